@@ -1,0 +1,1 @@
+"""Fixed-point mathematics. docs/conventions.md lists the number formats."""

@@ -1,0 +1,106 @@
+"""Builds the package, with its integer code compiled by mypyc where that is possible."""
+
+import sys
+from glob import glob
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+from setuptools.command.build_ext import build_ext
+
+NAME = "quat_attitude"
+MANIFEST = ElementTree.parse("package.xml").getroot()
+COMPILED = [
+    *(f"{NAME}/{module}.py" for module in ("batch", "config", "counts", "events", "pipeline")),
+    *sorted(
+        path
+        for folder in ("core", "intake", "estimation", "control")
+        for path in glob(f"{NAME}/{folder}/*.py")
+        if Path(path).stem not in ("__init__", "word")
+    ),
+]
+
+
+def say_uncompiled(reason):
+    print(f"{NAME}: installing uncompiled (same results, slower): {reason}", file=sys.stderr)
+
+
+def extensions():
+    """Translate the integer code to C, but only for a command that will build it."""
+    if {"develop", "editable_wheel"} & set(sys.argv):
+        say_uncompiled("in an editable install, compiled modules would hide your edits")
+        return []
+    if not {"build", "build_ext", "bdist_wheel", "install"} & set(sys.argv):
+        return []
+    try:
+        from mypy.version import __version__ as mypy_version
+        from mypyc.build import mypycify
+    except ImportError:
+        say_uncompiled("mypyc is not installed")
+        return []
+    if tuple(int(part) for part in mypy_version.split(".")[:2]) < (1, 9):
+        say_uncompiled(f"mypy {mypy_version} is older than 1.9")
+        return []
+    options = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
+    options += ["--follow-imports=silent", "--cache-dir=/dev/null"]
+    modules = mypycify(
+        options + COMPILED, opt_level="3", debug_level="0", separate=[(COMPILED, f"{NAME}.native")]
+    )
+    for module in modules:
+        # Without these, gcc calls every small helper instead of inlining it.
+        module.extra_compile_args = [
+            *(flag for flag in module.extra_compile_args if flag != "-Werror"),
+            "-fno-semantic-interposition",
+            "--param=inline-unit-growth=300",
+            "--param=max-inline-insns-auto=100",
+            "-w",
+        ]
+    return modules
+
+
+class BuildOrSay(build_ext):
+    """Builds all the extensions or none."""
+
+    def run(self):
+        try:
+            super().run()
+        except Exception as error:
+            say_uncompiled(f"the C compiler failed ({error})")
+            for path in self.get_outputs():
+                Path(path).unlink(missing_ok=True)
+            self.extensions = []
+
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=[
+        "numpy>=1.21",
+        "PyYAML",
+        "rosbags>=0.11.9",
+        "mcap>=1.2",
+        "zstandard",
+        "matplotlib>=3.5",
+    ],
+    extras_require={"test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"attitude_node = {NAME}.ros.main:main",
+            f"quat-attitude = {NAME}.cli:main",
+        ]
+    },
+    ext_modules=extensions(),
+    cmdclass={"build_ext": BuildOrSay},
+    zip_safe=False,
+)
