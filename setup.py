@@ -1,5 +1,7 @@
 """Builds the package, with its integer code compiled by mypyc where that is possible."""
 
+import os
+import subprocess
 import sys
 from glob import glob
 from pathlib import Path
@@ -58,14 +60,23 @@ def extensions():
     return modules
 
 
+def digests(package_folder):
+    """Run the test vectors on one copy of the package. The first line names the build."""
+    command = [sys.executable, "-B", "test/vectors.py", "--fuzz", "8"]
+    environment = {**os.environ, "PYTHONPATH": str(package_folder)}
+    return subprocess.check_output(command, env=environment).splitlines()[1:]
+
+
 class BuildOrSay(build_ext):
-    """Builds all the extensions or none."""
+    """Builds all the extensions or none, and none that change a bit."""
 
     def run(self):
         try:
             super().run()
+            if self.extensions and digests(self.build_lib) != digests("."):
+                raise RuntimeError("the compiled code gives other results than its source")
         except Exception as error:
-            say_uncompiled(f"the C compiler failed ({error})")
+            say_uncompiled(f"compiling failed ({error})")
             for path in self.get_outputs():
                 Path(path).unlink(missing_ok=True)
             self.extensions = []

@@ -16,9 +16,14 @@ MILLISECOND: Final = 1_000_000
 GRAVITY: Final = 10_283_018  # 9.80665 m/s²
 
 
+def power_of_two(bits: i64) -> i64:
+    one: i64 = 1  # mypyc 1.9 would shift a bare literal as a 32-bit C int
+    return one << bits
+
+
 def shift(value: i64, bits: i64) -> i64:
     """Divide by 2**bits, for bits ≥ 1 and |value| < 2**63 - 2**bits."""
-    return (value + (1 << (bits - 1)) + (value >> 63)) >> bits
+    return (value + power_of_two(bits - 1) + (value >> 63)) >> bits
 
 
 def narrow(product: i64) -> i64:
@@ -53,7 +58,7 @@ def sqrt(value: i64) -> i64:
     if value <= 0:
         return 0
     # Newton's method, from a power of two above the root, falls until it reaches the floor.
-    root: i64 = 1 << ((excess_bits(value) + 31) >> 1)
+    root = power_of_two((excess_bits(value) + 31) >> 1)
     while (lower := (root + value // root) >> 1) < root:
         root = lower
     return root + 1 if value - root * root > root else root
@@ -90,7 +95,7 @@ def excess_bits(value: i64) -> i64:
 
 def rescale(value: i64, bits: i64) -> i64:
     """Divide by 2**bits, for bits of either sign."""
-    return shift(value, bits) if bits > 0 else value * (1 << -bits)
+    return shift(value, bits) if bits > 0 else value * power_of_two(-bits)
 
 
 def approach(average: i64, value: i64, weight: i64) -> i64:

@@ -1,0 +1,1 @@
+"""What makes a raw sample fit to use: its time step, its units, and whether it can be believed."""

@@ -1,0 +1,261 @@
+"""Every setting once. ROS parameters, the command line and the reference page derive from this."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from quat_attitude.core.euler import Sequence
+
+Rpy = tuple[float, float, float]
+
+# imu_filter_madgwick's parameters that mean nothing here. They are accepted and named.
+IGNORED = ("gain", "zeta", "stateless")
+
+
+class SettingError(ValueError):
+    """A setting's name or value is wrong."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a setting takes. Its default's type is its type; None is an optional number."""
+
+    help: str
+    unit: str = ""
+    low: float = 0.0
+    high: float = 0.0
+    choices: tuple[str, ...] = ()
+    triple: bool = False  # takes three numbers
+    live: bool = False  # may change while the node runs
+
+    def describe_range(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if self.low == self.high:
+            return ""
+        amount = "three numbers" if self.triple else "a number"
+        return f"{amount} from {self.low:g} to {self.high:g} {self.unit}".strip()
+
+
+def _setting(default: Any, text: str, unit: str = "", *bounds: float, **more: Any) -> Any:
+    low, high = bounds or (0.0, 0.0)
+    return field(default=default, metadata={"spec": Spec(text, unit, low, high, **more)})
+
+
+def _angles(text: str, live: bool = False) -> Any:
+    return _setting(None, text, "rad", -6.3, 6.3, triple=True, live=live)
+
+
+def _mag_bias(axis: str) -> Any:
+    text = f"Hard-iron offset, subtracted from the magnetometer's {axis}."
+    return _setting(0.0, text, "T", -0.002, 0.002, live=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A checked set of settings. Build one with `updated`."""
+
+    source: str = _setting(
+        "auto",
+        "Where attitude comes from. auto: fusion if the IMU has rates and gravity, else the "
+        "driver's orientation (input), else the rates alone (gyro).",
+        choices=("auto", "fusion", "gyro", "input"),
+    )
+    use_mag: bool = _setting(True, "Take heading from imu/mag when it arrives.", live=True)
+    gyro_unit: str = _setting("rad/s", "Unit of the driver's rates.", choices=("rad/s", "deg/s"))
+    accel_unit: str = _setting(
+        "auto", "Unit of the driver's acceleration.", choices=("auto", "m/s^2", "g")
+    )
+    mounting_rpy: Rpy | None = _angles("The sensor's roll, pitch and yaw in the body, as in URDF.")
+    base_frame: str = _setting(
+        "", "The body's frame. Without mounting_rpy, the mounting is looked up in /tf_static."
+    )
+    initial_rpy: Rpy | None = _angles("The body's attitude at the start. Unset: level, yaw 0.")
+
+    constant_dt: float = _setting(
+        0.0, "If positive, the time step, whatever the stamps say.", "s", 0.0, 1.0
+    )
+    max_dt: float = _setting(0.5, "A longer step is a gap and is not integrated.", "s", 0.001, 1.0)
+    restart_on_time_jump: bool | None = _setting(
+        None, "Start afresh when time jumps back. Unset: as use_sim_time."
+    )
+    use_sim_time: bool = _setting(False, "ROS's own parameter: judge arrival by /clock.")
+    input_timeout: float | None = _setting(
+        None,
+        "Silence after which the command is zero. Unset: 0.1 s or five periods, if longer.",
+        "s",
+        0.001,
+        60.0,
+        live=True,
+    )
+
+    gyro_noise: float = _setting(
+        0.0009,
+        "Gyro noise density, with margin. Raise it to trust gravity sooner, lower it to trust "
+        "the gyro longer.",
+        "rad/s/√Hz",
+        0.00001,
+        0.05,
+    )
+    gyro_bias_drift: float = _setting(
+        0.00003,
+        "How fast gyro bias wanders. Raise it for a sensor whose temperature changes quickly.",
+        "rad/s/√s",
+        0.000001,
+        0.005,
+    )
+    gyro_range: float = _setting(
+        34.0,
+        "Rates from here up count as clipped. Set it just under the gyro's full scale.",
+        "rad/s",
+        0.5,
+        127.0,
+    )
+    accel_noise: float = _setting(
+        0.01,
+        "Accelerometer noise density. Raise it for a smoother, slower tilt correction.",
+        "m/s²/√Hz",
+        0.0001,
+        1.0,
+    )
+    reference_stddev: float = _setting(
+        0.035,
+        "Yaw uncertainty of a reference that states none. Lower it to follow more closely.",
+        "rad",
+        0.0001,
+        1.0,
+    )
+    heading_slew_rate: float = _setting(
+        0.5,
+        "Top speed of a heading correction. Lower it if corrections disturb a controller.",
+        "rad/s",
+        0.001,
+        10.0,
+        live=True,
+    )
+    mag_bias_x: float = _mag_bias("x")
+    mag_bias_y: float = _mag_bias("y")
+    mag_bias_z: float = _mag_bias("z")
+
+    world_frame: str = _setting("enu", "The world's axes.", choices=("enu", "ned", "nwu"))
+    yaw_offset: float = _setting(0.0, "Added to yaw, unless a reference sets it.", "rad", -6.3, 6.3)
+    declination: float = _setting(0.0, "Subtracted from yaw, likewise.", "rad", -6.3, 6.3)
+    fixed_frame: str = _setting("odom", "Name of the world frame.")
+    publish_tf: bool = _setting(False, "Publish fixed_frame → the body's frame on /tf.")
+    reverse_tf: bool = _setting(False, "Publish that transform the other way round.")
+    remove_gravity_vector: bool = _setting(False, "Take gravity out of imu/data's acceleration.")
+    orientation_stddev: float = _setting(
+        0.0, "If positive, published in place of our own uncertainty.", "rad", 0.0, 3.2, live=True
+    )
+    publish_debug_topics: bool = _setting(False, "Publish roll, pitch and yaw on imu/rpy/filtered.")
+    lossless: bool = _setting(
+        False, "Subscribe reliably, with history. For bag playback; replay.launch.py sets it."
+    )
+    euler_sequence: str = _setting(
+        "ZYX",
+        "For attitude/euler and the gimbal warning. Upper case intrinsic, lower case extrinsic.",
+        live=True,
+    )
+    gimbal_margin_deg: float = _setting(
+        10.0, "Warn this close to the Euler singularity.", "°", 0.0, 45.0, live=True
+    )
+
+    setpoint_rpy: Rpy | None = _angles("A set-point that never times out.", live=True)
+    setpoint_timeout: float = _setting(
+        0.5,
+        "Age at which a topic's set-point stops commanding. 0 holds it.",
+        "s",
+        0.0,
+        3600.0,
+        live=True,
+    )
+    setpoint_slew_rate: float | None = _setting(
+        None,
+        "Approach a new set-point at this rate. Unset: at once.",
+        "rad/s",
+        0.001,
+        30.0,
+        live=True,
+    )
+    kp: float = _setting(
+        4.0, "Rate commanded for each radian of error.", "1/s", 0.0, 50.0, live=True
+    )
+    ki: float = _setting(
+        0.0, "Integral gain, against steady offsets.", "1/s²", 0.0, 50.0, live=True
+    )
+    kd: float = _setting(0.0, "Derivative gain, against overshoot.", "", 0.0, 2.0, live=True)
+    yaw_weight: float = _setting(
+        0.4,
+        "Priority of yaw against tilt: 1 is equal, 0 leaves yaw alone.",
+        "",
+        0.0,
+        1.0,
+        live=True,
+    )
+    max_rate: float = _setting(1.0, "Limit on the command's length.", "rad/s", 0.0, 30.0, live=True)
+    max_yaw_rate: float | None = _setting(
+        None, "A further limit on the command about z.", "rad/s", 0.001, 30.0, live=True
+    )
+
+    def updated(self, values: Mapping[str, object]) -> Settings:
+        """Give a copy with these values, or raise a SettingError that says what is wrong."""
+        checked: dict[str, Any] = {
+            name: _check(name, value) for name, value in values.items() if name not in IGNORED
+        }
+        return replace(self, **checked)
+
+
+SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+_TYPES = {each.name: str(each.type) for each in fields(Settings)}
+
+
+def describe_unknown(name: str) -> str:
+    close = difflib.get_close_matches(name, SPECS, n=1)
+    return f"There is no setting {name!r}." + (f" Did you mean {close[0]!r}?" if close else "")
+
+
+def _check(name: str, value: object) -> object:
+    if name not in SPECS:
+        raise SettingError(describe_unknown(name))
+    spec, kind = SPECS[name], _TYPES[name]
+    if kind.endswith("None") and (value is None or (isinstance(value, list) and not value)):
+        return None
+    if kind.startswith("bool"):
+        wanted = "true or false"
+        if isinstance(value, bool):
+            return value
+    elif kind == "str":
+        wanted = spec.describe_range() or "text"
+        if isinstance(value, str) and (value in spec.choices or not spec.choices):
+            return _check_sequence(value) if name == "euler_sequence" else value
+    else:
+        wanted = spec.describe_range()
+        items = list(value) if spec.triple and isinstance(value, Iterable) else [value]
+        amounts = tuple(_amount(item) for item in items)
+        if len(items) == (3 if spec.triple else 1) and all(
+            spec.low <= amount <= spec.high for amount in amounts
+        ):
+            return amounts if spec.triple else amounts[0]
+    raise SettingError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def _amount(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return math.nan
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def _check_sequence(name: str) -> str:
+    try:
+        Sequence(name)
+    except ValueError as error:
+        raise SettingError(f"euler_sequence: {error}.") from None
+    return name
