@@ -1,0 +1,214 @@
+"""Heading from a magnetometer: a Kalman filter of its own, so that it cannot touch tilt.
+
+In the level frame a reading is the Earth's field, plus an offset that turns with the sensor (hard
+iron), plus what a late reading adds while turning. That is linear in all three. Whatever does not
+fit is put down to the offset, which leaves the field, and so the heading, to the gyro.
+"""
+
+from typing import Final
+
+from quat_attitude.core import quaternion, vector
+from quat_attitude.core.scalar import (
+    FIELD_ONE,
+    LIMIT,
+    ONE,
+    SECOND,
+    approach,
+    clamp,
+    div,
+    hypot,
+    magnitude,
+    mul,
+    mul_wide,
+    ratio,
+    shift,
+    sqrt,
+)
+from quat_attitude.core.trig import atan2
+from quat_attitude.core.vector import Mat, Vec
+from quat_attitude.core.word import i64
+from quat_attitude.estimation.covariance import Covariance, State, Transition, dot_wide
+from quat_attitude.estimation.drift import Drift
+from quat_attitude.estimation.window import Window
+
+# Where each state starts. Fields are Q12.20 µT; the last two are SI with 30 fraction bits.
+FIELD: Final = 0
+FIRST_IRON: Final = 3  # the offset as it was at the start
+IRON: Final = 6
+DELAY: Final = 9
+RATE: Final = 10  # at which the field seems to turn, because the level frame does
+
+_LARGEST: Final = 512 * FIELD_ONE  # the Earth's field is 22 to 67 µT
+_LARGEST_SIGMA: Final = 128 * FIELD_ONE
+_UNKNOWN_IRON: Final = 12 * FIELD_ONE
+_STATED_IRON: Final = 2 * FIELD_ONE  # what is left after the user's calibration
+_UNKNOWN_DELAY: Final = ONE * 15 // 1000
+_CALIBRATED_IRON: Final = FIELD_ONE * 3 // 10
+_CALIBRATED_BOUND: Final = 24
+
+# For each root second. Indoors the field varies far more than the sensor's own noise.
+_NOISE: Final = 2 * FIELD_ONE
+_NOISE_PER_RATE: Final = FIELD_ONE * 45 // 100
+_FIELD_DRIFT: Final = FIELD_ONE // 100
+_IRON_DRIFT: Final = FIELD_ONE * 3 // 100
+
+_TOLERATED: Final = FIELD_ONE * 18 // 10  # a larger misfit is a disturbance
+_BLAME_IRON: Final = ONE * 4 // 10  # shares of a disturbance's square
+_BLAME_FIELD: Final = ONE // 2_500
+_DISTURBED: Final = 5 * FIELD_ONE
+_MOST_READINGS: Final = 1 << 16
+
+
+class _FieldTurn(Transition):
+    def __init__(self, sideways: Vec) -> None:
+        self.sideways = sideways  # the field's change for 1 rad/s
+
+    def advance(self, error: State) -> State:
+        field, first_iron, iron, timing, spare = error
+        moved: Vec = (
+            mul_wide(timing[1], self.sideways[0]),
+            mul_wide(timing[1], self.sideways[1]),
+            0,
+        )
+        return vector.add(field, moved), first_iron, iron, timing, spare
+
+
+class Compass:
+    def __init__(self) -> None:
+        self.started = False
+        self.covariance = Covariance(RATE + 1)
+        self.field: Vec = (0, 0, 0)
+        self.first_iron: Vec = (0, 0, 0)
+        self.iron: Vec = (0, 0, 0)
+        self.delay: i64 = 0
+        self.rate: i64 = 0
+        self.misfit: i64 = 0  # recent mean square
+        self.silent_ns: i64 = 0
+        self.bearing: i64 = 0  # of north in the level frame, as a binary angle
+        self.variance: i64 = 0  # of that, in rad² with 60 fraction bits
+
+        # Sums over this window's readings, in the level frame.
+        self.count: i64 = 0
+        self.reading: Vec = (0, 0, 0)
+        self.rotation: Mat = ((0, 0, 0), (0, 0, 0), (0, 0, 0))
+        self.change: Vec = (0, 0, 0)  # µT/s
+
+    def add(self, reading: Vec, rotation: Mat, rate: Vec, lead: i64) -> None:
+        """Take a reading stamped `lead` Q2.30 seconds after the attitude and rate given."""
+        if self.count >= _MOST_READINGS:
+            return
+        earth = vector.saturate(vector.sub(reading, self.iron), _LARGEST)
+        change = vector.saturate(vector.times(vector.cross(rate, earth), 64), LIMIT // 2)
+        reading = vector.add(reading, vector.scale(change, lead))
+        self.count += 1
+        self.reading = vector.add(self.reading, vector.apply(rotation, reading))
+        self.change = vector.add(self.change, vector.apply(rotation, change))
+        self.rotation = vector.accumulate_rows(self.rotation, rotation, (1, 1, 1))
+
+    def update(self, window: Window, drift: Drift, stated: bool) -> None:
+        """Close a window. `stated` is whether the user has given the hard-iron offset."""
+        if not self.started:
+            if self.count == 0:
+                return
+            self._start(drift, stated)
+        self._predict(window, drift)
+        self.silent_ns = min(self.silent_ns + window.span_ns, 10 * SECOND)
+        if self.count > 0:
+            self._measure(window)
+            self.count = self.silent_ns = 0
+            self.reading = self.change = vector.zero()
+            self.rotation = (vector.zero(), vector.zero(), vector.zero())
+        self._find_north()
+
+    def lose_yaw(self, variance: i64) -> None:
+        """Let the field have turned by an unknown angle."""
+        x, y, _ = _sideways(self.field)
+        spread_x, spread_y = mul(x, sqrt(variance)), mul(y, sqrt(variance))
+        self.covariance.add(FIELD, FIELD, spread_x * spread_x)
+        self.covariance.add(FIELD, FIELD + 1, spread_x * spread_y)
+        self.covariance.add(FIELD + 1, FIELD + 1, spread_y * spread_y)
+        for axis in range(2):
+            self.covariance.widen(FIELD + axis, 0, _LARGEST_SIGMA)
+
+    def disturbed(self) -> bool:
+        return self.misfit > _DISTURBED * _DISTURBED
+
+    def iron_sigma(self) -> Vec:
+        p = self.covariance
+        return sqrt(p.variance(IRON)), sqrt(p.variance(IRON + 1)), sqrt(p.variance(IRON + 2))
+
+    def _start(self, drift: Drift, stated: bool) -> None:
+        self.started = True
+        self.field = vector.saturate(vector.divided(self.reading, self.count), _LARGEST)
+        strength = vector.norm(self.field)
+        unearthly = max(0, max(22 * FIELD_ONE - strength, strength - 67 * FIELD_ONE))
+        iron = min(_LARGEST_SIGMA // 2, unearthly + (_STATED_IRON if stated else _UNKNOWN_IRON))
+        p = self.covariance
+        for axis in range(3):
+            p.reopen(FIELD + axis, _LARGEST_SIGMA)
+            p.reopen(FIRST_IRON + axis, iron)
+            p.reopen(IRON + axis, iron)
+            p.add(FIRST_IRON + axis, IRON + axis, iron * iron)
+        p.reopen(DELAY, _UNKNOWN_DELAY)
+        p.reopen(RATE, drift.sigma)
+
+    def _predict(self, window: Window, drift: Drift) -> None:
+        p = self.covariance
+        p.propagate(
+            _FieldTurn(vector.scale(_sideways(self.field), drift.seconds)), [FIELD, FIELD + 1]
+        )
+        turn = quaternion.exp((0, 0, shift(mul(self.rate, drift.seconds), 1)))
+        self.field = vector.saturate(quaternion.rotate(turn, self.field), _LARGEST)
+        self.lose_yaw(drift.yaw_variance)
+        self.rate = drift.widen(p, RATE, self.rate)
+        for axis in range(3):
+            p.widen(FIELD + axis, window.over(_FIELD_DRIFT * _FIELD_DRIFT), _LARGEST_SIGMA)
+            p.widen(IRON + axis, window.over(_IRON_DRIFT * _IRON_DRIFT), _LARGEST_SIGMA)
+
+    def _measure(self, window: Window) -> None:
+        p = self.covariance
+        rotation = vector.divided_rows(self.rotation, self.count)
+        change = vector.divided(self.change, self.count)
+        expected = vector.add(self.field, vector.apply(rotation, self.iron))
+        expected = vector.add(expected, vector.scale(change, self.delay))
+        residual = vector.sub(vector.divided(self.reading, self.count), expected)
+        residual = vector.saturate(residual, _LARGEST_SIGMA)
+
+        misfit = vector.square(residual)
+        self.misfit = max(approach(self.misfit, misfit, window.weight(SECOND)), shift(misfit, 1))
+        turning = shift(_NOISE_PER_RATE * _NOISE_PER_RATE, 16) * min(window.mean_spin(), 4096 << 16)
+        disturbance = max(0, misfit - _TOLERATED * _TOLERATED - 9 * turning)
+        for axis in range(3):
+            p.widen(IRON + axis, mul_wide(disturbance, _BLAME_IRON), _LARGEST_SIGMA)
+            p.widen(FIELD + axis, window.over(mul_wide(disturbance, _BLAME_FIELD)), _LARGEST_SIGMA)
+
+        noise = window.averaged(_NOISE * _NOISE + turning + div(self.misfit, 5))
+        for axis in range(3):
+            row = rotation[0] if axis == 0 else rotation[1] if axis == 1 else rotation[2]
+            late = vector.along(0, vector.component(change, axis))
+            factors = (vector.along(axis, ONE), vector.zero(), row, late, vector.zero())
+            p.measure_sum(factors, vector.component(residual, axis), noise)
+        field, first_iron, iron, timing, _ = p.take_correction()
+        self.field = vector.saturate(vector.add(self.field, field), _LARGEST)
+        self.first_iron = vector.saturate(vector.add(self.first_iron, first_iron), _LARGEST)
+        self.iron = vector.saturate(vector.add(self.iron, iron), _LARGEST)
+        self.delay = clamp(self.delay + timing[0], ONE // 4)
+        self.rate = clamp(self.rate + timing[1], ONE // 2)
+
+    def _find_north(self) -> None:
+        """Steer as if the sensor began calibrated, but claim only what turning has proved."""
+        p = self.covariance
+        hope = p.suppose_zero(FIRST_IRON, self.first_iron, _CALIBRATED_IRON, _CALIBRATED_BOUND)
+        x, y, _ = vector.saturate(vector.add(self.field, hope), _LARGEST)
+        self.bearing = atan2(y, x)
+        across = vector.unit(_sideways((x, y, 0)))
+        variance = mul_wide(dot_wide(p.rows[FIELD].entries[0], across), across[0])
+        variance += mul_wide(dot_wide(p.rows[FIELD + 1].entries[0], across), across[1])
+        spread = sqrt(variance) + magnitude(vector.dot(vector.saturate(hope, _LARGEST), across))
+        strength = hypot(x, y)
+        sigma = ratio(spread, strength) if 2 * spread < 3 * strength else ONE * 3 // 2
+        self.variance = sigma * sigma
+
+
+def _sideways(field: Vec) -> Vec:
+    return -field[1], field[0], 0
