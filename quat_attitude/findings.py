@@ -1,0 +1,195 @@
+"""What is wrong with a stream, in sentences. The node's diagnostics and replay share them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from quat_attitude.config import ACCEL_AUTO, AUTO, GYRO, INPUT
+from quat_attitude.core import edge
+from quat_attitude.core.scalar import FIELD_ONE, SECOND
+from quat_attitude.pipeline import Pipeline
+
+NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
+
+# For each counter: how serious it is while it rises, and what to say.
+_COUNTED = {
+    "non_finite": (WARNING, "{} dropped for rates that are NaN, absurd or marked -1.", "sample"),
+    "repeated_stamp": (
+        WARNING,
+        "{} dropped for repeating a stamp. If the stamps are at fault, set constant_dt.",
+        "sample",
+    ),
+    "backward_stamp": (
+        WARNING,
+        "{} dropped for a stamp in the past. If the stamps are at fault, set constant_dt.",
+        "sample",
+    ),
+    "wild_stamp": (WARNING, "{} dropped for a stamp far from its neighbours'.", "sample"),
+    "no_orientation": (
+        WARNING,
+        "{} dropped for lack of the orientation that source: input needs.",
+        "sample",
+    ),
+    "no_mounting": (WARNING, "{} dropped before /tf_static gave the mounting.", "sample"),
+    "timed_by_arrival": (
+        WARNING,
+        "The stamps do not advance, so {} timed by arrival. Setting constant_dt is more accurate.",
+        "sample",
+    ),
+    "bad_accel": (NOTE, "{} used without acceleration: NaN, absurd or marked -1.", "sample"),
+    "clipped": (
+        WARNING,
+        "{} at the gyro's limit (gyro_range), so yaw may be off. Widen the range in the driver.",
+        "sample",
+    ),
+    "bad_mags": (
+        NOTE,
+        "{} skipped as NaN, zero or too large to be in tesla.",
+        "magnetometer reading",
+    ),
+    "bad_setpoints": (WARNING, "{} refused as zero or NaN; the one before stayed.", "set-point"),
+    "bad_references": (WARNING, "{} refused for a zero quaternion or bad covariance.", "reference"),
+    "untimely_references": (
+        WARNING,
+        "{} refused for a stamp more than 0.5 s from the IMU's. Are they on one clock?",
+        "reference",
+    ),
+    "outlying_references": (
+        NOTE,
+        "{} rejected as too far from the estimate. If they are right, raise their covariance "
+        "or reference_stddev.",
+        "reference",
+    ),
+    "realignments": (NOTE, "{} made, to a reference that kept disagreeing.", "heading change"),
+}
+
+
+class UnusableStreamError(ValueError):
+    """The samples cannot give an attitude with these settings."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    key: str
+    level: int
+    text: str
+    count: int = 0  # for something that happened, how often; 0 for something that holds now
+
+
+def find(pipeline: Pipeline) -> list[Finding]:
+    """List the findings so far, the most serious first."""
+    found = [*_faults(pipeline), *_sources(pipeline), *_incidents(pipeline), *_compass(pipeline)]
+    return sorted(found, key=lambda finding: -finding.level)
+
+
+def raise_if_unusable(pipeline: Pipeline, finished: bool) -> None:
+    """Stop work on a stream that gives no attitude. Some faults are only final at its end."""
+    if pipeline.usable() and not finished:
+        return
+    counts = pipeline.counts
+    for fault in _faults(pipeline):
+        if not pipeline.usable() or counts.accepted == 0:
+            raise UnusableStreamError(fault.text)
+    if counts.accepted == 1 and counts.repeated_stamp > 1:
+        raise UnusableStreamError("The stamps never advance. Set constant_dt to the IMU's period.")
+
+
+def _were(count: int, noun: str) -> str:
+    return f"1 {noun} was" if count == 1 else f"{count:,} {noun}s were"
+
+
+def _faults(pipeline: Pipeline) -> Iterator[Finding]:
+    counts, run = pipeline.counts, pipeline.run
+    if counts.samples == 0:
+        return
+    if not pipeline.mounted:
+        text = (
+            "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
+        )
+        yield Finding("unmounted", ERROR, text)
+    elif pipeline.config.source == INPUT:
+        if counts.no_orientation == counts.samples:
+            text = "source is input, but the driver gives no orientation. Use source: auto."
+            yield Finding("no_input", ERROR, text)
+    elif run.source != INPUT:
+        if run.rates.in_degrees:
+            text = "The rates do not match the motion: they are in deg/s. Set gyro_unit to deg/s."
+            yield Finding("degrees", ERROR, text)
+        if run.rates.absent or pipeline.choice.rates_lost:
+            text = (
+                "The IMU gives no angular rates, so there is no attitude. Switch the gyro on in "
+                "the driver; if it gives an orientation, use source: auto."
+            )
+            yield Finding("no_rates", ERROR, text)
+
+
+def _sources(pipeline: Pipeline) -> Iterator[Finding]:
+    config, run = pipeline.config, pipeline.run
+    if pipeline.fresh:
+        return
+    if run.gravity.in_g and config.accel_unit == ACCEL_AUTO:
+        text = "Acceleration is in g and was converted. Setting accel_unit to g saves the wait."
+        yield Finding("in_g", NOTE, text)
+    if run.source == INPUT and config.source == AUTO:
+        text = (
+            "The IMU lacks rates or gravity, so the driver's orientation is used (source: input)."
+        )
+        yield Finding("input", NOTE, text)
+    as_asked = config.source == GYRO and run.estimator.levelled
+    if run.source != INPUT and not run.gravity.present and not as_asked:
+        text = (
+            "The accelerometer shows no gravity, so only the gyro is used (source: gyro) and "
+            "tilt is unchecked. Have the driver keep gravity in, or set initial_rpy."
+        )
+        waiting = run.estimator.age_ns < SECOND
+        yield Finding("no_gravity", NOTE if waiting else WARNING, text)
+
+
+def _incidents(pipeline: Pipeline) -> Iterator[Finding]:
+    counts = pipeline.counts
+    for key, (level, text, noun) in _COUNTED.items():
+        if count := getattr(counts, key):
+            yield Finding(key, level, text.format(_were(count, noun)), count)
+    if counts.gaps:
+        text = (
+            f"{_were(counts.gaps, 'gap')} not integrated, the longest "
+            f"{int(counts.longest_gap_ns) / SECOND:.4g} s. For a slow IMU, raise max_dt."
+        )
+        yield Finding("gaps", WARNING, text, counts.gaps)
+    if counts.time_jumps:
+        restart = pipeline.config.restart_on_time_jump
+        taken_as = "a fresh start" if restart else "a clock correction"
+        text = f"{_were(counts.time_jumps, 'jump')} seen back in time, and taken as {taken_as}"
+        text += " (restart_on_time_jump)."
+        yield Finding("time_jumps", NOTE if restart else WARNING, text, counts.time_jumps)
+
+
+def _compass(pipeline: Pipeline) -> Iterator[Finding]:
+    compass = pipeline.run.estimator.heading.compass
+    if not compass.started:
+        return
+    # Only an offset that was there from the start, and that turning has pinned down.
+    known = [sigma < 3 * FIELD_ONE for sigma in compass.iron_sigma()]
+    iron = [now if sure else 0 for now, sure in zip(compass.iron, known, strict=True)]
+    first = [then if sure else 0 for then, sure in zip(compass.first_iron, known, strict=True)]
+    size = math.hypot(*iron)
+    if size > 6 * FIELD_ONE and math.dist(iron, first) < size / 2:
+        stated = pipeline.config.mag_bias
+        values = ", ".join(
+            f"mag_bias_{axis}: {int(iron[i] + stated[i]) / edge.PER_TESLA:.2e}"
+            for i, axis in enumerate("xyz")
+            if known[i]
+        )
+        text = f"The magnetometer has a hard-iron offset. For a true heading sooner, set {values}."
+        yield Finding("hard_iron", NOTE, text)
+
+
+def magnetometer_state(pipeline: Pipeline) -> int:
+    """Give 0 if it is absent or unused, 1 if it is in use, and 2 while it is disturbed."""
+    heading = pipeline.run.estimator.heading
+    compass = heading.compass
+    if not compass.started or heading.reference.started or compass.silent_ns > 2 * SECOND:
+        return 0
+    return 2 if compass.disturbed() else 1
