@@ -1,0 +1,4 @@
+/**:
+  ros__parameters:
+    publish_tf: true
+    setpoint_rpy: [0.0, 0.0, 0.0]

@@ -1,0 +1,17 @@
+"""Run the node on a live IMU."""
+
+from launch.actions import OpaqueFunction
+
+from launch import LaunchContext, LaunchDescription
+from quat_attitude import topics
+from quat_attitude.ros import launching
+
+
+def start(context: LaunchContext) -> list[object]:
+    arguments = context.launch_configurations
+    return launching.attitude_node(arguments, {topics.RAW: arguments["imu_topic"]})
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = launching.common_arguments(imu_topic=topics.RAW, use_sim_time="")
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])

@@ -1,0 +1,231 @@
+"""The attitude node.
+
+One thread reads the inputs and runs the pipeline. Another serves parameters and services with the
+stock executor. A lock keeps them apart.
+"""
+
+from __future__ import annotations
+
+import struct
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+
+from quat_attitude import events, messages, topics
+from quat_attitude.build import describe_build
+from quat_attitude.config import Config
+from quat_attitude.core.scalar import MILLISECOND, SECOND
+from quat_attitude.events import Event
+from quat_attitude.frames import StaticFrames
+from quat_attitude.journal.block import Change
+from quat_attitude.journal.recompute import apply_change
+from quat_attitude.messages import CDR_DECODERS, Decoder
+from quat_attitude.outputs import Build, Outputs
+from quat_attitude.pipeline import Pipeline
+from quat_attitude.ros import parameters, ports
+from quat_attitude.ros.health import Health
+from quat_attitude.ros.journal import JournalPublisher
+from quat_attitude.ros.waitset import Handler, RawReader, raw_publish
+from quat_attitude.ros.watchdog import Watchdog
+from quat_attitude.settings import SettingError
+
+_CHORES_NS = 100 * MILLISECOND
+_AUDIENCE_NS = 10 * MILLISECOND  # how soon a new subscriber is served
+_DRAIN_NS = 2 * SECOND
+
+
+class AttitudeNode:
+    def __init__(self) -> None:
+        self.node = Node("quat_attitude", automatically_declare_parameters_from_overrides=True)
+        self._settings = parameters.read(self.node)
+        self._refuse_loop()
+        self._pipeline = Pipeline(Config(self._settings))
+        self._outputs = Outputs(self._settings)
+        self._lock = threading.Lock()
+        self._frames = StaticFrames()
+        self._mounting: tuple[float, ...] | None = None
+
+        self._builders = self._outputs.builders()
+        self._publishers = {
+            topic: ports.publisher(self.node, self._settings, topic)
+            for topic in (*self._builders, topics.GIMBAL_LOCK, topics.JOURNAL)
+        }
+        self._audience: list[tuple[Build, Callable[[bytes], None]]] = []
+        self._audience_ns = self._chores_ns = self._now_ns = time.monotonic_ns()
+        self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
+        self._health = Health(self.node, self._now_ns)
+        self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
+        self._reader = RawReader(self.node, self._subscribe())
+        self.node.create_service(Trigger, "~/reset", self._service(events.RESET, "Started afresh"))
+        self.node.create_service(Trigger, "~/zero_yaw", self._service(events.ZERO_YAW, "Yaw is 0"))
+        parameters.watch(self.node, self._change)
+        self._show_warning(False)
+        self.node.get_logger().info(f"{describe_build()} is listening on {self._watchdog.topic}.")
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        """Serve the inputs until told to stop, then finish what has already come."""
+        while not stopping():
+            self._serve(max(0, min(self._chores_ns, self._watchdog.deadline_ns) - self._now_ns))
+        deadline_ns = time.monotonic_ns() + _DRAIN_NS
+        while self._serve(0) and (self._settings.lossless or self._now_ns < deadline_ns):
+            pass
+        with self._lock:
+            self._fall_silent()
+            self._journal.flush()
+        for publisher in self._publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=10 if self._settings.lossless else 0.2))
+        self._reader.close()
+
+    def _serve(self, timeout_ns: int) -> bool:
+        ready = self._reader.wait(timeout_ns)
+        with self._lock:
+            now_ns = self._now_ns = time.monotonic_ns()
+            if ready:
+                if now_ns - self._audience_ns > 2 * _AUDIENCE_NS:
+                    self._count_audience()
+                self._reader.dispatch(ready)
+                if now_ns - self._audience_ns > _AUDIENCE_NS:
+                    self._count_audience()
+            if now_ns >= self._watchdog.deadline_ns and self._watchdog.times_out(now_ns):
+                self._fall_silent()
+            if now_ns >= self._chores_ns:
+                self._do_chores()
+        return bool(ready)
+
+    def _refuse_loop(self) -> None:
+        resolve = self.node.resolve_topic_name
+        for ours, theirs in ((topics.IMU, topics.RAW), (topics.ATTITUDE, topics.SETPOINT)):
+            if resolve(ours) == resolve(theirs):
+                raise SettingError(
+                    f"{ours} and {theirs} both resolve to {resolve(ours)}, so the node would read "
+                    f"its own output. Remap {ours} to another name."
+                )
+
+    def _subscribe(self) -> list[tuple[Any, Handler]]:
+        handlers = {
+            topics.RAW: self._decoding(self._decode_imu),
+            topics.MAG: self._decoding(Decoder.mag),
+            topics.SETPOINT: self._decoding(Decoder.setpoint),
+            topics.REFERENCE: self._decoding(Decoder.reference),
+        }
+        if self._pipeline.config.mounting_from_tf:
+            handlers[topics.TF_STATIC] = self._on_transforms
+        clocks = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
+        return clocks + [
+            (ports.subscription(self.node, self._settings, topic), handler)
+            for topic, handler in handlers.items()
+        ]
+
+    def _decoding(self, decode: Callable[[Decoder, int, bytes], Event]) -> Handler:
+        def handle(data: bytes) -> None:
+            try:
+                event = decode(
+                    CDR_DECODERS[data[1] & 1], self._watchdog.arrival(self._now_ns), data
+                )
+            except (struct.error, IndexError):
+                self.node.get_logger().error("Skipped a damaged message.", throttle_duration_sec=5)
+            else:
+                self._feed(event)
+
+        return handle
+
+    def _decode_imu(self, decoder: Decoder, arrival_ns: int, data: bytes) -> Event:
+        frame = self._outputs.sensor_frame
+        self._outputs.follow(decoder, data)
+        if frame != self._outputs.sensor_frame:
+            self._look_up_mounting()
+        return decoder.imu(arrival_ns, data)
+
+    def _on_clock(self, data: bytes) -> None:
+        self._watchdog.tick(messages.clock_ns(data), self._now_ns)
+
+    def _on_transforms(self, data: bytes) -> None:
+        self._frames.add(deserialize_message(data, TFMessage).transforms)
+        self._look_up_mounting()
+
+    def _look_up_mounting(self) -> None:
+        if self._pipeline.config.mounting_from_tf:
+            mounting = self._frames.mounting(self._settings.base_frame, self._outputs.sensor_frame)
+            if mounting not in (None, self._mounting):
+                self._mounting = mounting
+                self._feed((events.MOUNTING, 0, 0, mounting or ()))
+
+    def _feed(self, event: Event) -> None:
+        if self._journal.block:
+            self._journal.block.event(event)
+        self._pipeline.feed(event, self._emit)
+
+    def _emit(self, pipeline: Pipeline) -> None:
+        for build, publish in self._audience:
+            message = build(pipeline)
+            if message is not None:
+                publish(message)
+        if pipeline.monitor.warning != self._warning:
+            self._show_warning(pipeline.monitor.warning)
+        if self._journal.block:
+            self._journal.block.output(pipeline)
+        self._watchdog.feed(self._now_ns, pipeline.input_timeout_ns())
+
+    def _show_warning(self, warning: bool) -> None:
+        self._warning = warning
+        self._publishers[topics.GIMBAL_LOCK].publish(messages.encode_bool(warning))
+        self._chores_ns = self._now_ns
+
+    def _count_audience(self) -> None:
+        self._audience_ns = self._now_ns
+        self._audience = [
+            (build, raw_publish(self._publishers[topic]))
+            for topic, build in self._builders.items()
+            if self._publishers[topic].get_subscription_count()
+        ]
+        self._journal.tend(self._pipeline, self._settings, self._now_ns)
+
+    def _do_chores(self) -> None:
+        self._chores_ns = self._now_ns + _CHORES_NS
+        self._journal.tend(self._pipeline, self._settings, self._now_ns)
+        if self._watchdog.silent and self._pipeline.controller.has_setpoint:
+            self._command_zero()
+        silence = self._watchdog.finding(self._now_ns, self._pipeline.counts)
+        self._health.update(self._pipeline, silence, self._now_ns, self._watchdog.ros_time())
+
+    def _fall_silent(self) -> None:
+        self._feed((events.SILENCE, 0, 0, ()))
+        if self._pipeline.controller.has_setpoint:
+            self._command_zero()
+        self._chores_ns = self._now_ns
+
+    def _command_zero(self) -> None:
+        message = self._outputs.zero_command(self._watchdog.ros_time())
+        self._publishers[topics.COMMAND].publish(message)
+
+    def _interject(self, action: Callable[[], None]) -> None:
+        """Act from the executor's thread. Whoever followed a dropped set-point must stop."""
+        with self._lock:
+            controlling = self._pipeline.controller.has_setpoint
+            action()
+            if controlling and not self._pipeline.controller.has_setpoint:
+                self._command_zero()
+
+    def _service(self, kind: int, done: str) -> Callable[[Any, Any], Any]:
+        def serve(request: Any, response: Any) -> Any:
+            self._interject(lambda: self._feed((kind, 0, 0, ())))
+            response.success, response.message = True, f"{done}; any set-point was dropped."
+            return response
+
+        return serve
+
+    def _change(self, change: Change) -> None:
+        def apply() -> None:
+            settings = apply_change(self._pipeline, self._settings, change)
+            self._settings = self._outputs.settings = settings
+            if self._journal.block:
+                self._journal.block.change({name: getattr(settings, name) for name in change})
+
+        self._interject(apply)

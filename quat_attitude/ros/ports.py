@@ -1,0 +1,68 @@
+"""The node's publishers and subscriptions, with their QoS."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from quat_attitude import topics
+from quat_attitude.ros.waitset import Unexecuted
+from quat_attitude.settings import Settings
+
+LOSSLESS_DEPTH = 100_000
+_LIVE_DEPTH = 1000
+_OVERRIDABLE = QoSOverridingOptions(
+    [
+        QoSPolicyKind.HISTORY,
+        QoSPolicyKind.DEPTH,
+        QoSPolicyKind.RELIABILITY,
+        QoSPolicyKind.DURABILITY,
+    ]
+)
+
+
+def message_class(topic: str) -> Any:
+    package, _, name = topics.TYPES[topic].split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), name)
+
+
+def _latched(depth: int) -> Any:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def publisher(node: Any, settings: Settings, topic: str) -> Any:
+    """Create a reliable publisher, which best-effort subscribers can read too."""
+    qos = QoSProfile(depth=LOSSLESS_DEPTH if settings.lossless else _LIVE_DEPTH)
+    if topic == topics.GIMBAL_LOCK:
+        qos = _latched(1)
+    kind = message_class(topic)
+    return node.create_publisher(kind, topic, qos, qos_overriding_options=_OVERRIDABLE)
+
+
+def subscription(node: Any, settings: Settings, topic: str) -> Any:
+    """Create a subscription for the raw reader: best-effort, so that any publisher connects."""
+    qos = QoSProfile(depth=_LIVE_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+    if topic == topics.TF_STATIC:
+        qos = _latched(100)
+    elif settings.lossless:
+        qos = _latched(LOSSLESS_DEPTH)
+    return node.create_subscription(
+        message_class(topic),
+        topic,
+        lambda _: None,
+        qos,
+        callback_group=Unexecuted(),
+        qos_overriding_options=_OVERRIDABLE,
+        raw=True,
+    )
+
+
+def take_over_clock(node: Any) -> list[Any]:
+    """Take /clock from rclpy's time source, which would cost more than all the rest."""
+    found = [each for each in node.subscriptions if each.msg_type.__name__ == "Clock"]
+    for each in found:
+        each.callback_group = Unexecuted()
+    return found

@@ -1,0 +1,93 @@
+"""The bytes that we pack and unpack ourselves, against rclpy's own."""
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import TransformStamped
+from rclpy.serialization import deserialize_message, serialize_message
+from rig import fill, imu_message, stamp_of, stamped, xyz_of
+from rosgraph_msgs.msg import Clock
+
+from quat_attitude import messages, topics
+from quat_attitude.messages import CDR_DECODERS, Encoder
+from quat_attitude.ros.ports import message_class
+
+STAMP = 1_700_000_000_123_456_789
+FRAMES = ["f" * length for length in range(70)] + ["é", "軸/imu"]
+VALUES = [0.5 + i for i in range(37)]
+
+
+def read(topic, data):
+    return deserialize_message(data, message_class(topic))
+
+
+def test_what_we_write_is_what_rclpy_reads():
+    for frame in FRAMES:
+        expected = {
+            topic: stamped(topic, STAMP, frame)
+            for topic in (topics.ATTITUDE, topics.EULER, topics.COMMAND, topics.IMU)
+        }
+        fill(expected[topics.ATTITUDE].quaternion, "xyzw", VALUES[:4])
+        fill(expected[topics.EULER].vector, "xyz", VALUES[:3])
+        fill(expected[topics.COMMAND].twist.linear, "xyz", VALUES[:3])
+        fill(expected[topics.COMMAND].twist.angular, "xyz", VALUES[3:6])
+        imu = expected[topics.IMU]
+        fill(imu.orientation, "xyzw", VALUES[:4])
+        fill(imu.angular_velocity, "xyz", VALUES[13:16])
+        fill(imu.linear_acceleration, "xyz", VALUES[25:28])
+        imu.orientation_covariance = VALUES[4:13]
+        imu.angular_velocity_covariance = VALUES[16:25]
+        imu.linear_acceleration_covariance = VALUES[28:]
+        for (topic, message), count in zip(expected.items(), (4, 3, 6, 37), strict=True):
+            assert read(topic, Encoder(frame, count)(STAMP, VALUES[:count])) == message
+
+
+def test_transforms_with_every_pair_of_name_lengths():
+    for parent in FRAMES[:17]:
+        for child in FRAMES[:17]:
+            expected = TransformStamped(
+                header=stamped(topics.RAW, STAMP, parent).header, child_frame_id=child
+            )
+            fill(expected.transform.rotation, "xyzw", VALUES[:4])
+            data = messages.encode_transform(STAMP, parent, child, VALUES[:4])
+            assert list(read(topics.TF, data).transforms) == [expected]
+
+
+@pytest.mark.parametrize("length", range(6))
+def test_messages_without_a_header(length):
+    payload = bytes(range(length))
+    array = read(topics.JOURNAL, messages.encode_bytes(payload))
+    assert bytes(array.data) == messages.decode_bytes(serialize_message(array)) == payload
+    assert read(topics.GIMBAL_LOCK, messages.encode_bool(length > 2)).data == (length > 2)
+    assert (
+        messages.clock_ns(serialize_message(Clock(clock=stamped(topics.RAW, STAMP).header.stamp)))
+        == STAMP
+    )
+
+
+def test_what_rclpy_writes_is_what_we_read():
+    def decoded(method, message):
+        data = serialize_message(message)
+        _, arrival_ns, stamp_ns, values = getattr(CDR_DECODERS[data[1] & 1], method)(7, data)
+        assert (arrival_ns, stamp_ns) == (7, stamp_of(message))
+        assert CDR_DECODERS[1].frame(data) == message.header.frame_id
+        return values
+
+    for frame in FRAMES:
+        imu = imu_message(STAMP, (1, 2, 3), (4, 5, 6), frame)
+        fill(imu.orientation, "wxyz", (7, 8, 9, 10))
+        imu.angular_velocity_covariance, imu.linear_acceleration_covariance = (
+            VALUES[:9],
+            VALUES[9:18],
+        )
+        assert decoded("imu", imu) == tuple(range(1, 11))
+        assert CDR_DECODERS[1].imu_covariances(serialize_message(imu)) == tuple(VALUES[:18])
+        mag, aim, pose = (
+            stamped(t, STAMP, frame) for t in (topics.MAG, topics.SETPOINT, topics.REFERENCE)
+        )
+        fill(mag.magnetic_field, "xyz", (1, 2, 3))
+        fill(aim.quaternion, "wxyz", (1, 2, 3, 4))
+        fill(pose.pose.pose.orientation, "wxyz", (1, 2, 3, 4))
+        pose.pose.covariance = np.diag(np.arange(2.0, 8)).ravel()
+        assert decoded("mag", mag) == xyz_of(mag.magnetic_field)
+        assert decoded("setpoint", aim) == (1, 2, 3, 4)
+        assert decoded("reference", pose) == (1, 2, 3, 4, 5, 6, 7)

@@ -1,0 +1,213 @@
+"""The other end of the node's topics, on real rclpy."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager
+
+import numpy as np
+import rclpy
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_srvs.srv import Trigger
+
+from quat_attitude import topics
+from quat_attitude.ros.ports import message_class
+
+PATIENCE_S = 120  # generous, for emulated machines; no test measures time
+
+
+def unique_namespace():
+    return f"/test_{uuid.uuid4().hex[:8]}"
+
+
+def fill(message, names, values):
+    for name, value in zip(names, values, strict=True):
+        setattr(message, name, float(value))
+
+
+def stamped(topic, stamp_ns, frame="imu_link"):
+    message = message_class(topic)()
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(int(stamp_ns), 10**9)
+    message.header.frame_id = frame
+    return message
+
+
+def imu_message(stamp_ns, gyro, accel, frame="imu_link"):
+    message = stamped(topics.RAW, stamp_ns, frame)
+    fill(message.angular_velocity, "xyz", gyro)
+    fill(message.linear_acceleration, "xyz", accel)
+    return message
+
+
+def stamp_of(message):
+    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+
+
+def wxyz_of(messages, field="quaternion"):
+    return np.array([[getattr(getattr(m, field), part) for part in "wxyz"] for m in messages])
+
+
+def xyz_of(vector):
+    return vector.x, vector.y, vector.z
+
+
+class Rig:
+    def __init__(self, namespace):
+        self.namespace = namespace
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context)
+        self.node = rclpy.create_node("rig", namespace=namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.publishers = {}
+        self.diagnostics = []
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnose, 100)
+
+    def close(self):
+        self.executor.shutdown()
+        self.node.destroy_node()
+        self.context.shutdown()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def _diagnose(self, message):
+        if message.status and self.namespace.strip("/") in message.status[0].name:
+            self.diagnostics.append(message.status)
+
+    def wait(self, done, meanwhile=lambda: None):
+        deadline = time.monotonic() + PATIENCE_S
+        while not done():
+            assert time.monotonic() < deadline, f"gave up waiting; {self.diagnostics[-1:]}"
+            meanwhile()
+            self.executor.spin_once(timeout_sec=0.02)
+
+    def idle(self, seconds):
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end)
+
+    def listen(self, topic, name=None, best_effort=False):
+        """Give a list that fills with the topic's messages."""
+        qos, heard = QoSProfile(depth=20_000), []
+        if best_effort:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if topic == topics.GIMBAL_LOCK:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        self.node.create_subscription(message_class(topic), name or topic, heard.append, qos)
+        return heard
+
+    def connect(self, *inputs, best_effort=False, names=None):
+        """Publish on these topics, and wait until the node has had time to match everything."""
+        for topic in inputs:
+            qos = QoSProfile(depth=5000)
+            if best_effort:
+                qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            else:
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+            name = (names or {}).get(topic, topic)
+            self.publishers[topic] = self.node.create_publisher(message_class(topic), name, qos)
+        self.wait(lambda: all(p.get_subscription_count() for p in self.publishers.values()))
+        heard = len(self.diagnostics)
+        self.wait(lambda: len(self.diagnostics) > heard + 1)
+
+    def send(self, topic, message):
+        self.publishers[topic].publish(message)
+
+    def aim(self, wxyz):
+        message = stamped(topics.SETPOINT, 0)
+        fill(message.quaternion, "wxyz", wxyz)
+        self.send(topics.SETPOINT, message)
+
+    def play(self, motion, heard, frame="imu_link", mag=False, each=lambda: None):
+        """Send samples that are all expected to come out, never far ahead of the output."""
+        start = len(heard)
+        for i, stamp_ns in enumerate(motion.stamp_ns):
+            self.send(topics.RAW, imu_message(stamp_ns, motion.gyro[i], motion.accel[i], frame))
+            if mag:
+                field = stamped(topics.MAG, stamp_ns)
+                fill(field.magnetic_field, "xyz", motion.mag[i])
+                self.send(topics.MAG, field)
+            each()
+            self.wait(lambda i=i: len(heard) > start + i - 10)
+        self.wait(lambda: len(heard) >= start + len(motion.stamp_ns))
+
+    def call(self, kind, service, request):
+        client = self.node.create_client(kind, f"quat_attitude/{service}")
+        assert client.wait_for_service(PATIENCE_S)
+        self.idle(0.3)  # the reply's topic matches a little after the request's
+        future = client.call_async(request)
+        self.wait(future.done)
+        return future.result()
+
+    def trigger(self, service):
+        assert self.call(Trigger, service, Trigger.Request()).success
+
+    def set_parameter(self, name, value):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return self.call(SetParameters, "set_parameters", request).results[0]
+
+    def status(self, text=""):
+        """Wait for a diagnostic that says this, and give it with its values."""
+        start = len(self.diagnostics)
+        self.wait(lambda: any(text in each[0].message for each in self.diagnostics[start:]))
+        statuses = next(each for each in self.diagnostics[start:] if text in each[0].message)
+        return statuses[0], {v.key: float(v.value) for each in statuses for v in each.values}
+
+
+class NodeProcess:
+    def __init__(self, namespace, parameters, remaps=()):
+        command = [sys.executable, "-m", "quat_attitude.ros.main", "--ros-args"]
+        for remap in (f"__ns:={namespace}", *remaps):
+            command += ["-r", remap]
+        for name, value in parameters.items():
+            command += [
+                "-p",
+                f"{name}:={yaml.safe_dump([value], default_flow_style=True).strip()[1:-1]}",
+            ]
+        self.process = subprocess.Popen(
+            command,
+            stderr=subprocess.STDOUT,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=tempfile.gettempdir(),
+        )
+
+    def finish(self, number=None):
+        """Give the exit status and the log."""
+        if number and self.process.poll() is None:
+            os.kill(self.process.pid, number)
+        try:
+            self.log = self.process.communicate(timeout=PATIENCE_S)[0]
+        finally:
+            self.process.kill()
+        return self.process.returncode, self.log
+
+
+@contextmanager
+def running(remaps=(), stop=signal.SIGINT, **parameters):
+    """Run the node, and insist that it ends cleanly. Afterwards the rig has its `log`."""
+    namespace = unique_namespace()
+    node = NodeProcess(namespace, parameters, remaps)
+    try:
+        with Rig(namespace) as rig:
+            yield rig
+    finally:
+        status, log = node.finish(stop)
+        print(log)
+    rig.log = log
+    assert status == 0
+    assert "Traceback" not in log
