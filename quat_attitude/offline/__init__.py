@@ -1,0 +1,1 @@
+"""Recordings in; tracks, plots and checks out. Needs no ROS."""

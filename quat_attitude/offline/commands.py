@@ -1,0 +1,147 @@
+"""What each command does. Each gives the exit status."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from quat_attitude.offline import files
+from quat_attitude.offline.check import Criteria, check_all, write_junit
+from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.replay import Options, Replay, Sink, Summary, is_bag, reading
+from quat_attitude.offline.storage import Bag
+from quat_attitude.offline.verify import verify as verify_journal
+from quat_attitude.offline.writers import BagWriter, CsvWriter
+from quat_attitude.settings import IGNORED, Settings
+
+_NOT_A_FOLDER = (".bag", ".db3", ".mcap", ".txt", ".tsv", ".json", ".xlsx", ".png", ".yaml")
+
+
+def demo(args: Namespace) -> int:
+    from quat_attitude.offline import demo as flights  # matplotlib is slow to import
+
+    folder: Path = args.output
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.whole(folder / "flight.mcap") as draft:
+        flights.write_flight(draft)
+    summary = _replay(
+        folder / "flight.mcap", Options(), folder / "attitude.csv", folder / "replay.png"
+    )
+    print(_describe(folder / "flight.mcap", summary))
+    with files.whole(folder / "loop.png") as draft:
+        ours, theirs = flights.draw_loop(draft)
+    print(
+        f"Flying that loop, our controller is never more than {ours:.0f}° off the set-point; "
+        f"one on Euler angles is up to {theirs:.0f}° off.\n"
+        f"Wrote loop.png, replay.png, attitude.csv and flight.mcap in {folder}."
+    )
+    return 0
+
+
+def replay(args: Namespace) -> int:
+    suffix = args.output.suffix.lower() if args.output else ""
+    if suffix in _NOT_A_FOLDER or (args.output and suffix != ".csv" and args.output.exists()):
+        raise InputError(f"-o takes a .csv file or a new folder for a bag, not {args.output}.")
+    if args.q16 and suffix != ".csv":
+        raise InputError("--q16 needs -o OUT.csv.")
+    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot takes a .png, .svg or .pdf file, not {args.plot}.")
+    summary = _replay(args.recording, _options(args), args.output, args.plot, args.q16)
+    print(json.dumps(vars(summary)) if args.json else _describe(args.recording, summary))
+    return 0
+
+
+def check(args: Namespace) -> int:
+    criteria = Criteria(
+        **{each.name: getattr(args, each.name) for each in dataclasses.fields(Criteria)}
+    )
+    if args.junit and args.junit.suffix.lower() != ".xml":
+        raise InputError(f"--junit takes an .xml file, not {args.junit}.")
+    verdicts = check_all(args.recordings, _options(args), criteria, args.jobs)
+    for verdict in verdicts:
+        print(verdict)
+    if args.junit:
+        args.junit.parent.mkdir(parents=True, exist_ok=True)
+        with files.whole(args.junit, args.recordings) as draft:
+            write_junit(verdicts, draft)
+    return max(verdict.status() for verdict in verdicts)
+
+
+def verify(args: Namespace) -> int:
+    with reading(args.bag) as stack:
+        if not is_bag(args.bag):
+            raise InputError("it is not a bag")
+        identical, text = verify_journal(Bag(args.bag, stack), args.topic)
+    print(text)
+    return 0 if identical else 1
+
+
+def _options(args: Namespace) -> Options:
+    defaults = files.read_params_file(args.params_file) if args.params_file else {}
+    overrides = files.parse_assignments(args.param)
+    Settings().updated(defaults | overrides)
+    if ignored := [name for name in IGNORED if name in defaults | overrides]:
+        print(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.", file=sys.stderr)
+    return Options(args.topic, defaults, overrides, dict(args.column), args.time_unit)
+
+
+def _replay(
+    path: Path, options: Options, output: Path | None, plot: Path | None, q16: bool = False
+) -> Summary:
+    with ExitStack() as drafts:
+        output_draft = drafts.enter_context(files.whole(output, [path])) if output else None
+        plot_draft = drafts.enter_context(files.whole(plot, [path])) if plot else None
+        with reading(path) as stack, _progress() as progress:
+            run = Replay(path, stack, options)
+            sinks: list[Sink] = []
+            if output_draft and output_draft.suffix.lower() == ".csv":
+                sinks.append(CsvWriter(output_draft, stack, q16))
+            elif output_draft:
+                sinks.append(BagWriter(output_draft, stack, run.recording, run.settings))
+            if plot_draft is None:
+                return run.run(sinks, progress)
+            from quat_attitude.offline.sheet import Sheet
+
+            sheet = Sheet()
+            summary = run.run([*sinks, sheet], progress)
+            sheet.draw(plot_draft, path.resolve().name, summary)
+            return summary
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[float], None]]:
+    """Show how far a long run has come, on a terminal only."""
+    due = time.monotonic() + 1
+    shown = False
+
+    def show(share: float) -> None:
+        nonlocal due, shown
+        if sys.stderr.isatty() and time.monotonic() > due:
+            due, shown = time.monotonic() + 0.2, True
+            print(f"\rReplaying: {share:.0%}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            print("\r\x1b[K", end="", file=sys.stderr)
+
+
+def _describe(path: Path, summary: Summary) -> str:
+    lines = [
+        f"{path} ({summary.input})",
+        f"{summary.accepted:,} of {summary.samples:,} samples used, over {summary.seconds:.1f} s. "
+        f"Gimbal warnings: {summary.gimbal_warnings}. Resets: {summary.resets}.",
+        *(
+            [f"- {finding}" for finding in summary.findings]
+            or ["Nothing is wrong with the stream."]
+        ),
+        f"Digest: {summary.digest}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,100 @@
+"""The demo: a loop through 90° of pitch, replayed from a bag and flown by two controllers."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from rosbags.rosbag2 import StoragePlugin
+
+from quat_attitude import events, simulation, topics
+from quat_attitude.config import Config
+from quat_attitude.core import edge
+from quat_attitude.messages import encode_imu
+from quat_attitude.offline.sheet import COLOURS, WARNING_COLOUR
+from quat_attitude.offline.writers import BagFile
+from quat_attitude.pipeline import Pipeline
+from quat_attitude.rotation import Quaternion
+from quat_attitude.settings import Settings
+from quat_attitude.simulation import Array, RigidBody
+
+_HZ = 200
+_SETTINGS = Settings().updated({"max_rate": 3.0, "kp": 8.0})
+
+
+def write_flight(path: Path) -> None:
+    """Write the simulated flight as one MCAP file."""
+    flight = simulation.demo_flight()
+    with tempfile.TemporaryDirectory() as scratch:
+        with ExitStack() as stack:
+            bag = BagFile(Path(scratch, "bag"), stack, StoragePlugin.MCAP)
+            for stamp_ns, gyro, accel in zip(
+                flight.stamp_ns.tolist(), flight.gyro, flight.accel, strict=True
+            ):
+                bag.write(topics.RAW, stamp_ns, encode_imu(stamp_ns, "imu_link", gyro, accel))
+        shutil.copy(next(Path(scratch).rglob("*.mcap")), path)
+
+
+def euler_command(attitude: Quaternion, setpoint: Quaternion) -> Array:
+    """The common kind of controller: roll, pitch and yaw errors drive the rates about x, y, z."""
+    error = (setpoint.as_euler("ZYX") - attitude.as_euler("ZYX") + np.pi) % (2 * np.pi) - np.pi
+    rate: Array = _SETTINGS.kp * error[::-1]
+    return rate / max(1.0, float(np.linalg.norm(rate)) / _SETTINGS.max_rate)
+
+
+def fly(on_euler_angles: bool) -> Array:
+    """Follow the loop. Give rows of time, roll, pitch, yaw, warning and error, in degrees."""
+    body, pipeline, rows = RigidBody(hz=_HZ), Pipeline(Config(_SETTINGS)), []
+    times = np.arange(12 * _HZ) / _HZ
+    for time, wanted in zip(times, simulation.loop(times), strict=True):
+        stamp_ns, gyro, accel = body.sense()
+        pipeline.feed((events.SETPOINT, stamp_ns, 0, tuple(wanted.tolist())), lambda _: None)
+        pipeline.imu(stamp_ns, stamp_ns, gyro, accel, (0.0, 0.0, 0.0, 0.0), lambda _: None)
+        attitude = Quaternion.from_wxyz(edge.from_quat(pipeline.attitude))
+        if on_euler_angles:
+            body.step(euler_command(attitude, Quaternion.from_wxyz(wanted)))
+        else:
+            body.step(edge.from_vec(pipeline.controller.command, edge.PER_RAD_S))
+        error = Quaternion.from_wxyz(body.attitude).angle_to(
+            Quaternion.from_wxyz(wanted), degrees=True
+        )
+        rows.append(
+            (time, *attitude.as_euler("ZYX", degrees=True)[::-1], pipeline.monitor.warning, error)
+        )
+    return np.array(rows)
+
+
+def draw_loop(path: Path) -> tuple[float, float]:
+    """Draw both flights, and give the worst error in degrees of ours and of the Euler one."""
+    ours, theirs = fly(on_euler_angles=False), fly(on_euler_angles=True)
+    figure = Figure(figsize=(9, 4.8), constrained_layout=True)
+    angles, errors = figure.subplots(2, sharex=True)
+    time = ours[:, 0]
+    for column, name, colour in zip(ours[:, 1:4].T, ("roll", "pitch", "yaw"), COLOURS, strict=True):
+        wrapped = np.abs(np.diff(column, prepend=column[0])) > 300
+        angles.plot(time, np.where(wrapped, np.nan, column), label=name, color=colour)
+    angles.set(ylabel="degrees", yticks=range(-180, 181, 90))
+    angles.set_title("One smooth loop: at ±90° of pitch, Euler roll and yaw jump", loc="left")
+    errors.plot(time, theirs[:, 5], label="Euler-angle errors", color="#cc79a7")
+    errors.plot(time, ours[:, 5], label="quat_attitude", color="black")
+    errors.set(ylabel="degrees off the set-point", xlabel="seconds", xlim=(1, 11))
+    errors.set_title("Two controllers fly it, with the same gain and rate limit", loc="left")
+    for axes in (angles, errors):
+        axes.fill_between(
+            time,
+            0,
+            1,
+            where=list(ours[:, 4] > 0),
+            transform=axes.get_xaxis_transform(),
+            color=WARNING_COLOUR,
+            alpha=0.6,
+            label="gimbal warning" if axes is angles else None,
+        )
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+    return float(ours[:, 5].max()), float(theirs[:, 5].max())

@@ -1,0 +1,37 @@
+"""What replay needs of any kind of recording."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from quat_attitude import events
+from quat_attitude.batch import feed_events
+from quat_attitude.events import Event
+from quat_attitude.journal.block import Change
+from quat_attitude.messages import Decoder
+from quat_attitude.pipeline import Emit, Pipeline
+from quat_attitude.settings import Settings
+
+_CHUNK = 4096
+
+
+class Recording:
+    def __init__(self) -> None:
+        self.description = ""  # what is being read, for the summary
+        self.notes: list[str] = []  # findings about the file itself
+        self.stated: Change = {}  # settings that the file states, such as units
+        self.last_imu: tuple[Decoder, bytes] | None = None  # for its frame and covariances
+
+    def play(self, pipeline: Pipeline, settings: Settings, emit: Emit) -> Iterator[float]:
+        """Feed the pipeline, pausing now and then to give the share that is done."""
+        stream = self.events(settings)
+        while feed_events(pipeline, itertools.islice(stream, _CHUNK), emit):
+            yield self.progress()
+        pipeline.feed((events.SILENCE, 0, 0, ()), emit)
+
+    def events(self, settings: Settings) -> Iterator[Event]:
+        raise NotImplementedError
+
+    def progress(self) -> float:
+        raise NotImplementedError

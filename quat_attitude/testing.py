@@ -1,0 +1,32 @@
+"""`quat-attitude check` as one assertion, for a user's own tests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from quat_attitude.offline import files
+from quat_attitude.offline.check import Criteria, check_all
+from quat_attitude.offline.replay import Options
+
+
+def assert_replays(
+    recording: str | Path,
+    *,
+    baseline: str | Path | None = None,
+    topic: str | None = None,
+    params_file: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    **criteria: Any,
+) -> None:
+    """Fail unless the recording passes. `criteria` are the options of `check`: `max_gaps=0`."""
+    __tracebackhide__ = True
+    defaults = files.read_params_file(Path(params_file)) if params_file else {}
+    options = Options(topic, defaults, dict(settings or {}), columns or {}, time_unit)
+    wanted = Criteria(baseline=Path(baseline) if baseline else None, **criteria)
+    (verdict,) = check_all([Path(recording)], options, wanted, jobs=1)
+    if verdict.status():
+        raise AssertionError(str(verdict))

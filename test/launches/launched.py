@@ -1,0 +1,58 @@
+"""Launch files and bags for the launch tests."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+
+from ament_index_python.packages import get_package_share_path
+from launch.actions import IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_testing.actions import ReadyToTest
+from rclpy.serialization import serialize_message
+from rig import PATIENCE_S
+
+from launch import LaunchDescription
+from quat_attitude import topics
+from quat_attitude.ros.launching import add_topic, open_bag
+
+
+def description(name, **arguments):
+    path = get_package_share_path("quat_attitude") / "launch" / f"{name}.launch.py"
+    source = PythonLaunchDescriptionSource(str(path))
+    include = IncludeLaunchDescription(source, launch_arguments=arguments.items())
+    return LaunchDescription([include, ReadyToTest()])
+
+
+def write_bag(path, messages):
+    """Take (recorded name, our name for such a topic, time, message)."""
+    writer, known = open_bag(path), set()
+    for name, topic, time_ns, message in sorted(messages, key=lambda each: each[2]):
+        if name not in known:
+            add_topic(writer, name, topics.TYPES[topic])
+            known.add(name)
+        writer.write(name, serialize_message(message), int(time_ns))
+    return str(path)
+
+
+@contextmanager
+def ros2(*arguments):
+    """Run a ros2 command, and interrupt it at the end if it still runs. Then it has a `log`."""
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            ["ros2", *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGINT)
+            process.wait(PATIENCE_S)
+            log.seek(0)
+            process.log = log.read()
+            print(process.log)

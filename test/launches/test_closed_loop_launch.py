@@ -1,0 +1,46 @@
+"""attitude.launch.py steering a simulated body, whose driver publishes on imu/data."""
+
+import unittest
+
+import launch_testing
+import pytest
+from helpers import angle_deg
+from launched import description
+from rig import Rig, imu_message, stamp_of, unique_namespace, xyz_of
+
+from quat_attitude import topics
+from quat_attitude.simulation import RigidBody, turn
+
+
+@pytest.mark.launch_test
+def generate_test_description():
+    namespace = unique_namespace()
+    return description("attitude", imu_topic="imu/data", namespace=namespace), {
+        "namespace": namespace
+    }
+
+
+class TestLoop(unittest.TestCase):
+    def test_it_turns_the_body_over(self, namespace, proc_output):
+        body, target = RigidBody(turn([0, -0.6, 0]), hz=50), turn([1.8, 1.9, 0.8])
+        with Rig(namespace) as rig:
+            command, moved = rig.listen(topics.COMMAND), rig.listen(topics.IMU, topics.IMU_MOVED)
+            rig.connect(topics.RAW, topics.SETPOINT, names={topics.RAW: "imu/data"})
+            rig.aim(target)
+            rig.wait(lambda: command)
+            for step in range(350):
+                stamp_ns, gyro, accel = body.sense()
+                rig.aim(target * (-1) ** (step // 3))
+                rig.send(topics.RAW, imu_message(stamp_ns, gyro, accel))
+                rig.wait(lambda stamp_ns=stamp_ns: stamp_ns in map(stamp_of, command[-5:]))
+                body.step(
+                    xyz_of(next(m for m in command[-5:] if stamp_of(m) == stamp_ns).twist.angular)
+                )
+            rig.wait(lambda: len(moved) == 350)
+        assert angle_deg(body.attitude, target) < 3
+
+
+@launch_testing.post_shutdown_test()
+class TestExit(unittest.TestCase):
+    def test_it_exits_cleanly(self, proc_info):
+        launch_testing.asserts.assertExitCodes(proc_info)
