@@ -130,7 +130,7 @@ def _sources(pipeline: Pipeline) -> Iterator[Finding]:
     if pipeline.fresh:
         return
     if run.gravity.in_g and config.accel_unit == ACCEL_AUTO:
-        text = "Acceleration is in g and was converted. Setting accel_unit to g saves the wait."
+        text = "Acceleration is in g and was converted. Set accel_unit to g to say so."
         yield Finding("in_g", NOTE, text)
     if run.source == INPUT and config.source == AUTO:
         text = (
@@ -170,12 +170,11 @@ def _compass(pipeline: Pipeline) -> Iterator[Finding]:
     compass = pipeline.run.estimator.heading.compass
     if not compass.started:
         return
-    # Only an offset that was there from the start, and that turning has pinned down.
-    known = [sigma < 3 * FIELD_ONE for sigma in compass.iron_sigma()]
-    iron = [now if sure else 0 for now, sure in zip(compass.iron, known, strict=True)]
-    first = [then if sure else 0 for then, sure in zip(compass.first_iron, known, strict=True)]
-    size = math.hypot(*iron)
-    if size > 6 * FIELD_ONE and math.dist(iron, first) < size / 2:
+    # Only the axes that turning has pinned down.
+    limit = max(3 * FIELD_ONE, math.hypot(*compass.iron) / 8)
+    known = [int(sigma) < limit for sigma in compass.iron_sigma()]
+    iron = [part if sure else 0 for part, sure in zip(compass.iron, known, strict=True)]
+    if math.hypot(*iron) > 6 * FIELD_ONE:
         stated = pipeline.config.mag_bias
         values = ", ".join(
             f"mag_bias_{axis}: {int(iron[i] + stated[i]) / edge.PER_TESLA:.2e}"

@@ -42,12 +42,24 @@ class Run:
 
     def __init__(self, config: Config, mounting: Quat) -> None:
         start = config.to_world(config.initial) if config.has_initial else quaternion.identity()
-        self.estimator = Estimator(config, multiply(start, mounting))
+        self.start = multiply(start, mounting)
+        self.estimator = Estimator(config, self.start)
         self.gravity = GravityWatch(config)
         self.clipping = ClipWatch()
         self.rates = RateWatch(config)
         self.source: i64 = GYRO
         self.needs_levelling = not config.has_initial
+
+    def feel(self, config: Config, raw: Vec, step_ns: i64) -> Vec:
+        """Give acceleration in m/s². If a guess of g proves wrong, keep only the gyro's turn."""
+        guessed = self.gravity.guessing()
+        accel = self.gravity.watch(raw, step_ns)
+        if guessed and not self.gravity.in_g:
+            turned, age_ns = self.estimator.gyro_attitude(), self.estimator.age_ns
+            self.estimator = Estimator(config, multiply(self.start, turned))
+            self.estimator.age_ns = age_ns
+            self.needs_levelling = not config.has_initial
+        return accel
 
 
 class Pipeline:
@@ -227,7 +239,7 @@ class Pipeline:
         stamp_ns, gyro, raw_accel, driver = sample
         if self.fresh:
             step_ns = 0
-        self.accel = run.gravity.watch(raw_accel, step_ns)
+        self.accel = run.feel(config, raw_accel, step_ns)
         self._estimate(self._check_rates(gyro, step_ns), driver, step_ns)
 
         body = config.to_world(multiply(run.estimator.attitude(), conjugate(self.mounting)))
@@ -279,7 +291,7 @@ class Pipeline:
     def _control(self, step_ns: i64) -> None:
         controller = self.controller
         controller.measure(self.attitude)
-        trusted = self.run.estimator.levelled and self.usable()
+        trusted = self.run.estimator.levelled and self.usable() and not self.run.gravity.guessing()
         if trusted and not controller.expired(self.config, self.arrival_ns):
             controller.steer(self.config, self.attitude, self.body_rate(), step_ns)
         else:

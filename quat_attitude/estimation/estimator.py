@@ -83,7 +83,7 @@ class Estimator:
         rate = vector.sub(gyro, vector.divided(errors.bias, ONE // RATE_ONE))
         self.rate = vector.saturate(vector.sub(rate, vector.scale_each(rate, errors.scale)), LIMIT)
         if step_ns == 0:
-            self.history.remember(self.age_ns, self._gyro_attitude())
+            self.history.remember(self.age_ns, self.gyro_attitude())
             return
         self.age_ns += step_ns
         self.strapdown.step(self.rate, step_ns)
@@ -96,7 +96,7 @@ class Estimator:
             self.heading.slew(config, self.age_ns, step_ns)
             self._lead()
         if self.age_ns >= self.history.due_ns:
-            self.history.remember(self.age_ns, self._gyro_attitude())
+            self.history.remember(self.age_ns, self.gyro_attitude())
 
     def correct(self, config: Config) -> None:
         """Run the filters, if a window's worth of samples has come."""
@@ -187,7 +187,7 @@ class Estimator:
 
     def add_reference(self, config: Config, attitude: Quat, variances: Vec, late_ns: i64) -> i64:
         """Take the sensor's attitude as it was `late_ns` ago. A variance of 0 means unused."""
-        now = self._gyro_attitude()
+        now = self.gyro_attitude()
         then: Quat | None = None
         if 0 < late_ns <= _LATEST_NS:
             then = self.history.at(self.age_ns - late_ns, self.age_ns, now)
@@ -252,7 +252,8 @@ class Estimator:
         self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
         self.corrections = quaternion.renormalize(multiply(change, self.corrections))
 
-    def _gyro_attitude(self) -> Quat:
+    def gyro_attitude(self) -> Quat:
+        """Give the turn since the start, as the gyro alone has it."""
         return quaternion.relative(self.corrections, self.strapdown.attitude)
 
     def _lead(self) -> None:

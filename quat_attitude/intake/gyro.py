@@ -22,6 +22,7 @@ _SMALLEST_RANGE: Final = 4 * RATE_ONE  # just under 250 °/s, the lowest common 
 _WINDOW: Final = 100 * MILLISECOND
 _VOTES: Final = 12
 _BEYOND_ANY_GYRO: Final = 75 * RATE_ONE  # 4300 °/s
+_QUIET: Final = RATE_ONE // 100  # from one sample to the next
 _DEGREES_IN_A_RADIAN: Final = 57
 _DEGREE: Final = 18_740_330  # in radians, Q2.30
 
@@ -76,11 +77,17 @@ class RateWatch:
         self.unseen_windows: i64 = 0
         self.impossible_windows: i64 = 0
         self.moving_windows: i64 = 0
+        self.previous: Vec = (0, 0, 0)
+        self.jitter_sum: i64 = 0
+        self.been_quiet = False
+        self.suspicion: i64 = 0
 
     def watch(self, gyro: Vec, accel: Vec, step_ns: i64, clipped: bool) -> None:
         """Take rates that are not yet saturated, and acceleration in m/s² or zero."""
         if not self.ever_turned and not vector.is_zero(gyro):
             self.ever_turned, self.absent = True, False
+        self.jitter_sum += vector.largest(vector.sub(gyro, self.previous))
+        self.previous = gyro
         self.gyro_sum = vector.add(self.gyro_sum, gyro)
         self.accel_sum = vector.add(self.accel_sum, accel)
         self.clipped = self.clipped or clipped
@@ -104,7 +111,7 @@ class RateWatch:
             self.unseen_windows = 0
         self.last_rate, self.last_up = rate, up
         self.gyro_sum = self.accel_sum = vector.zero()
-        self.span_ns = self.count = 0
+        self.span_ns = self.count = self.jitter_sum = 0
         self.clipped = False
 
     def _compare(self, rate: Vec, up: Vec, seen: Vec, unaccelerated: bool) -> None:
@@ -121,6 +128,8 @@ class RateWatch:
                 self.votes -= 1
         if noticeable and _agree(seen, claimed):
             self.votes -= 1
+        elif noticeable and self.votes < 0:
+            self.votes += 1
 
         # Whole turns about a level axis cannot leave gravity where it was.
         level_turn = noticeable and 2 * size > vector.norm(turn) * (ONE >> 16)
@@ -135,8 +144,30 @@ class RateWatch:
 
         if unaccelerated and vector.largest(rate) > _BEYOND_ANY_GYRO:
             self.impossible_windows += 1
-        self.in_degrees = self.votes >= _VOTES or unseen or self.impossible_windows >= 30
+        self._watch_like_a_vehicle(
+            rate, size, unaccelerated and 4 * vector.norm(seen) < max(size, 24 * _DEGREE)
+        )
+        shown = unseen or self.impossible_windows >= 30 or self.suspicion >= 64
+        self.in_degrees = shown or self.votes >= _VOTES
         self.confirmed = self.votes <= -_VOTES
+
+    def _watch_like_a_vehicle(self, rate: Vec, claimed: i64, gravity_still: bool) -> None:
+        """On wheels, degrees show as wild rates that the accelerometer does not feel.
+
+        So do a drone's flips, but its gyro is quiet before take-off. Noise in degrees never is.
+        """
+        self.been_quiet = self.been_quiet or 0 < self.jitter_sum < self.count * _QUIET
+        wild = claimed > 17 * _DEGREE or vector.norm(rate) > 6 * RATE_ONE
+        if (
+            wild
+            and gravity_still
+            and self.trusts_gravity
+            and self.jitter_sum > 0
+            and not self.been_quiet
+        ):
+            self.suspicion += 4
+        else:
+            self.suspicion = max(0, self.suspicion - 1)
 
     def _look_for_unreported_turn(self, accel: Vec, seen: Vec) -> None:
         if vector.is_zero(self.first_accel):

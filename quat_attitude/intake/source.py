@@ -32,7 +32,7 @@ class SourceChoice:
         """Give the source to use. `offered` is whether the driver has a valid orientation."""
         if config.source != AUTO:
             return config.source
-        no_gravity = not gravity.present and (gravity.missing or not gravity.may_be_g)
+        no_gravity = not gravity.present
         if offered and (no_rates or self.rates_lost or (no_gravity and self.orientation_filled)):
             return INPUT
         return FUSION if gravity.present else GYRO

@@ -19,8 +19,8 @@ NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 TESLA = {"T": 1.0, "mT": 1e-3, "gauss": 1e-4, "uT": 1e-6, "mG": 1e-7, "nT": 1e-9}
 
 _QUANTITIES = {
-    "g": r"angular.?(?:velocity|rate|vel)|ang.?vel|gyroscope|gyro?|omega|w_rs_s|rate|[gw]",
-    "a": r"linear.?(?:acceleration|acc)|accelerometer|acceleration|accel|accl?|a_rs_s|a",
+    "g": r"angular.?(?:velocity|rate|vel)|ang.?vel|gyroscope|gyro?|omega|w.rs.s|rate|[gw]",
+    "a": r"linear.?(?:acceleration|acc)|accelerometer|acceleration|accel|accl?|a.rs.s|a",
     "m": r"magnetic.?field|magnetometer|magnetic|magn?|m",
     "q": r"orientation|quaternion|quat|q",
 }

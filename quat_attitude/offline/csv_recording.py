@@ -5,9 +5,11 @@ from __future__ import annotations
 import csv
 import itertools
 import math
+import re
 import statistics
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -24,6 +26,8 @@ Row = tuple[int, list[str]]  # line number and cells
 _HEADER_WITHIN = 50  # lines
 _PREVIEW = 500  # rows from which the decimal mark and unstated units are told
 _PLAUSIBLE_STEP_NS = (118_000, 200_000_000)  # 8.5 kHz to 5 Hz
+_GROUPED = re.compile(r"\d{1,3}(,\d{3}){2,}(\.\d*)?")
+_THOUSAND = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _BLANKS = ("", "na", "n/a", "#n/a", "null", "none")
 
 
@@ -49,6 +53,7 @@ class CsvRecording(Recording):
         rows = self._rows(itertools.chain(top[skipped:], lines), delimiter, skipped)
         self._preview = list(itertools.islice(rows, _PREVIEW))
         self._remaining = rows
+        self._take_units_row()
         used = [cells[each.index] for _, cells in self._preview for each in self._columns.values()]
         self._decimal_comma = not any("." in cell for cell in used)
         for setting, roles in (("gyro_unit", GYRO), ("accel_unit", ACCEL)):
@@ -86,6 +91,18 @@ class CsvRecording(Recording):
                 tesla = tesla or self._tesla(math.hypot(*field))
                 yield events.MAG, arrival_ns, stamp_ns, tuple(part * tesla for part in field)
 
+    def _take_units_row(self) -> None:
+        """Some loggers write the units in a second row of the header."""
+        for _, cells in self._preview[:1]:
+            units = {role: cells[each.index].strip(" -") for role, each in self._columns.items()}
+            if not any(
+                re.match(r"[+.,\u2212]?\d|nan|inf", unit.lower()) for unit in units.values()
+            ):
+                for role, each in self._columns.items():
+                    if units[role] and not each.unit:
+                        self._columns[role] = replace(each, unit=f"({units[role]})")
+                del self._preview[0]
+
     def _lines(self) -> Iterator[str]:
         while line := self._file.readline(1 << 20):
             self._read += len(line)
@@ -115,7 +132,16 @@ class CsvRecording(Recording):
 
     def _text(self, row: Row, role: str) -> str:
         text = row[1][self._columns[role].index].strip().replace("\u2212", "-")
-        return text.replace(",", ".") if self._decimal_comma else text
+        if "," not in text:
+            return text
+        if _GROUPED.fullmatch(text) and role in ("time", "arrival"):
+            return text.replace(",", "")
+        # Among numbers with decimal points, 1,234 could be either.
+        return (
+            text
+            if _THOUSAND.fullmatch(text) and not self._decimal_comma
+            else text.replace(",", ".")
+        )
 
     def _bad_cell(self, row: Row, role: str, wanted: str) -> InputError:
         column = self._columns[role]

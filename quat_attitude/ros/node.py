@@ -16,7 +16,6 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
-from tf2_msgs.msg import TFMessage
 
 from quat_attitude import events, messages, topics
 from quat_attitude.build import describe_build
@@ -147,7 +146,8 @@ class AttitudeNode:
         self._watchdog.tick(messages.clock_ns(data), self._now_ns)
 
     def _on_transforms(self, data: bytes) -> None:
-        self._frames.add(deserialize_message(data, TFMessage).transforms)
+        message = deserialize_message(data, ports.message_class(topics.TF_STATIC))
+        self._frames.add(message.transforms)
         self._look_up_mounting()
 
     def _look_up_mounting(self) -> None:

@@ -9,9 +9,12 @@ import launch_testing.markers
 import numpy as np
 import pytest
 from helpers import angle_deg, rotation, wxyz
-from launched import description, write_bag
+from launch.actions import ExecuteProcess
+from launch_testing.actions import ReadyToTest
+from launched import write_bag
 from rig import Rig, fill, imu_message, stamped, unique_namespace, wxyz_of
 
+from launch import LaunchDescription
 from quat_attitude import estimate, topics
 from quat_attitude.simulation import demo_flight, turn
 
@@ -41,8 +44,14 @@ def generate_test_description():
     bag = write_bag(Path(scratch.name, "bag"), recorded(namespace))
     rig = Rig(namespace)
     heard = [rig.listen(topic) for topic in (topics.ATTITUDE, topics.ERROR, topics.GIMBAL_LOCK)]
-    launch = description("replay", bag=bag, rate="4", namespace=namespace)
-    return launch, {"rig": rig, "heard": heard, "scratch": scratch}
+    # In a process of its own, since the launch file shuts down whatever includes it.
+    command = ["ros2", "launch", "quat_attitude", "replay.launch.py", f"bag:={bag}", "rate:=4"]
+    replay = ExecuteProcess(cmd=[*command, f"namespace:={namespace}"], name="replay")
+    return LaunchDescription([replay, ReadyToTest()]), {
+        "rig": rig,
+        "heard": heard,
+        "scratch": scratch,
+    }
 
 
 class TestReplay(unittest.TestCase):
@@ -57,12 +66,13 @@ class TestReplay(unittest.TestCase):
         expected = wxyz(rotation(TARGET).inv() * rotation(FLIGHT.truth[-1000:]))
         assert angle_deg(wxyz_of(error[-1000:]), expected).max() < 1
         assert [m.data for m in lock] == [False, True, False, True, False]
-        proc_info.assertWaitForShutdown("player", timeout=60)
+        proc_info.assertWaitForShutdown("replay", timeout=60)
 
 
 @launch_testing.post_shutdown_test()
 class TestExit(unittest.TestCase):
-    def test_both_processes_exit_cleanly(self, proc_info, scratch):
+    def test_both_processes_exit_cleanly(self, proc_info, proc_output, scratch):
         scratch.cleanup()
-        assert len(proc_info.processes()) == 2
+        log = b"".join(event.text for event in proc_output)
+        assert log.count(b"process has finished cleanly") == 2
         launch_testing.asserts.assertExitCodes(proc_info)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import TransformStamped
 from rclpy.serialization import deserialize_message, serialize_message
 from rig import fill, imu_message, stamp_of, stamped, xyz_of
 from rosgraph_msgs.msg import Clock
@@ -39,17 +38,6 @@ def test_what_we_write_is_what_rclpy_reads():
         imu.linear_acceleration_covariance = VALUES[28:]
         for (topic, message), count in zip(expected.items(), (4, 3, 6, 37), strict=True):
             assert read(topic, Encoder(frame, count)(STAMP, VALUES[:count])) == message
-
-
-def test_transforms_with_every_pair_of_name_lengths():
-    for parent in FRAMES[:17]:
-        for child in FRAMES[:17]:
-            expected = TransformStamped(
-                header=stamped(topics.RAW, STAMP, parent).header, child_frame_id=child
-            )
-            fill(expected.transform.rotation, "xyzw", VALUES[:4])
-            data = messages.encode_transform(STAMP, parent, child, VALUES[:4])
-            assert list(read(topics.TF, data).transforms) == [expected]
 
 
 @pytest.mark.parametrize("length", range(6))

@@ -124,3 +124,7 @@ def test_a_damaged_newer_or_foreign_baseline_is_refused_and_kept(tmp_path, bag, 
         assert reason in command.refusal("check", bag, "--baseline", path)
     assert "left alone" in command.refusal("check", bag, "--baseline", path, "--update")
     assert path.read_text() == '{"a": 1}'
+
+
+def test_the_example_recording_matches_its_baseline():
+    assert_replays(vectors.DATA.parent.parent / "examples" / "flight.mcap.zstd")

@@ -67,6 +67,8 @@ FORMS = {
         for line in text().split()
     ),
     "title and empty rows": "IMU run, day 2\n\n" + text().replace("\n", "\n,,,,,,\n\n", 9),
+    "a row of units": text(f"time,{PLAIN[9:]}\nns,rad/s,rad/s,rad/s,m/s²,m/s²,m/s²"),
+    "grouped stamps": text(time=lambda stamp: f'"{stamp:,}"'),
     "Windows": "\ufeff" + text().replace("\n", "\r\n"),
 }
 

@@ -94,9 +94,10 @@ def test_the_monitor_follows_the_sequence():
 def test_the_error_is_from_the_setpoint_to_the_attitude_and_the_command_opposes_it():
     motion, target = still(1, rpy_deg=(20, -10, 0)), turn([0.3, -0.1, 0.05])
     out = aimed(-target, motion, yaw_weight=1)
-    expected = rotation(target).inv() * rotation(motion.truth[-1])
-    np.testing.assert_allclose(out.error[-1], wxyz(expected), atol=1e-4)
-    np.testing.assert_allclose(out.command[-1], -4 * 2 * expected.as_quat()[:3], atol=1e-3)
+    expected = wxyz(rotation(target).inv() * rotation(motion.truth[-1]))
+    expected *= np.sign(expected[0])
+    np.testing.assert_allclose(out.error[-1], expected, atol=1e-4)
+    np.testing.assert_allclose(out.command[-1], -4 * 2 * expected[1:], atol=1e-3)
 
 
 def test_there_is_no_setpoint_until_one_is_given():

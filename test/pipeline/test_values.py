@@ -72,8 +72,7 @@ def test_free_fall_is_flown_on_the_gyro(noise, seconds):
 def test_acceleration_in_g_is_recognised(start):
     motion = tumbling(15, start=start)
     out, expected = run(replace(motion, accel=motion.accel / GRAVITY)), run(motion)
-    assert tilt_deg(out.wxyz[-500:], expected.wxyz[-500:]).max() < 0.5
-    assert start < 0 or angle_deg(out.wxyz, expected.wxyz).max() < 0.2
+    assert angle_deg(out.wxyz, expected.wxyz).max() < 0.01
     assert "accel_unit" in out.said["in_g"].text
 
 
@@ -89,6 +88,13 @@ def test_without_gravity_it_never_levels_on_noise():
     assert np.array_equal(out.wxyz, run(MOTION, source="gyro", initial_rpy=[0, 0, 0]).wxyz)
     assert out.said.keys() == {"no_gravity"}
     assert np.all(out.sigma_deg > 90)
+
+
+def test_a_first_reading_of_one_without_gravity_is_soon_forgotten():
+    out = run(spoiled(WEIGHTLESS, "accel", 0, (0.6, -0.8, 0)), setpoint_rpy=[0, 0, 1])
+    assert angle_deg(out.wxyz[25:], run(WEIGHTLESS).wxyz[25:]).max() < 0.2
+    assert not out.command.any()
+    assert out.said.keys() == {"no_gravity"}
 
 
 def test_a_steady_push_of_one_is_not_taken_for_g():
@@ -145,6 +151,15 @@ def test_rates_in_degrees_are_an_error_and_stop_the_command(start):
     assert "gyro_unit" in out.said["degrees"].text
     assert not out.usable[1200:].any()
     assert not out.command[1200:].any()
+
+
+def test_degrees_show_on_a_ground_robot_too_but_a_fast_turntable_is_no_such_thing():
+    robot = driving(20, lambda t: 0.5 * ease(t, 2, 4), lambda t: 0.3 * ramp(t, 5, 15)).with_noise()
+    assert "degrees" in run(replace(robot, gyro=np.degrees(robot.gyro))).said
+    for start in (-1, 2):
+        table = driving(20, lambda t: 0 * t, lambda t, start=start: 17 * ramp(t, start, 99))
+        assert not run(table).said
+        assert not run(table.with_noise()).said
 
 
 @pytest.mark.parametrize("rate", [41.0, 127.0, 900.0])

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py')
+
+.PHONY: demo test lint setup docs
+
+demo: .venv/installed
+	$(BIN)/quat-attitude demo
+
+# With ROS 2 sourced, this goes on to build and test with colcon.
+test: setup
+	env -u PYTHONPATH $(BIN)/pytest
+ifdef ROS_DISTRO
+	test/with-colcon
+endif
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/parameters.py > docs/parameters.md
+
+setup: .venv/installed .venv/tools
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(SOURCES) | $(BIN)/pip
+	@echo "Installing and compiling, which takes a minute or two"
+	rm -rf build/lib.*
+	env -u PYTHONPATH $(BIN)/pip install --quiet .
+	touch $@
+
+.venv/tools: requirements-dev.txt | $(BIN)/pip
+	env -u PYTHONPATH $(BIN)/pip install --quiet -r $<
+	touch $@

@@ -1,0 +1,165 @@
+"""The node's cost, with imu_filter_madgwick in the same run. Needs a sourced ROS 2 workspace."""
+
+import argparse
+import struct
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import rclpy
+from ament_index_python.packages import get_package_prefix
+from rclpy.qos import QoSProfile
+
+from quat_attitude import simulation, topics
+from quat_attitude.build import describe_build
+from quat_attitude.messages import CDR_DECODERS, encode_imu
+from quat_attitude.ros.ports import message_class
+from quat_attitude.ros.waitset import RawReader, raw_publish
+
+OURS = [sys.executable, "-m", "quat_attitude.ros.main"]
+
+
+def madgwick_program():
+    folder = f"{get_package_prefix('imu_filter_madgwick')}/lib/imu_filter_madgwick"
+    return f"{folder}/imu_filter_madgwick_node"
+
+
+class Driver:
+    """Publishes an IMU in real time, and times each sample's way back on imu/data."""
+
+    def __init__(self, node, process, journal):
+        self.process = psutil.Process(process.pid)
+        self.latencies_ns, self.journal_bytes, self._sent_ns, self._stamp_ns = [], 0, {}, 10**9
+        qos = QoSProfile(depth=5000)
+        publisher = node.create_publisher(message_class(topics.RAW), topics.RAW, qos)
+        handlers = {topics.IMU: self._receive} | ({topics.JOURNAL: self._weigh} if journal else {})
+        subscriptions = [
+            (node.create_subscription(message_class(topic), topic, print, qos, raw=True), handler)
+            for topic, handler in handlers.items()
+        ]
+        self._publish, self._reader = raw_publish(publisher), RawReader(node, subscriptions)
+        while not publisher.get_subscription_count():
+            time.sleep(0.1)
+        time.sleep(1)
+        flight = simulation.simulate(simulation.loop, 12, 1000).with_noise()
+        pairs = zip(flight.gyro, flight.accel, strict=True)
+        self._bodies = [encode_imu(0, "imu_link", gyro, accel)[12:] for gyro, accel in pairs]
+
+    def _receive(self, data):
+        now_ns = time.perf_counter_ns()
+        self.latencies_ns.append(now_ns - self._sent_ns.pop(CDR_DECODERS[1].imu(0, data)[2]))
+
+    def _weigh(self, data):
+        self.journal_bytes += len(data)
+
+    def cpu_seconds(self):
+        with_threads = (f"/proc/{self.process.pid}/task/{t.id}" for t in self.process.threads())
+        return (
+            sum(int(Path(task, "schedstat").read_text().split()[0]) for task in with_threads) / 1e9
+        )
+
+    def run(self, hz, count):
+        """Give the median and p99 round trip and the CPU for each message in µs, and the losses."""
+        self.latencies_ns, self.journal_bytes = [], 0
+        cpu, due_ns = self.cpu_seconds(), time.perf_counter_ns()
+        for i in range(count):
+            due_ns += 10**9 // hz
+            self._stamp_ns += 10**6
+            stamp = struct.pack("<iI", *divmod(self._stamp_ns, 10**9))
+            message = b"\0\1\0\0" + stamp + self._bodies[i % len(self._bodies)]
+            self._sent_ns[self._stamp_ns] = time.perf_counter_ns()
+            self._publish(message)
+            self._listen_until(due_ns)
+        cpu = self.cpu_seconds() - cpu
+        self._listen_until(time.perf_counter_ns() + 10**9)
+        median, p99 = np.percentile(self.latencies_ns, [50, 99]) / 1e3
+        return median, p99, cpu / count * 1e6, count - len(self.latencies_ns)
+
+    def _listen_until(self, due_ns):
+        while True:
+            ready = self._reader.wait(max(0, due_ns - time.perf_counter_ns()))
+            self._reader.dispatch(ready)
+            if not ready and time.perf_counter_ns() >= due_ns:
+                return
+
+
+@contextmanager
+def driving(command, journal=False):
+    node = rclpy.create_node("driver")
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd="/"
+    )
+    try:
+        driver = Driver(node, process, journal)
+        driver.run(1000, 1000)
+        yield driver
+    finally:
+        process.terminate()
+        process.wait()
+        node.destroy_node()
+
+
+def compare(seconds, rounds):
+    madgwick = [madgwick_program(), "--ros-args", "-p", "use_mag:=false", "-p", "publish_tf:=false"]
+    cases = {"imu_filter_madgwick": (madgwick, False), "ours": (OURS, False)}
+    cases["ours, journal subscribed"] = (OURS, True)
+    results = {name: [] for name in cases}
+    for name, (command, journal) in list(cases.items()) * rounds:
+        with driving(command, journal) as driver:
+            results[name].append(driver.run(1000, 1000 * seconds))
+    print(f"At 1 kHz, in µs; the median of {rounds} rounds of {seconds} s")
+    theirs = np.median(results["imu_filter_madgwick"], axis=0)
+    for name, rows in results.items():
+        row = np.median(rows, axis=0)
+        cells = [
+            f"{k} {row[i]:.0f} ({row[i] / theirs[i]:.2f}×)"
+            for i, k in enumerate(("median", "p99", "CPU"))
+        ]
+        print(f"  {name}: {', '.join(cells)}, lost {sum(r[3] for r in rows)}")
+    print(f"  journal: {driver.journal_bytes / seconds / 1000:.0f} bytes a sample; an Imu has 324")
+
+
+def endure(messages):
+    with driving(OURS) as driver:
+        cpu = driver.cpu_seconds()
+        time.sleep(10)
+        print(f"Idle: {(driver.cpu_seconds() - cpu) * 10:.2f} % of a core")
+        for minute in range(1, -(-messages // 240_000) + 1):
+            lost, megabytes = driver.run(4000, 240_000)[3], driver.process.memory_info().rss / 1e6
+            print(f"4 kHz, minute {minute}: lost {lost}, {megabytes:.1f} MB", flush=True)
+
+
+def top_rate():
+    with driving(OURS) as driver:
+        for hz in (1000, 2000, 3000, 4000, 5000, 6000, 8000, 10_000, 12_000, 16_000, 20_000):
+            median, _, cpu, lost = driver.run(hz, 5 * hz)
+            print(f"{hz} Hz: median {median:.0f} µs, CPU {cpu:.0f} µs, lost {lost}", flush=True)
+            if lost or median > 10_000:
+                break
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "what", choices=["compare", "endure", "top-rate"], nargs="?", default="compare"
+    )
+    parser.add_argument("--seconds", type=int, default=10, help="of each round of compare")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--messages", type=int, default=2_000_000, help="for endure")
+    args = parser.parse_args()
+    print(describe_build())
+    rclpy.init()
+    if args.what == "compare":
+        compare(args.seconds, args.rounds)
+    elif args.what == "endure":
+        endure(args.messages)
+    else:
+        top_rate()
+
+
+if __name__ == "__main__":
+    main()

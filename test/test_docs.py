@@ -1,0 +1,33 @@
+import re
+import runpy
+from xml.etree import ElementTree
+
+import pytest
+from conftest import ROOT
+
+from quat_attitude.build import VERSION
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_parameter_page_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "parameters.py"))["page"]()
+    assert (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8") == page, "run `make docs`"
+
+
+def test_the_version_is_the_manifests():
+    assert ElementTree.parse(ROOT / "package.xml").findtext("version") == VERSION
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_examples_on_the_python_page_run():
+    text, names = (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), {}
+    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(example, names)
+    assert len(names["track"].wxyz) == 1201
+    assert names["q"].as_q16() == (62360, 2499, 12406, 15683)
