@@ -19,6 +19,7 @@ from quat_attitude.build import describe_build
 from quat_attitude.config import Config
 from quat_attitude.pipeline import Pipeline
 from quat_attitude.settings import Settings
+from quat_attitude.simulation import product, turn
 
 SETS = {"BROAD": "broad", "EuRoC": "euroc", "TUM VI": "tumvi"}
 HELD_OUT = ("broad_04", "broad_10", "broad_15", "broad_24", "broad_30", "broad_35")
@@ -58,7 +59,7 @@ def fusion(trial, mag):
     ahrs.set_settings(
         imufusion.AhrsSettings(
             sample_rate=rate,
-            convention=imufusion.CONVENTION_ENU,
+            convention=imufusion.CONVENTION_NWU,
             gain=0.5,
             gyroscope_range=2000,
             acceleration_rejection=10,
@@ -75,13 +76,13 @@ def fusion(trial, mag):
         else:
             ahrs.update(bias.update(reading), accel[i], mag[i] * 1e6)
         out[i] = ahrs.get_quaternion()
-    return out
+    return product(turn([0, 0, np.pi / 2]), out)  # from NWU to ENU
 
 
 FILTERS = {
     "quat_attitude": ours,
     "VQF": with_vqf(),
-    "VQF, bias limit 10 °/s": with_vqf(biasClip=10.0),
+    "VQF, bias limit 10 °/s": with_vqf(biasClip=10.0, biasSigmaInit=5.0),
     "Fusion": fusion,
 }
 
@@ -213,7 +214,7 @@ def draw(results, names, path):
             bars = axes.bar(
                 shown + 0.22 * (i - 1.5), means[shown], 0.21, label=name, color=colours[i]
             )
-            axes.bar_label(bars, fmt=lambda v: f"{v:.2g}" if v < 10 else f"{v:.0f}", fontsize=8)
+            axes.bar_label(bars, fmt=lambda v: f"{v:.2g}" if v < 10 else f"{v:.0f}", fontsize=7)
         axes.set(title=metric.capitalize(), yscale="log", ylim=(0.3, 300))
         axes.set_xticks(shown, np.array(list(SETS))[shown])
         axes.yaxis.set_major_formatter("{x:g}")

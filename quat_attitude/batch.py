@@ -13,20 +13,20 @@ class Tape:
 
     def __init__(self) -> None:
         self.stamps: list[int] = []
-        self.wxyz: list[int] = []  # four for each stamp
+        self.wxyz: list[
+            int
+        ] = []  # two words for each stamp, each holding two int32: half the boxing
 
     def record(self, pipeline: Pipeline) -> None:
         w, x, y, z = pipeline.attitude
         self.stamps.append(pipeline.stamp_ns)
-        self.wxyz.append(w)
-        self.wxyz.append(x)
-        self.wxyz.append(y)
-        self.wxyz.append(z)
+        self.wxyz.append((x << 32) + (w & 0xFFFFFFFF))
+        self.wxyz.append((z << 32) + (y & 0xFFFFFFFF))
 
     def take(self) -> tuple[bytes, bytes]:
         """Empty the tape, and give its stamps as int64 and attitudes as int32, little-endian."""
         stamps = struct.pack(f"<{len(self.stamps)}q", *self.stamps)
-        wxyz = struct.pack(f"<{len(self.wxyz)}i", *self.wxyz)
+        wxyz = struct.pack(f"<{len(self.wxyz)}q", *self.wxyz)
         self.stamps, self.wxyz = [], []
         return stamps, wxyz
 

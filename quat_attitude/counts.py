@@ -19,6 +19,7 @@ class Counts:
 
         self.gaps: i64 = 0
         self.longest_gap_ns: i64 = 0
+        self.dropouts: i64 = 0  # long steps that were still integrated
         self.time_jumps: i64 = 0
         self.resets: i64 = 0
         self.timed_by_arrival: i64 = 0

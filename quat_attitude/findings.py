@@ -38,6 +38,11 @@ _COUNTED = {
         "The stamps do not advance, so {} timed by arrival. Setting constant_dt is more accurate.",
         "sample",
     ),
+    "dropouts": (
+        WARNING,
+        "{} bridged on a single sample. To skip such steps, lower max_dt.",
+        "dropout",
+    ),
     "bad_accel": (NOTE, "{} used without acceleration: NaN, absurd or marked -1.", "sample"),
     "clipped": (
         WARNING,
@@ -137,11 +142,18 @@ def _sources(pipeline: Pipeline) -> Iterator[Finding]:
             "The IMU lacks rates or gravity, so the driver's orientation is used (source: input)."
         )
         yield Finding("input", NOTE, text)
+    if run.estimator.discordant() and pipeline.usable():
+        text = (
+            "Gravity keeps contradicting the gyro, so the attitude cannot be trusted. Check that "
+            "both have the same axes and signs, that neither is frozen, and gyro_unit."
+        )
+        yield Finding("discord", ERROR, text)
     as_asked = config.source == GYRO and run.estimator.levelled
     if run.source != INPUT and not run.gravity.present and not as_asked:
         text = (
             "The accelerometer shows no gravity, so only the gyro is used (source: gyro) and "
-            "tilt is unchecked. Have the driver keep gravity in, or set initial_rpy."
+            "tilt is unchecked. Have the driver keep gravity in, set initial_rpy, "
+            "or state accel_unit."
         )
         waiting = run.estimator.age_ns < SECOND
         yield Finding("no_gravity", NOTE if waiting else WARNING, text)
@@ -169,6 +181,13 @@ def _incidents(pipeline: Pipeline) -> Iterator[Finding]:
 def _compass(pipeline: Pipeline) -> Iterator[Finding]:
     compass = pipeline.run.estimator.heading.compass
     if not compass.started:
+        return
+    if compass.unfit():
+        text = (
+            "The magnetometer keeps contradicting the gyro, so heading is unsure. Check that it "
+            "has the IMU's axes and is away from motors, or set use_mag to false."
+        )
+        yield Finding("unfit_mag", WARNING, text)
         return
     # Only the axes that turning has pinned down.
     limit = max(3 * FIELD_ONE, math.hypot(*compass.iron) / 8)

@@ -115,7 +115,7 @@ class Outputs:
         settings, q, accel = self.settings, p.sensor_attitude(), p.accel
         if not p.usable():
             of_orientation: tuple[float, ...] = _UNMEASURED
-        elif settings.orientation_stddev > 0 and p.run.estimator.levelled:
+        elif settings.orientation_stddev > 0 and p.run.estimator.trusted():
             stated = settings.orientation_stddev * settings.orientation_stddev
             of_orientation = _diagonal(stated, stated)
         else:

@@ -48,13 +48,14 @@ class Run:
         self.clipping = ClipWatch()
         self.rates = RateWatch(config)
         self.source: i64 = GYRO
+        self.fused = False
         self.needs_levelling = not config.has_initial
 
     def feel(self, config: Config, raw: Vec, step_ns: i64) -> Vec:
-        """Give acceleration in m/s². If a guess of g proves wrong, keep only the gyro's turn."""
-        guessed = self.gravity.guessing()
-        accel = self.gravity.watch(raw, step_ns)
-        if guessed and not self.gravity.in_g:
+        """Give acceleration in m/s². If gravity proves a mistake, keep only the gyro's turn."""
+        accel = self.gravity.watch(config, raw, step_ns)
+        if self.gravity.mistaken:
+            self.fused = False
             turned, age_ns = self.estimator.gyro_attitude(), self.estimator.age_ns
             self.estimator = Estimator(config, multiply(self.start, turned))
             self.estimator.age_ns = age_ns
@@ -200,7 +201,10 @@ class Pipeline:
         return self.run.source == FUSION and not self.run.needs_levelling and not self.clock.holding
 
     def _source(self, offered: bool) -> i64:
-        return self.choice.choose(self.config, self.run.gravity, self.run.rates.absent, offered)
+        run = self.run
+        return self.choice.choose(
+            self.config, run.gravity.present, run.fused, run.rates.absent, offered
+        )
 
     def _act(self, verdict: i64, sample: Sample, emit: Emit) -> None:
         """Do with a sample what the clock says."""
@@ -242,6 +246,10 @@ class Pipeline:
         self.accel = run.feel(config, raw_accel, step_ns)
         self._estimate(self._check_rates(gyro, step_ns), driver, step_ns)
 
+        if self.clock.dropout:
+            counts.dropouts += 1
+            run.estimator.interrupt(step_ns // 2)
+
         body = config.to_world(multiply(run.estimator.attitude(), conjugate(self.mounting)))
         self.attitude = (
             quaternion.canonical(body) if self.fresh else quaternion.nearest(body, self.attitude)
@@ -263,8 +271,7 @@ class Pipeline:
         run = self.run
         if run.source != INPUT or run.rates.absent:
             clipped = run.clipping.clips(self.config, gyro, step_ns)
-            if not (run.rates.confirmed or run.rates.in_degrees):
-                run.rates.watch(gyro, self.accel, step_ns, run.clipping.flat_samples > 0)
+            run.rates.watch(gyro, self.accel, step_ns, run.clipping.flat_samples > 0)
             if clipped:
                 self.counts.clipped += 1
                 missed = mul(min(vector.largest(gyro), LIMIT), share(step_ns, SECOND))
@@ -286,12 +293,12 @@ class Pipeline:
         elif felt and run.needs_levelling:
             estimator.level(self.accel, self.mounting)
             run.needs_levelling = self.monitor.continuous = False
-        run.source = source
+        run.source, run.fused = source, run.fused or source == FUSION
 
     def _control(self, step_ns: i64) -> None:
         controller = self.controller
         controller.measure(self.attitude)
-        trusted = self.run.estimator.levelled and self.usable() and not self.run.gravity.guessing()
+        trusted = self.run.estimator.trusted() and self.usable() and not self.run.gravity.guessing()
         if trusted and not controller.expired(self.config, self.arrival_ns):
             controller.steer(self.config, self.attitude, self.body_rate(), step_ns)
         else:

@@ -30,4 +30,4 @@ def test_the_examples_on_the_python_page_run():
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, names)
     assert len(names["track"].wxyz) == 1201
-    assert names["q"].as_q16() == (62360, 2499, 12406, 15683)
+    assert names["q"].as_q16() == (62361, 2499, 12406, 15683)

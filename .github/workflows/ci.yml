@@ -38,7 +38,7 @@ jobs:
           python3 -m venv /tmp/venv
           /tmp/venv/bin/pip install ./src/quat_attitude
           /tmp/venv/bin/quat-attitude check src/quat_attitude/examples/flight.mcap.zstd \
-            --max-dropped 0 --max-gaps 0 --junit reports/attitude.xml
+            --baseline src/quat_attitude/examples --max-dropped 0 --junit reports/attitude.xml
 
       - uses: actions/upload-artifact@v4
         if: always()

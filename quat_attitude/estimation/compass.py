@@ -83,6 +83,7 @@ class Compass:
         self.delay: i64 = 0
         self.rate: i64 = 0
         self.misfit: i64 = 0  # recent mean square
+        self.unrest: i64 = 0  # the share of recent time that it was disturbed
         self.silent_ns: i64 = 0
         self.bearing: i64 = 0  # of north in the level frame, as a binary angle
         self.variance: i64 = 0  # of that, in rad² with 60 fraction bits
@@ -133,6 +134,9 @@ class Compass:
     def disturbed(self) -> bool:
         return self.misfit > _DISTURBED * _DISTURBED
 
+    def unfit(self) -> bool:
+        return self.unrest > ONE // 2
+
     def iron_sigma(self) -> Vec:
         p = self.covariance
         return sqrt(p.variance(IRON)), sqrt(p.variance(IRON + 1)), sqrt(p.variance(IRON + 2))
@@ -178,6 +182,8 @@ class Compass:
         self.misfit = max(approach(self.misfit, misfit, window.weight(SECOND)), shift(misfit, 1))
         turning = shift(_NOISE_PER_RATE * _NOISE_PER_RATE, 16) * min(window.mean_spin(), 4096 << 16)
         disturbance = max(0, misfit - _TOLERATED * _TOLERATED - 9 * turning)
+        disturbed: i64 = ONE if disturbance > _DISTURBED * _DISTURBED else 0
+        self.unrest = approach(self.unrest, disturbed, window.weight(20 * SECOND))
         for axis in range(3):
             p.widen(IRON + axis, mul_wide(disturbance, _BLAME_IRON), _LARGEST_SIGMA)
             p.widen(FIELD + axis, window.over(mul_wide(disturbance, _BLAME_FIELD)), _LARGEST_SIGMA)
@@ -206,7 +212,8 @@ class Compass:
         variance += mul_wide(dot_wide(p.rows[FIELD + 1].entries[0], across), across[1])
         spread = sqrt(variance) + magnitude(vector.dot(vector.saturate(hope, _LARGEST), across))
         strength = hypot(x, y)
-        sigma = ratio(spread, strength) if 2 * spread < 3 * strength else ONE * 3 // 2
+        known = 2 * spread < 3 * strength and not self.unfit()
+        sigma = ratio(spread, strength) if known else ONE * 3 // 2
         self.variance = sigma * sigma
 
 

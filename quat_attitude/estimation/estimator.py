@@ -36,6 +36,7 @@ from quat_attitude.estimation.window import PERIOD_NS, Window
 
 _VIOLENT_SPIN: Final = 16 << 16  # (4 rad/s)²: any gyro may have clipped unseen
 _SHAKEN_NS: Final = 5 * SECOND
+_DISCORD_NS: Final = 15 * SECOND
 _CALM_NS: Final = 400 * MILLISECOND
 _OFF_LEVEL: Final = ONE // 30  # 2°
 _SAME_CLOCK_NS: Final = 50 * MILLISECOND  # a stamp further from the IMU's is on another clock
@@ -59,6 +60,7 @@ class Estimator:
         self.lead: Quat = quaternion.about_axis(2, config.yaw_offset)  # from level frame to world
         self.age_ns: i64 = 0
         self.shaken_ns: i64 = 0
+        self.discord_ns: i64 = 0  # rises each time gravity overrules the gyro, and runs down
         self.levelled = config.has_initial
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
         self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
@@ -68,9 +70,16 @@ class Estimator:
         """Give the sensor's attitude in the z-up world."""
         return multiply(self.lead, self.strapdown.attitude)
 
+    def discordant(self) -> bool:
+        """Tell whether gravity keeps overruling the gyro, as when their axes do not match."""
+        return self.discord_ns > 2 * _DISCORD_NS
+
+    def trusted(self) -> bool:
+        return self.levelled and not self.discordant()
+
     def variances(self) -> tuple[i64, i64]:
         """Give the variance of tilt about either level axis, and that of yaw."""
-        if not self.levelled:
+        if not self.trusted():
             return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
         tilt = self.tilt_variance + _UNMODELLED_VARIANCE
         # In the first second a heading source may still make yaw step.
@@ -221,13 +230,16 @@ class Estimator:
         steady, motion = self.filter.steadiness, self.filter.motion
         violent = window.mean_spin() > _VIOLENT_SPIN
         self.shaken_ns = _SHAKEN_NS if violent else max(0, self.shaken_ns - window.span_ns)
+        self.discord_ns = max(0, self.discord_ns - window.span_ns)
         if not vector.is_zero(up := motion.true_up()):
             self._level_on(up)
+            if self.shaken_ns == 0 and motion.age_ns > 3 * SECOND:
+                self.discord_ns = min(self.discord_ns + _DISCORD_NS, 4 * _DISCORD_NS)
             # Starting the mean again from one window would swing with every shake.
             motion.restart()
             self.filter.motion = motion
             return True
-        if self.shaken_ns > 0 and steady.steady_ns >= _CALM_NS and not violent:
+        if self.shaken_ns > 0 and steady.steady_ns >= _CALM_NS and steady.quiet() and not violent:
             self.shaken_ns = 0
             up = vector.unit(window.force)
             unaccelerated = magnitude(vector.norm(steady.mean_accel) - GRAVITY) < GRAVITY // 25

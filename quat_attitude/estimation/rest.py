@@ -50,6 +50,8 @@ class Steadiness:
         self.mean_rate: Vec = (0, 0, 0)
         self.mean_accel: Vec = (0, 0, 0)
         self.vibration: i64 = 0  # the variance of a window's mean rate
+        self.accel: Vec = (0, 0, 0)  # of the last window
+        self.shake: i64 = 0  # its usual change from one window to the next
 
     def follow(self, window: Window) -> None:
         gyro = vector.saturate(vector.divided(window.gyro, window.seconds), RATE_ONE // 2)
@@ -57,11 +59,15 @@ class Steadiness:
         accel = vector.divided(window.accel, window.felt_seconds)
         jitter = div(vector.square(vector.sub(rate, self.rate)), 6)
         self.rate = rate
+        if not vector.is_zero(self.accel):
+            change = min(vector.norm(vector.sub(accel, self.accel)), 4 * ACCEL_ONE)
+            self.shake = approach(self.shake, change, window.weight(SECOND) if self.shake else ONE)
+        self.accel = accel
         self.smooth_rate = vector.blend(self.smooth_rate, rate, window.weight(_SMOOTHING_NS))
         self.smooth_accel = vector.blend(self.smooth_accel, accel, window.weight(_SMOOTHING_NS))
         if (
             vector.norm(vector.sub(self.smooth_rate, self.mean_rate)) > _RATE_STEP
-            or vector.norm(vector.sub(self.smooth_accel, self.mean_accel)) > _ACCEL_STEP
+            or vector.norm(vector.sub(self.smooth_accel, self.mean_accel)) > self._accel_step()
         ):
             self.steady_ns = 0
             self.smooth_rate = self.mean_rate = rate
@@ -72,6 +78,13 @@ class Steadiness:
         self.vibration = approach(self.vibration, jitter, weight)
         self.mean_rate = vector.blend(self.mean_rate, rate, self._mean_weight(window))
         self.mean_accel = vector.blend(self.mean_accel, accel, window.weight(self.steady_ns))
+
+    def quiet(self) -> bool:
+        return self.shake < 2 * _ACCEL_STEP
+
+    def _accel_step(self) -> i64:
+        """A running engine moves the smoothed acceleration too, by about a third of `shake`."""
+        return max(_ACCEL_STEP, self.shake)
 
     def noise(self) -> i64:
         """Give the variance of the last window's rate as a measurement of bias."""

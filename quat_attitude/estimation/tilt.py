@@ -209,9 +209,11 @@ class TiltFilter:
         # A velocity that lasts is a vehicle's: let it go, rather than blame it on tilt.
         accel_noise = shift(config.accel_noise, 6)
         cruising = mul_wide(vector.square(self.motion.cruise), _CRUISE_SHARE)
+        # White noise makes velocity wander. A difference has twice its variance, on three axes.
+        wander = window.over(accel_noise * accel_noise + cruising) + div(window.rattle, 6)
         for axis in range(2):
             p.widen(ANGLE + axis, turning + window.over(escape * escape), ONE)
-            p.widen(VELOCITY + axis, window.over(accel_noise * accel_noise + cruising), SPEED_LIMIT)
+            p.widen(VELOCITY + axis, wander, SPEED_LIMIT)
         self.lose_yaw(turning)
         drift = config.gyro_bias_drift
         for axis in range(3):

@@ -3,7 +3,16 @@
 from typing import Final
 
 from quat_attitude.core import vector
-from quat_attitude.core.scalar import MILLISECOND, SECOND, div, mul_wide, share, shift
+from quat_attitude.core.scalar import (
+    ACCEL_ONE,
+    MILLISECOND,
+    ONE,
+    SECOND,
+    div,
+    mul_wide,
+    share,
+    shift,
+)
 from quat_attitude.core.vector import Mat, Vec, accumulate
 from quat_attitude.core.word import i64
 
@@ -22,6 +31,8 @@ class Window:
         self.force: Vec = (0, 0, 0)  # ∫ R (accel - bias)
         self.gyro: Vec = (0, 0, 0)
         self.accel: Vec = (0, 0, 0)
+        self.last_accel: Vec = (0, 0, 0)
+        self.rattle: i64 = 0  # Σ (change of acceleration × step)², with 48 fraction bits
         self.spin: i64 = 0  # ∫ |rate|², with 16 + 30 fraction bits
 
     def add_turn(self, rotation: Mat, gyro: Vec, rate: Vec, step_ns: i64) -> i64:
@@ -37,6 +48,12 @@ class Window:
 
     def add_force(self, accel: Vec, force: Vec, step: i64) -> None:
         """Add the raw acceleration, and the corrected one in the level frame."""
+        if self.felt_seconds > 0:
+            change = vector.scale(vector.sub(accel, self.last_accel), min(step, ONE // 100))
+            self.rattle = min(
+                self.rattle + (vector.square(vector.saturate(change, ACCEL_ONE)) << 8), 1 << 52
+            )
+        self.last_accel = accel
         self.felt_seconds += step
         self.accel = accumulate(self.accel, accel, step)
         self.force = accumulate(self.force, force, step)

@@ -16,6 +16,8 @@ OUT_OF_ORDER: Final = 5
 WILD: Final = 6
 
 _LATE_AT_MOST: Final = 50 * MILLISECOND  # further back than this is a jump, not a late sample
+_SLOWEST_NS: Final = 110 * MILLISECOND
+_DROPOUT_NS: Final = 200 * MILLISECOND
 _FROZEN_AFTER: Final = 100 * MILLISECOND
 
 
@@ -27,6 +29,7 @@ class Clock:
         self.stamp_ns: i64 = 0  # of the last accepted sample
         self.arrival_ns: i64 = 0  # likewise
         self.step_ns: i64 = 0
+        self.dropout = False  # that step is many periods long, though under max_dt
         self.gap_ns: i64 = 0
         self.period_ns: i64 = 0  # the usual step; 0 until one has been seen
         self.holding = False
@@ -79,12 +82,10 @@ class Clock:
             return self._accept(config, arrival_ns, stamp_ns, waited) if waited else REPEATED
         if repeated or step == 0:
             return REPEATED
-        usual = config.max_step_ns
-        if self.period_ns > 0:
-            usual = min(usual, 4 * self.period_ns)
+        usual = min(config.max_step_ns, 4 * self.period_ns if self.period_ns > 0 else _SLOWEST_NS)
         if step > 0 and (step <= usual or magnitude(waited - step) < step // 4):
             return self._accept(config, arrival_ns, stamp_ns, step)
-        if step < 0 and -step <= max(usual, _LATE_AT_MOST):
+        if step < 0 and -step <= _LATE_AT_MOST:
             return OUT_OF_ORDER
         self.holding = True
         return HOLD
@@ -100,7 +101,7 @@ class Clock:
 
     def _accept(self, config: Config, arrival_ns: i64, stamp_ns: i64, step: i64) -> i64:
         self.stamp_ns, self.arrival_ns = stamp_ns, arrival_ns
-        self.step_ns = 0
+        self.step_ns, self.dropout = 0, False
         if step < 0:
             self.gap_ns = self.period_ns
             return REWIND
@@ -108,5 +109,6 @@ class Clock:
             self.gap_ns = step
             return GAP
         self.step_ns = step
+        self.dropout = step > max(_DROPOUT_NS, 8 * self.period_ns) and self.period_ns > 0
         self.period_ns += div(step - self.period_ns, 16) if self.period_ns > 0 else step
         return STEP

@@ -55,14 +55,14 @@ class ClipWatch:
 class RateWatch:
     """Compares the turn that the rates claim with the turn that gravity shows.
 
-    It stops for good once the two have agreed often enough, so a later crash cannot trip it.
+    The unit is settled once the two have agreed often enough, so a later crash cannot trip it.
     """
 
     def __init__(self, config: Config) -> None:
         self.trusts_gravity = config.source != GYRO
         self.confirmed = False
         self.in_degrees = False
-        self.ever_turned = False
+        self.all_zero = True  # the rates, since `first_accel`
         self.absent = False  # exactly zero, though gravity has moved
         self.span_ns: i64 = 0
         self.count: i64 = 0
@@ -84,8 +84,11 @@ class RateWatch:
 
     def watch(self, gyro: Vec, accel: Vec, step_ns: i64, clipped: bool) -> None:
         """Take rates that are not yet saturated, and acceleration in m/s² or zero."""
-        if not self.ever_turned and not vector.is_zero(gyro):
-            self.ever_turned, self.absent = True, False
+        self.all_zero = vector.is_zero(gyro)
+        if not self.all_zero:
+            self.absent, self.first_accel, self.moving_windows = False, vector.zero(), 0
+        if self.in_degrees or (self.confirmed and not self.all_zero):
+            return
         self.jitter_sum += vector.largest(vector.sub(gyro, self.previous))
         self.previous = gyro
         self.gyro_sum = vector.add(self.gyro_sum, gyro)
@@ -104,8 +107,9 @@ class RateWatch:
         up = vector.unit(accel) if usable else vector.zero()
         if usable and not vector.is_zero(self.last_up):
             seen = vector.sub(up, self.last_up)
-            self._compare(rate, up, seen, off_gravity < GRAVITY // 12)
-            if not self.ever_turned:
+            if not self.confirmed:
+                self._compare(rate, up, seen, off_gravity < GRAVITY // 12)
+            if self.all_zero:
                 self._look_for_unreported_turn(accel, seen)
         else:
             self.unseen_windows = 0
@@ -127,7 +131,7 @@ class RateWatch:
             elif self.votes > 0:
                 self.votes -= 1
         if noticeable and _agree(seen, claimed):
-            self.votes -= 1
+            self.votes -= 2
         elif noticeable and self.votes < 0:
             self.votes += 1
 
@@ -149,7 +153,7 @@ class RateWatch:
         )
         shown = unseen or self.impossible_windows >= 30 or self.suspicion >= 64
         self.in_degrees = shown or self.votes >= _VOTES
-        self.confirmed = self.votes <= -_VOTES
+        self.confirmed = self.votes <= -2 * _VOTES
 
     def _watch_like_a_vehicle(self, rate: Vec, claimed: i64, gravity_still: bool) -> None:
         """On wheels, degrees show as wild rates that the accelerometer does not feel.

@@ -5,7 +5,6 @@ from quat_attitude.core import quaternion, vector
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import SECOND, magnitude
 from quat_attitude.core.word import i64
-from quat_attitude.intake.gravity import GravityWatch
 
 
 class SourceChoice:
@@ -28,11 +27,14 @@ class SourceChoice:
         if not vector.is_zero(quaternion.vector_part(orientation)):
             self.orientation_filled = True
 
-    def choose(self, config: Config, gravity: GravityWatch, no_rates: bool, offered: bool) -> i64:
+    def choose(
+        self, config: Config, gravity: bool, fused: bool, no_rates: bool, offered: bool
+    ) -> i64:
         """Give the source to use. `offered` is whether the driver has a valid orientation."""
         if config.source != AUTO:
             return config.source
-        no_gravity = not gravity.present
-        if offered and (no_rates or self.rates_lost or (no_gravity and self.orientation_filled)):
+        # Once we have had an estimate of our own, the gyro carries it through a loss of gravity.
+        never_level = not (gravity or fused) and self.orientation_filled
+        if offered and (no_rates or self.rates_lost or never_level):
             return INPUT
-        return FUSION if gravity.present else GYRO
+        return FUSION if gravity else GYRO

@@ -69,7 +69,7 @@ def read(path: Path) -> list[Second]:
             raise ValueError("it names another format")
         if stored["version"] <= VERSION:
             return [_second(**row) for row in stored["seconds"]]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise InputError(f"{path} is not a baseline, or is damaged ({error})") from None
     raise InputError(f"{path} has version {stored['version']}; upgrade quat_attitude to read it")
 

@@ -47,6 +47,7 @@ class Verdict:
     recording: Path
     passed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # about the file, such as that it was cut off
     error: str = ""  # why it could not be checked at all
 
     def add(self, ok: bool, text: str) -> None:
@@ -59,7 +60,7 @@ class Verdict:
         if self.error:
             return f"ERROR {self.error}"
         word = "FAIL" if self.failed else "ok"
-        return f"{word} {self.recording}: {'; '.join(self.failed or self.passed)}"
+        return f"{word} {self.recording}: {'; '.join((self.failed or self.passed) + self.notes)}"
 
 
 def check_all(
@@ -93,6 +94,7 @@ def _check(path: Path, options: Options, criteria: Criteria) -> Verdict:
             if truth:
                 _check_truth(verdict, truth, criteria)
             _check_baseline(verdict, seconds.result(), summary, criteria)
+            verdict.notes = replay.recording.notes
     except InputError as error:
         verdict.error = str(error)
     except (SettingError, OSError) as error:
@@ -151,6 +153,8 @@ def _check_baseline(
         or not (verdict.passed or verdict.failed)
     ):
         verdict.add(False, f"nothing to compare: there is no {path} (write it with --update)")
+    else:
+        verdict.add(True, "no baseline compared")
 
 
 def write_junit(verdicts: Sequence[Verdict], path: Path) -> None:

@@ -95,7 +95,7 @@ def find_columns(
         columns.pop(role, None)
         titles_here = [cell.strip() for cell in header]
         index = titles_here.index(title) if title in titles_here else -1
-        if index < 0 and title.isdigit():
+        if index < 0 and title.isdecimal():
             index = int(title) - 1
         if 0 <= index < len(header):
             bracketed = re.search(r"[(\[].*", header[index])

@@ -28,6 +28,7 @@ _PREVIEW = 500  # rows from which the decimal mark and unstated units are told
 _PLAUSIBLE_STEP_NS = (118_000, 200_000_000)  # 8.5 kHz to 5 Hz
 _GROUPED = re.compile(r"\d{1,3}(,\d{3}){2,}(\.\d*)?")
 _THOUSAND = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_HALF = re.compile(r"(\d[eE][-+]?|[,;\t][-+])$")
 _BLANKS = ("", "na", "n/a", "#n/a", "null", "none")
 
 
@@ -47,6 +48,7 @@ class CsvRecording(Recording):
         )
         self._time_unit = time_unit
         self._read = 0
+        self._torn = False
         lines = self._lines()
         top = list(itertools.islice(lines, _HEADER_WITHIN))
         skipped, delimiter, self._header, self._columns = _find_header(top, topic, given)
@@ -87,7 +89,7 @@ class CsvRecording(Recording):
             if sampled:
                 gyro, accel = (part or (math.nan,) * 3 for part in imu)
                 yield events.IMU, arrival_ns, stamp_ns, gyro + accel + (orientation or (0.0,) * 4)
-            if field and 0 < math.hypot(*field) < math.inf:
+            if field and 1e-30 < math.hypot(*field) < 1e30:
                 tesla = tesla or self._tesla(math.hypot(*field))
                 yield events.MAG, arrival_ns, stamp_ns, tuple(part * tesla for part in field)
 
@@ -106,12 +108,17 @@ class CsvRecording(Recording):
     def _lines(self) -> Iterator[str]:
         while line := self._file.readline(1 << 20):
             self._read += len(line)
-            yield line
+            # A logger that loses power leaves half a number, or zeros, at the end.
+            whole = line.rstrip("\0")
+            if not line.endswith(("\n", "\r")) and (whole != line or _HALF.search(line[-3:])):
+                self._torn = True
+            else:
+                yield line
 
     def _rows(self, lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[Row]:
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         width = max(each.index for each in self._columns.values()) + 1
-        short = 0
+        short, line = 0, skipped
         try:
             for cells in reader:
                 line = skipped + reader.line_num
@@ -126,9 +133,13 @@ class CsvRecording(Recording):
                 else:
                     yield line, cells
         except csv.Error as error:
-            raise InputError(f"line {skipped + reader.line_num} is not CSV ({error})") from None
-        if short:
-            self.notes.append(f"The file was cut off in line {short}, which is left out.")
+            raise InputError(
+                f"line {line + 1} is not CSV; is a quote left open? ({error})"
+            ) from None
+        if short or self._torn:
+            self.notes.append(
+                f"The file was cut off in line {short or line + 1}, which is left out."
+            )
 
     def _text(self, row: Row, role: str) -> str:
         text = row[1][self._columns[role].index].strip().replace("\u2212", "-")
@@ -226,9 +237,9 @@ def _find_header(
     best: dict[str, Column] = {}
     for number, line in enumerate(top):
         for delimiter in ",;\t| ":
-            if delimiter == " " and any(mark in line for mark in ",;\t"):
+            if "\0" in line or (delimiter == " " and any(mark in line for mark in ",;\t")):
                 continue
-            text = line.replace("\0", "?").lstrip("# ")[:100_000]
+            text = line.lstrip("# ")[:100_000]
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             columns = csv_columns.find_columns(cells, topic, given)
             groups = [[role in columns for role in g] for g in (GYRO, ACCEL, MAG, ORIENTATION)]

@@ -65,7 +65,7 @@ def read_params_file(path: Path) -> Change:
 def _load(text: str | bytes, origin: str) -> Any:
     try:
         return yaml.load(text, _RosLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 

@@ -61,7 +61,7 @@ class AttitudeNode:
         self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
         self._health = Health(self.node, self._now_ns)
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
-        self._reader = RawReader(self.node, self._subscribe())
+        self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
         self.node.create_service(Trigger, "~/reset", self._service(events.RESET, "Started afresh"))
         self.node.create_service(Trigger, "~/zero_yaw", self._service(events.ZERO_YAW, "Yaw is 0"))
         parameters.watch(self.node, self._change)

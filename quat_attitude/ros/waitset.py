@@ -5,8 +5,7 @@ This is the only module that uses rclpy's private API: its wait set, and its ent
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -14,7 +13,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 
 Handler = Callable[[bytes], None]
 
-_LONGEST_BURST = 2000
+_LONGEST_BURST = 200
 
 
 class Unexecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -30,13 +29,20 @@ def raw_publish(publisher: Any) -> Callable[[bytes], None]:
 
 
 class RawReader:
-    def __init__(self, node: Any, subscriptions: Sequence[tuple[Any, Handler]]) -> None:
+    def __init__(
+        self, node: Any, subscriptions: Sequence[tuple[Any, Handler]], strict: bool = False
+    ) -> None:
+        """`strict` spends latency on keeping order even between messages microseconds apart."""
+        self._strict = strict
+        self._heads: dict[int, tuple[int, int, bytes]] = {}  # taken, and not yet handed on
         self._sources = [(each.handle, each.msg_type, handler) for each, handler in subscriptions]
         size = len(self._sources)
         self._wait_set = rclpy_implementation.WaitSet(size, 0, 0, 0, 0, 0, node.context.handle)
 
     def wait(self, timeout_ns: int) -> list[int]:
         """Wait for messages, and give the indices of the subscriptions that have some."""
+        if self._heads:
+            return list(self._heads)
         wait_set = self._wait_set
         wait_set.clear_entities()
         for handle, _, _ in self._sources:
@@ -46,22 +52,29 @@ class RawReader:
 
     def dispatch(self, ready: list[int]) -> None:
         """Hand messages to their handlers, in the order they were sent."""
-        if len(ready) == 1:
+        if len(ready) == 1 and not (self._strict or self._heads):
             handle, kind, handler = self._sources[ready[0]]
-            taken = handle.take_message(kind, True)
-            if taken is not None:
+            if (taken := handle.take_message(kind, True)) is not None:
                 handler(taken[0])
             return
-        for _, index, data in heapq.merge(*map(self._drain, ready)):
+        heads = self._heads
+        for _ in range(_LONGEST_BURST):
+            # Look again after each find: what was sent before it has arrived by now.
+            while self._take_heads():
+                pass
+            if not heads:
+                return
+            _, index, data = min(heads.values())
+            del heads[index]
             self._sources[index][2](data)
 
     def close(self) -> None:
         self._wait_set.destroy_when_not_in_use()
 
-    def _drain(self, index: int) -> Iterator[tuple[int, int, bytes]]:
-        handle, kind, _ = self._sources[index]
-        for _ in range(_LONGEST_BURST):
-            taken = handle.take_message(kind, True)
-            if taken is None:
-                return
-            yield taken[1]["source_timestamp"], index, taken[0]
+    def _take_heads(self) -> bool:
+        """Take a message from each subscription that has none waiting. Tell whether any had."""
+        heads, waiting = self._heads, len(self._heads)
+        for index, (handle, kind, _) in enumerate(self._sources):
+            if index not in heads and (taken := handle.take_message(kind, True)) is not None:
+                heads[index] = taken[1]["source_timestamp"], index, taken[0]
+        return len(heads) > waiting

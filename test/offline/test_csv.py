@@ -100,8 +100,11 @@ def test_columns_can_be_named_or_numbered(saved, command, header):
     assert command.summary(path, *options)["digest"] == DIGEST
 
 
-def test_a_last_line_cut_short_is_left_out_and_mentioned(saved, command):
-    summary = command.summary(saved(text() + "1700000005010000000,0.1,0"))
+@pytest.mark.parametrize(
+    "tail", [",0.1,0", ",0,0,0,0,0,-", ",0,0,0,0,0,9" + "\0" * 400_000], ids=len
+)
+def test_a_last_line_cut_short_is_left_out_and_mentioned(saved, command, tail):
+    summary = command.summary(saved(text() + "1700000005010000000" + tail))
     assert summary["digest"] == DIGEST
     assert "cut off in line 503" in summary["findings"][0]
 
@@ -110,6 +113,8 @@ def test_a_last_line_cut_short_is_left_out_and_mentioned(saved, command):
     ("content", "reason"),
     [
         (PLAIN, "no rows"),
+        (text().replace("\n17000000030", '\n"17000000030', 1), "line 302 is not CSV"),
+        (text().encode("utf-16").decode("latin-1"), "UTF-8"),
         (text().replace(",gz", ",other"), "no column was found for gz"),
         (text(time=lambda stamp: f"{stamp:.5E}"), "rounded"),
         (

@@ -107,3 +107,13 @@ def test_an_hour_does_not_diverge(moving):
     track = estimate(motion.stamp_ns, motion.gyro, motion.accel)
     end = rows(motion, slice(-1000, None))
     assert rms(tilt_deg(track.wxyz[-1000:], end.truth)) < 0.6
+
+
+@pytest.mark.parametrize(("hz", "shake"), [(100, 1), (100, 2), (400, 3)])
+def test_starting_with_the_engine_running_invents_no_yaw(hz, shake):
+    for seed in range(4):
+        motion = still(30, hz, (20, 10, 0)).with_noise(seed)
+        noise = np.random.default_rng(seed + 9).normal(size=motion.accel.shape) * shake
+        out = run(replace(motion, accel=motion.accel + noise))
+        assert abs(yaw_deg(out.wxyz[-1], out.wxyz[3 * hz])) < 2
+        assert tilt_deg(out.wxyz[-1], motion.truth[-1]) < 2

@@ -182,3 +182,9 @@ def test_a_reset_is_a_fresh_start():
     out = run([*stream[:2000], (events.RESET, 0, 0, ()), *stream[2000:]])
     assert np.array_equal(out.wxyz[1000:], run(stream[2000:]).wxyz)
     assert angle_deg(out.wxyz[999], MOTION.truth[999]) < 3
+
+
+def test_a_magnetometer_with_other_axes_is_reported():
+    out = fused(mags(MOTION.mag[:, [1, 0, 2]] * [1, 1, -1]))
+    assert "unfit_mag" in out.said
+    assert out.sigma_deg[-1, 1] > 60

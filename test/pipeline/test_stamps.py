@@ -125,3 +125,17 @@ def test_samples_stamped_in_bursts_are_all_used():
 def test_a_stream_slower_than_max_dt_says_so():
     out = run(rows(still(10), slice(None, None, 100)))
     assert "max_dt" in out.said["gaps"].text
+
+
+def test_a_dropout_under_max_dt_is_bridged_with_more_uncertainty():
+    motion = rows(MOTION, np.r_[0:700, 745:1201])
+    out = run(motion)
+    assert out.said.keys() == {"dropouts"}
+    assert np.all(tilt_deg(out.wxyz, motion.truth) < 3 * out.sigma_deg[:, 0])
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_wild_stamp_at_the_very_start_costs_no_more(index):
+    stamps = TURNING.stamp_ns.copy()
+    stamps[index] += 400_000_000
+    assert restamped(TURNING, stamps, arrival_known=False).counts.total_dropped() <= 1

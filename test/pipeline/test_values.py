@@ -97,11 +97,13 @@ def test_a_first_reading_of_one_without_gravity_is_soon_forgotten():
     assert out.said.keys() == {"no_gravity"}
 
 
-def test_a_steady_push_of_one_is_not_taken_for_g():
-    motion = driving(12, lambda t: ramp(t, 3, 10), lambda t: 0 * t).with_noise()
+@pytest.mark.parametrize("start", [3, 0.5, -1])
+def test_a_steady_push_of_one_is_not_taken_for_g(start):
+    motion = driving(14, lambda t: ramp(t, start, 10), lambda t: 0 * t).with_noise()
     out = run(replace(motion, accel=motion.accel - [0, 0, GRAVITY]))
-    assert tilt_deg(out.wxyz, motion.truth).max() < 0.5
-    assert "in_g" not in out.said
+    # From the very first sample it looks just like g, until it stops.
+    assert tilt_deg(out.wxyz, motion.truth)[0 if start > 0 else 1250 :].max() < 0.5
+    assert out.said.keys() == {"no_gravity"}
 
 
 @pytest.mark.parametrize(
@@ -216,3 +218,24 @@ def test_world_frames_and_yaw_offsets(frame, from_enu):
     assert angle_deg(out.wxyz[-1], wxyz(world * rotation(motion.truth[-1]))) < 0.1
     start = run(motion, world_frame=frame, initial_rpy=[0.1, 0.2, 0.3]).wxyz[0]
     assert angle_deg(start, wxyz(Rotation.from_euler("xyz", [0.1, 0.2, 0.3]))) < 1e-5
+
+
+def test_g_is_recognised_under_vibration():
+    shaken = MOTION.accel / GRAVITY + np.random.default_rng(0).normal(size=(1501, 3)) * 0.35
+    assert "in_g" in run(replace(MOTION, accel=shaken)).said
+
+
+def test_an_accelerometer_outage_does_not_hand_over_to_the_driver():
+    motion = spoiled(MOTION, "accel", slice(600, 1100), 0)
+    out = run(imu_events(motion, orientation=np.full((1501, 4), 0.5)))
+    assert np.array_equal(out.wxyz, run(motion).wxyz)
+
+
+@pytest.mark.parametrize("fault", ["swapped", "negated", "dead"])
+def test_a_gyro_that_contradicts_gravity_is_not_presented_as_healthy(fault):
+    motion = tumbling(60).with_noise()
+    dead = motion.gyro * (np.arange(6001) < 1000)[:, None]
+    gyro = {"swapped": motion.gyro[:, [1, 0, 2]], "negated": -motion.gyro, "dead": dead}[fault]
+    out = run(replace(motion, gyro=gyro), setpoint_rpy=[0, 0, 0])
+    assert findings.ERROR in [finding.level for finding in out.said.values()]
+    assert not out.command[-1000:].any()
