@@ -13,7 +13,10 @@ from setuptools.command.build_ext import build_ext
 NAME = "quat_attitude"
 MANIFEST = ElementTree.parse("package.xml").getroot()
 COMPILED = [
-    *(f"{NAME}/{module}.py" for module in ("batch", "config", "counts", "events", "pipeline")),
+    *(
+        f"{NAME}/{module}.py"
+        for module in ("batch", "config", "counts", "events", "pipeline", "run")
+    ),
     *sorted(
         path
         for folder in ("core", "intake", "estimation", "control")

@@ -66,6 +66,7 @@ class Driver:
         """Give the median and p99 round trip and the CPU for each message in µs, and the losses."""
         self.latencies_ns, self.journal_bytes = [], 0
         cpu, due_ns = self.cpu_seconds(), time.perf_counter_ns()
+        start_ns = due_ns
         for i in range(count):
             due_ns += 10**9 // hz
             self._stamp_ns += 10**6
@@ -75,6 +76,7 @@ class Driver:
             self._publish(message)
             self._listen_until(due_ns)
         cpu = self.cpu_seconds() - cpu
+        self.achieved_hz = count * 1e9 / (time.perf_counter_ns() - start_ns)
         self._listen_until(time.perf_counter_ns() + 10**9)
         median, p99 = np.percentile(self.latencies_ns, [50, 99]) / 1e3
         return median, p99, cpu / count * 1e6, count - len(self.latencies_ns)
@@ -130,15 +132,21 @@ def endure(messages):
         print(f"Idle: {(driver.cpu_seconds() - cpu) * 10:.2f} % of a core")
         for minute in range(1, -(-messages // 240_000) + 1):
             lost, megabytes = driver.run(4000, 240_000)[3], driver.process.memory_info().rss / 1e6
-            print(f"4 kHz, minute {minute}: lost {lost}, {megabytes:.1f} MB", flush=True)
+            print(
+                f"{driver.achieved_hz:.0f} Hz, minute {minute}: lost {lost}, {megabytes:.1f} MB",
+                flush=True,
+            )
 
 
 def top_rate():
     with driving(OURS) as driver:
-        for hz in (1000, 2000, 3000, 4000, 5000, 6000, 8000, 10_000, 12_000, 16_000, 20_000):
+        for hz in (1000, *range(2000, 20_001, 2000)):
             median, _, cpu, lost = driver.run(hz, 5 * hz)
-            print(f"{hz} Hz: median {median:.0f} µs, CPU {cpu:.0f} µs, lost {lost}", flush=True)
-            if lost or median > 10_000:
+            print(
+                f"{driver.achieved_hz:.0f} Hz: median {median:.0f} µs, CPU {cpu:.0f} µs, lost {lost}",
+                flush=True,
+            )
+            if lost or median > 10_000 or driver.achieved_hz < 0.98 * hz:
                 break
 
 

@@ -13,18 +13,16 @@ from quat_attitude.control.monitor import GimbalMonitor
 from quat_attitude.core import edge, euler, quaternion, vector
 from quat_attitude.core.edge import Floats3, Floats4
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
-from quat_attitude.core.scalar import LIMIT, MILLISECOND, ONE, RATE_ONE, SECOND, mul, share
+from quat_attitude.core.scalar import LIMIT, MILLISECOND, ONE, SECOND
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.counts import Counts
 from quat_attitude.estimation import reference
-from quat_attitude.estimation.estimator import Estimator
 from quat_attitude.events import Event
 from quat_attitude.intake import clock
 from quat_attitude.intake.clock import Clock
-from quat_attitude.intake.gravity import GravityWatch
-from quat_attitude.intake.gyro import ClipWatch, RateWatch
 from quat_attitude.intake.source import SourceChoice
+from quat_attitude.run import Run
 
 # Called with the pipeline for each accepted sample, before the slower corrections run.
 Emit = Callable[["Pipeline"], None]
@@ -35,32 +33,6 @@ Sample = tuple[i64, Vec, Vec, Quat]
 _ABSURD: Final = 1e4  # no rate or acceleration is this large, in any of the units we take
 _ABSURD_TESLA: Final = 0.002
 _LEAST_TIMEOUT_NS: Final = 100 * MILLISECOND
-
-
-class Run:
-    """All that a reset forgets."""
-
-    def __init__(self, config: Config, mounting: Quat) -> None:
-        start = config.to_world(config.initial) if config.has_initial else quaternion.identity()
-        self.start = multiply(start, mounting)
-        self.estimator = Estimator(config, self.start)
-        self.gravity = GravityWatch(config)
-        self.clipping = ClipWatch()
-        self.rates = RateWatch(config)
-        self.source: i64 = GYRO
-        self.fused = False
-        self.needs_levelling = not config.has_initial
-
-    def feel(self, config: Config, raw: Vec, step_ns: i64) -> Vec:
-        """Give acceleration in m/s². If gravity proves a mistake, keep only the gyro's turn."""
-        accel = self.gravity.watch(config, raw, step_ns)
-        if self.gravity.mistaken:
-            self.fused = False
-            turned, age_ns = self.estimator.gyro_attitude(), self.estimator.age_ns
-            self.estimator = Estimator(config, multiply(self.start, turned))
-            self.estimator.age_ns = age_ns
-            self.needs_levelling = not config.has_initial
-        return accel
 
 
 class Pipeline:
@@ -87,12 +59,8 @@ class Pipeline:
     def feed(self, event: Event, emit: Emit) -> None:
         kind, arrival_ns, stamp_ns, v = event
         if kind == events.IMU:
-            gyro, accel, orientation = (
-                (v[0], v[1], v[2]),
-                (v[3], v[4], v[5]),
-                (v[6], v[7], v[8], v[9]),
-            )
-            self.imu(arrival_ns, stamp_ns, gyro, accel, orientation, emit)
+            gyro, accel = (v[0], v[1], v[2]), (v[3], v[4], v[5])
+            self.imu(arrival_ns, stamp_ns, gyro, accel, (v[6], v[7], v[8], v[9]), emit)
         elif kind == events.MAG:
             self.mag(stamp_ns, (v[0], v[1], v[2]))
         elif kind == events.SETPOINT:
@@ -110,10 +78,7 @@ class Pipeline:
             self._restart()
         elif kind == events.ZERO_YAW:
             self.controller.drop_setpoint()
-            estimator = self.run.estimator
-            estimator.zero_yaw(
-                euler.to_rpy(multiply(estimator.attitude(), conjugate(self.mounting)))[2]
-            )
+            self.run.estimator.zero_yaw(euler.to_rpy(self._body())[2])
             self.monitor.continuous = False
 
     def configure(self, config: Config, new_setpoint: bool) -> None:
@@ -134,20 +99,20 @@ class Pipeline:
         orientation: Floats4,
         emit: Emit,
     ) -> None:
-        config, counts = self.config, self.counts
+        config, counts, run = self.config, self.counts, self.run
         counts.samples += 1
         if not self.mounted:
             counts.no_mounting += 1
             return
         has_rates, offered = edge.within(gyro, _ABSURD), edge.is_rotation(orientation)
         # Normalising is slow, and an orientation is of no use while we have our own.
-        wanted = offered and not (has_rates and self.run.source == FUSION and self._fusable())
-        driver: Quat = edge.to_rotation(orientation) if wanted else (0, 0, 0, 0)
+        own = has_rates and run.source == FUSION and run.gravity.present and not run.rates.absent
+        driver: Quat = edge.to_rotation(orientation) if offered and not own else (0, 0, 0, 0)
         self.choice.note(arrival_ns, stamp_ns, has_rates, driver)
         if config.source == INPUT and not offered:
             counts.no_orientation += 1
             return
-        if not has_rates and self._source(offered) != INPUT:
+        if not has_rates and run.choose(config, self.choice, offered) != INPUT:
             counts.non_finite += 1
             return
         has_accel = edge.within(accel, _ABSURD)
@@ -174,7 +139,7 @@ class Pipeline:
         )
         if vector.is_zero(field):
             self.counts.bad_mags += 1
-        elif self._fusing() and estimator.age_ns > 0:
+        elif self.run.fusing() and estimator.age_ns > 0 and not self.clock.holding:
             field = vector.saturate(vector.sub(field, config.mag_bias), LIMIT)
             estimator.add_mag(field, stamp_ns - self.stamp_ns)
 
@@ -194,17 +159,9 @@ class Pipeline:
             return self.config.input_timeout_ns
         return max(_LEAST_TIMEOUT_NS, 5 * self.clock.period_ns)
 
-    def _fusable(self) -> bool:
-        return self.run.gravity.present and not self.run.rates.absent
-
-    def _fusing(self) -> bool:
-        return self.run.source == FUSION and not self.run.needs_levelling and not self.clock.holding
-
-    def _source(self, offered: bool) -> i64:
-        run = self.run
-        return self.choice.choose(
-            self.config, run.gravity.present, run.fused, run.rates.absent, offered
-        )
+    def _body(self) -> Quat:
+        """Give the body's attitude in the z-up world."""
+        return multiply(self.run.estimator.attitude(), conjugate(self.mounting))
 
     def _act(self, verdict: i64, sample: Sample, emit: Emit) -> None:
         """Do with a sample what the clock says."""
@@ -244,13 +201,18 @@ class Pipeline:
         if self.fresh:
             step_ns = 0
         self.accel = run.feel(config, raw_accel, step_ns)
-        self._estimate(self._check_rates(gyro, step_ns), driver, step_ns)
-
+        counts.clipped += 1 if run.check_rates(config, gyro, self.accel, step_ns) else 0
+        # One sample without an orientation does not take the driver's turn away.
+        offered = quaternion.inner(driver, driver) > 0 or run.source == INPUT
+        source = run.choose(config, self.choice, offered)
+        run.step(config, source, gyro, self.accel, step_ns)
+        if run.anchor(config, source, self.accel, driver, self.mounting):
+            self.monitor.continuous = False
         if self.clock.dropout:
             counts.dropouts += 1
             run.estimator.interrupt(step_ns // 2)
 
-        body = config.to_world(multiply(run.estimator.attitude(), conjugate(self.mounting)))
+        body = config.to_world(self._body())
         self.attitude = (
             quaternion.canonical(body) if self.fresh else quaternion.nearest(body, self.attitude)
         )
@@ -265,35 +227,6 @@ class Pipeline:
             self._control(step_ns)
         emit(self)
         run.estimator.correct(config)
-
-    def _check_rates(self, gyro: Vec, step_ns: i64) -> Vec:
-        """Look for faults in the rates, and saturate them."""
-        run = self.run
-        if run.source != INPUT or run.rates.absent:
-            clipped = run.clipping.clips(self.config, gyro, step_ns)
-            run.rates.watch(gyro, self.accel, step_ns, run.clipping.flat_samples > 0)
-            if clipped:
-                self.counts.clipped += 1
-                missed = mul(min(vector.largest(gyro), LIMIT), share(step_ns, SECOND))
-                run.estimator.miss_turn(min(ONE, missed * (ONE // RATE_ONE)))
-        return vector.saturate(gyro, LIMIT)
-
-    def _estimate(self, gyro: Vec, driver: Quat, step_ns: i64) -> None:
-        config, run = self.config, self.run
-        estimator = run.estimator
-        offered = quaternion.inner(driver, driver) > 0
-        source = self._source(offered or (run.source == INPUT and not self.fresh))
-        felt = run.gravity.present and not vector.is_zero(self.accel)
-        fused = felt and source == FUSION and not run.needs_levelling
-        estimator.step(config, gyro, self.accel if fused else vector.zero(), step_ns)
-        if source == INPUT:
-            if offered:
-                estimator.adopt(config, driver, run.source != INPUT)
-            run.needs_levelling = True
-        elif felt and run.needs_levelling:
-            estimator.level(self.accel, self.mounting)
-            run.needs_levelling = self.monitor.continuous = False
-        run.source, run.fused = source, run.fused or source == FUSION
 
     def _control(self, step_ns: i64) -> None:
         controller = self.controller
