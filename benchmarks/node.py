@@ -142,10 +142,8 @@ def top_rate():
     with driving(OURS) as driver:
         for hz in (1000, *range(2000, 20_001, 2000)):
             median, _, cpu, lost = driver.run(hz, 5 * hz)
-            print(
-                f"{driver.achieved_hz:.0f} Hz: median {median:.0f} µs, CPU {cpu:.0f} µs, lost {lost}",
-                flush=True,
-            )
+            cost = f"median {median:.0f} µs, CPU {cpu:.0f} µs"
+            print(f"{driver.achieved_hz:.0f} Hz: {cost}, lost {lost}", flush=True)
             if lost or median > 10_000 or driver.achieved_hz < 0.98 * hz:
                 break
 
