@@ -90,7 +90,7 @@ def excess_bits(value: i64) -> i64:
             value >>= step
             bits += step
         step >>= 1
-    return bits + value
+    return bits + min(value, 1)
 
 
 def rescale(value: i64, bits: i64) -> i64:

@@ -76,6 +76,7 @@ class JournalRecording(Recording):
             reason = f"{', '.join(changed)} is overridden"
         else:
             if first or not self._overrides:
+                recompute.recompute(block)  # refuses a state that no pipeline can be in
                 state.restore(pipeline, block.state)
                 if "setpoint_rpy" in self._overrides:
                     pipeline.configure(Config(settings), True)
