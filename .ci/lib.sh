@@ -10,9 +10,10 @@ fi
 step() { printf '\n== %s\n' "$*"; }
 
 # Runs a command with no network but loopback, since DDS would talk on every interface.
+# Its shared memory is private too: Fast DDS names that by port, which other namespaces reuse.
 isolated() {
   ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST \
-    unshare --net bash -c 'ip link set lo up && exec "$@"' isolated "$@"
+    unshare --net --mount bash -c 'ip link set lo up && mount -t tmpfs shm /dev/shm && exec "$@"' isolated "$@"
 }
 
 # make_python FOLDER ARCH VERSION: installs conda-forge's Python as FOLDER/bin/python, emulated if need be.
