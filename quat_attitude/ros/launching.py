@@ -23,6 +23,8 @@ from launch_ros.actions import Node
 from quat_attitude import simulation, topics
 from quat_attitude.messages import IMU_TYPE, encode_imu
 
+# A subscriber that misses the node's first announcements hears the next one three seconds later.
+_DELAY_S = "4"
 _PLAYER_HISTORY = 5000  # covers the time that matching takes
 
 
@@ -86,7 +88,7 @@ def replay(
     qos.write_text(
         yaml.safe_dump({t: {**profile, "durability": "transient_local"} for t in played})
     )
-    command = ["ros2", "bag", "play", str(bag), "--rate", arguments["rate"], "--delay", "2"]
+    command = ["ros2", "bag", "play", str(bag), "--rate", arguments["rate"], "--delay", _DELAY_S]
     command += ["--qos-profile-overrides-path", str(qos), "--wait-for-all-acked", "60000"]
     command += ["--disable-keyboard-controls", "--topics", *played]
     command += ["/clock"] if "/clock" in recorded else ["--clock", "100"]

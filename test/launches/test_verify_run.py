@@ -72,7 +72,7 @@ def test_ros2_bag_play_accepts_the_bag_that_replay_writes(tmp_path, command):
     namespace = unique_namespace()
     with Rig(namespace) as rig:
         heard = rig.listen(topics.ATTITUDE)
-        options = "--rate", 6, "--delay", 2, "--remap", f"/attitude:={namespace}/attitude"
+        options = "--rate", 6, "--delay", 4, "--remap", f"/attitude:={namespace}/attitude"
         with ros2(
             "bag", "play", tmp_path / "out", "--disable-keyboard-controls", *options
         ) as player:
