@@ -6,7 +6,8 @@ import struct
 import numpy as np
 from helpers import rows, tumbling
 from launched import ros2
-from rig import PATIENCE_S, Rig, unique_namespace, wxyz_of
+from recordings import read_bag
+from rig import PATIENCE_S, Rig, stamp_of, unique_namespace, wxyz_of
 
 from quat_attitude import topics
 from quat_attitude.journal.block import Block
@@ -63,7 +64,9 @@ def test_a_run_recorded_from_its_middle_verifies_until_a_bit_flips(tmp_path, com
     status, text = command("verify", bag)
     assert status == 1
     assert text.startswith(f"Block {Block.from_bytes(decode_bytes(data)).number} ")
-    assert f"stamped {LOSSY.stamp_ns[500]}" in text
+    # The recorder may have lost the very attitude that the flipped sample made.
+    stamps = map(stamp_of, read_bag(bag)[recorded[1]])
+    assert f"stamped {min(s for s in stamps if s >= LOSSY.stamp_ns[500])}" in text
 
 
 def test_ros2_bag_play_accepts_the_bag_that_replay_writes(tmp_path, command):
