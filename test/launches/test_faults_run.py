@@ -80,7 +80,7 @@ def test_the_node_handles_faults_as_the_pipeline_does_and_says_so(tmp_path, case
     arguments = (
         f"bag:={bag}",
         f"params_file:={tmp_path}/node.yaml",
-        f"rate:={2 if by_arrival else 8}",
+        f"rate:={1 if by_arrival else 8}",
     )
     imu, log = launched("replay", topics.IMU, 200 if by_arrival else len(expected.wxyz), *arguments)
     found = wxyz_of(imu, "orientation")
