@@ -8,7 +8,6 @@ from typing import Final
 
 from quat_attitude.core.quaternion import Quat, canonical, normalize
 from quat_attitude.core.scalar import LIMIT, ONE, shift
-from quat_attitude.core.trig import wrap
 from quat_attitude.core.vector import Vec, saturate
 from quat_attitude.core.word import i64
 
@@ -35,10 +34,6 @@ def to_fixed(value: float, per_unit: float) -> i64:
     if not -_LARGEST < doubled < _LARGEST:
         return 1 << 60 if doubled > 0.0 else -(1 << 60)
     return shift(int(doubled), 1)
-
-
-def to_angle(value: float, per_unit: float) -> i64:
-    return wrap(to_fixed(value, per_unit))
 
 
 def to_angle16(angle: i64) -> i64:

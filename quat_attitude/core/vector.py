@@ -137,10 +137,6 @@ def apply(m: Mat, v: Vec) -> Vec:
     return dot(v, m[0]), dot(v, m[1]), dot(v, m[2])
 
 
-def transpose(m: Mat) -> Mat:
-    return (m[0][0], m[1][0], m[2][0]), (m[0][1], m[1][1], m[2][1]), (m[0][2], m[1][2], m[2][2])
-
-
 def accumulate_rows(total: Mat, m: Mat, counts: Vec) -> Mat:
     """Add m to a total, each of its columns times its own plain integer."""
     x, y, z = counts

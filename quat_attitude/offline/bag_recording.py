@@ -49,7 +49,7 @@ class BagRecording(Recording):
             if settings.base_frame and settings.mounting_rpy is None:
                 yield self._mounting(settings.base_frame)
             for self._done, (topic, time_ns, data) in enumerate(bag.messages(decode), 1):
-                decoder = ROS1_DECODER if bag.ros1 else CDR_DECODERS[data[1] & 1]
+                decoder = decoder_for(bag, data)
                 first_ns = first_ns or time_ns
                 if not 0 <= time_ns < events.LATEST_NS:
                     raise InputError(f"message {self._done} is damaged: its time is {time_ns}")
