@@ -1,10 +1,9 @@
-import json
-import lzma
 import random
 import struct
 import zlib
 
 import pytest
+import scenarios
 import vectors
 
 from quat_attitude import events
@@ -23,20 +22,14 @@ def sealed(body):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
-def test_the_committed_inputs_give_the_committed_digest():
-    """If this fails on purpose, raise ALGORITHM_VERSION and run `vectors.py --write`."""
-    assert vectors.committed_digest() == json.loads((vectors.DATA / "digest.json").read_text())
-
-
-def test_the_saved_state_is_all_of_the_state():
-    entries = list(
-        blocks.unpack_entries(lzma.decompress((vectors.DATA / "inputs.xz").read_bytes()))
-    )
-    whole, pieces = [], []
+@pytest.mark.parametrize("name", scenarios.SCENARIOS)
+def test_the_saved_state_is_all_of_the_state(name):
+    values, entries = scenarios.inputs(name)
+    settings, entries, whole, pieces = Settings().updated(values), entries[:3000], [], []
     recompute.play(
-        Pipeline(Config(Settings())), Settings(), entries, lambda p: whole.append(pack_output(p))
+        Pipeline(Config(settings)), settings, entries, lambda p: whole.append(pack_output(p))
     )
-    settings, words = Settings(), state.save(Pipeline(Config(Settings())))
+    words = state.save(Pipeline(Config(settings)))
     for start in range(0, len(entries), 37):
         pipeline = Pipeline(Config(settings))
         state.restore(pipeline, words)

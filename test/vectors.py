@@ -1,134 +1,70 @@
-"""Prints digests of the pipeline's outputs and state. Needs only the standard library.
+"""Digests of the engine's outputs and state. Needs only the standard library.
 
-vectors.py          checks the committed inputs against the committed digest
-vectors.py --write  stores the digest, after a change that raised ALGORITHM_VERSION
-vectors.py --fuzz N prints that digest, then one for each of N seeded runs of extreme inputs
+vectors.py          checks the scenarios against the committed digests
+vectors.py --write  stores the digests; one that has changed needs a higher ALGORITHM_VERSION
+vectors.py --fuzz N prints one digest for the scenarios, then one for each of N extreme runs
 """
 
 import argparse
 import hashlib
 import json
-import lzma
-import math
-import random
 import struct
 import sys
 from pathlib import Path
 
-from quat_attitude import events
+import extremes
+import scenarios
+
 from quat_attitude.build import describe_build
 from quat_attitude.config import Config
 from quat_attitude.journal import recompute, state
-from quat_attitude.journal.block import ALGORITHM_VERSION, unpack_entries
+from quat_attitude.journal.block import ALGORITHM_VERSION
 from quat_attitude.journal.writer import pack_output
 from quat_attitude.outputs import Outputs
 from quat_attitude.pipeline import Pipeline
-from quat_attitude.settings import SPECS, Settings
+from quat_attitude.settings import Settings
 
 DATA = Path(__file__).parent / "data"
-SETTINGS = [
-    {},
-    {"source": "gyro", "euler_sequence": "zxz", "ki": 2, "kd": 0.3, "setpoint_slew_rate": 0.7},
-    {"mounting_rpy": [1, -2, 0.5], "world_frame": "ned", "yaw_offset": 1, "use_sim_time": True},
-]
-EXTREMES = (
-    0.0,
-    1e-300,
-    1e-9,
-    1.0,
-    9.81,
-    34.9,
-    127.99,
-    128.0,
-    2047.9,
-    9999.0,
-    1e300,
-    math.inf,
-    math.nan,
-)
+COMMITTED = DATA / "digest.json"
 
 
-def digest_of(values, entries):
+def digests_of(values, entries):
     settings = Settings().updated(values)
-    pipeline, digest = Pipeline(Config(settings)), hashlib.sha256()
+    pipeline, outputs = Pipeline(Config(settings)), hashlib.sha256()
     builders = Outputs(settings).builders().values()
 
     def emit(p):
-        digest.update(pack_output(p))
+        outputs.update(pack_output(p))
         for build in builders:
-            digest.update(build(p) or b"")
+            outputs.update(build(p) or b"")
 
     recompute.play(pipeline, settings, entries, emit)
     words = state.save(pipeline)
-    digest.update(struct.pack(f"<{len(words)}q", *words))
-    return digest.hexdigest()
+    end = hashlib.sha256(struct.pack(f"<{len(words)}q", *words))
+    return {"outputs": outputs.hexdigest()[:24], "state": end.hexdigest()[:24]}
 
 
-def committed_digest():
-    entries = list(unpack_entries(lzma.decompress((DATA / "inputs.xz").read_bytes())))
-    joined = "".join(digest_of(values, entries) for values in SETTINGS)
-    return {"algorithm": ALGORITHM_VERSION, "digest": hashlib.sha256(joined.encode()).hexdigest()}
-
-
-def extreme_settings(generator, live_only):
-    values = {}
-    for name, spec in SPECS.items():
-        if generator.random() < 0.25 and (spec.live or not live_only):
-            amounts = [spec.low, spec.high, generator.uniform(spec.low, spec.high)]
-            if spec.choices:
-                values[name] = generator.choice(spec.choices)
-            elif spec.low < spec.high:
-                values[name] = (
-                    generator.choices(amounts, k=3) if spec.triple else generator.choice(amounts)
-                )
-    return values
-
-
-def extreme_entries(generator):
-    """Give spells in which each field is steady, noisy or extreme, between all other inputs."""
-
-    def source(usual):
-        size, mode = generator.choice(EXTREMES), generator.randrange(7)
-        signs = [generator.choice((-1, 1)) for _ in usual]
-        return (
-            lambda: tuple(size * sign for sign in signs),
-            lambda: tuple(size * generator.uniform(-1, 1) for _ in usual),
-            lambda: tuple(generator.choice(EXTREMES) * sign for sign in signs),
-            lambda: tuple(part * (1 + generator.uniform(-1, 1)) for part in usual),
-            lambda: usual,
-        )[min(mode, 4)]
-
-    now = stamp = generator.choice((0, 10**18))
-    for _ in range(25):
-        gyro, accel = source((0.01, 0.0, -0.02)), source((0.5, 0.0, 9.8))
-        driver, field = source((0.0, 0.0, 0.0, 0.0)), source((0.0019, -0.0019, 0.0019))
-        if generator.random() < 0.5:
-            field = source((2e-5, 0.0, -4e-5))
-        aim, reference = source((0.0, 1.0, 0.0, 0.0)), source((0.5, 0.5, 0.5, 0.5))
-        variances = source((1e-4, 1e-4, 1e-4))
-        step = generator.choice((0, 1, 10**5, 10**7, 10**8, 10**8, 5 * 10**8, 10**9, -(10**7)))
-        for _ in range(generator.choice((3, 60))):
-            now, stamp = now + abs(step), stamp + step
-            yield events.IMU, now, stamp, gyro() + accel() + driver()
-            yield events.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
-            yield events.SETPOINT, now, 0, aim()
-            if generator.random() < 0.02:
-                late = generator.choice((0, 3 * 10**8, -5 * 10**8, 10**17))
-                yield events.REFERENCE, now, stamp - late, reference() + variances()
-        odd = generator.randrange(12)
-        if odd < 3:
-            yield (events.SILENCE, events.RESET, events.ZERO_YAW)[odd], 0, 0, ()
-        elif odd == 3:
-            yield events.MOUNTING, 0, 0, reference()
-        elif odd == 4:
-            yield extreme_settings(generator, live_only=True)
-        elif odd == 5:
-            stamp = generator.randrange(-4 * 10**18, 4 * 10**18)
+def compute():
+    found = {name: digests_of(*scenarios.inputs(name)) for name in scenarios.SCENARIOS}
+    return {"algorithm": ALGORITHM_VERSION, "scenarios": found}
 
 
 def fuzz_digest(seed):
-    generator = random.Random(seed)
-    return digest_of(extreme_settings(generator, live_only=False), extreme_entries(generator))
+    return " ".join(digests_of(*extremes.inputs(seed)).values())
+
+
+def changed(stored, found):
+    """Name the stored scenarios that now give other digests, or are gone."""
+    return [
+        name for name, old in stored["scenarios"].items() if found["scenarios"].get(name) != old
+    ]
+
+
+def write(found, path):
+    stored = json.loads(path.read_text())
+    if found["algorithm"] <= stored["algorithm"] and (names := changed(stored, found)):
+        sys.exit(f"Not written: {', '.join(names)} changed, so raise ALGORITHM_VERSION first.")
+    path.write_text(json.dumps(found, indent=1) + "\n")
 
 
 def main():
@@ -137,15 +73,19 @@ def main():
     parser.add_argument("--fuzz", type=int)
     args = parser.parse_args()
     print(describe_build(), flush=True)
+    found = compute()
+    whole = hashlib.sha256(json.dumps(found).encode()).hexdigest()
     if args.fuzz:
-        print(committed_digest()["digest"], *map(fuzz_digest, range(args.fuzz)), sep="\n")
+        print(whole, *map(fuzz_digest, range(args.fuzz)), sep="\n")
         return 0
-    found = committed_digest()
     if args.write:
-        (DATA / "digest.json").write_text(json.dumps(found) + "\n")
-    same = found == json.loads((DATA / "digest.json").read_text())
-    print(found["digest"], "is the committed digest" if same else "DIFFERS from the committed one")
-    return 0 if same else 1
+        write(found, COMMITTED)
+    stored = json.loads(COMMITTED.read_text())
+    if found == stored:
+        print(whole, "is the committed digest")
+        return 0
+    print(whole, "DIFFERS from the committed one:", ", ".join(changed(stored, found)))
+    return 1
 
 
 if __name__ == "__main__":

@@ -1,0 +1,84 @@
+"""Seeded runs of extreme settings and inputs, on which compiled and uncompiled code must agree."""
+
+import math
+import random
+
+from quat_attitude import events
+from quat_attitude.settings import SPECS
+
+EXTREMES = (
+    0.0,
+    1e-300,
+    1e-9,
+    1.0,
+    9.81,
+    34.9,
+    127.99,
+    128.0,
+    2047.9,
+    9999.0,
+    1e300,
+    math.inf,
+    math.nan,
+)
+
+
+def inputs(seed):
+    generator = random.Random(seed)
+    return extreme_settings(generator, live_only=False), extreme_entries(generator)
+
+
+def extreme_settings(generator, live_only):
+    values = {}
+    for name, spec in SPECS.items():
+        if generator.random() < 0.25 and (spec.live or not live_only):
+            amounts = [spec.low, spec.high, generator.uniform(spec.low, spec.high)]
+            if spec.choices:
+                values[name] = generator.choice(spec.choices)
+            elif spec.low < spec.high:
+                values[name] = (
+                    generator.choices(amounts, k=3) if spec.triple else generator.choice(amounts)
+                )
+    return values
+
+
+def extreme_entries(generator):
+    """Give spells in which each field is steady, noisy or extreme, between all other inputs."""
+
+    def source(usual):
+        size, mode = generator.choice(EXTREMES), generator.randrange(7)
+        signs = [generator.choice((-1, 1)) for _ in usual]
+        return (
+            lambda: tuple(size * sign for sign in signs),
+            lambda: tuple(size * generator.uniform(-1, 1) for _ in usual),
+            lambda: tuple(generator.choice(EXTREMES) * sign for sign in signs),
+            lambda: tuple(part * (1 + generator.uniform(-1, 1)) for part in usual),
+            lambda: usual,
+        )[min(mode, 4)]
+
+    now = stamp = generator.choice((0, 10**18))
+    for _ in range(25):
+        gyro, accel = source((0.01, 0.0, -0.02)), source((0.5, 0.0, 9.8))
+        driver, field = source((0.0, 0.0, 0.0, 0.0)), source((0.0019, -0.0019, 0.0019))
+        if generator.random() < 0.5:
+            field = source((2e-5, 0.0, -4e-5))
+        aim, reference = source((0.0, 1.0, 0.0, 0.0)), source((0.5, 0.5, 0.5, 0.5))
+        variances = source((1e-4, 1e-4, 1e-4))
+        step = generator.choice((0, 1, 10**5, 10**7, 10**8, 10**8, 5 * 10**8, 10**9, -(10**7)))
+        for _ in range(generator.choice((3, 60))):
+            now, stamp = now + abs(step), stamp + step
+            yield events.IMU, now, stamp, gyro() + accel() + driver()
+            yield events.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
+            yield events.SETPOINT, now, 0, aim()
+            if generator.random() < 0.02:
+                late = generator.choice((0, 3 * 10**8, -5 * 10**8, 10**17))
+                yield events.REFERENCE, now, stamp - late, reference() + variances()
+        odd = generator.randrange(12)
+        if odd < 3:
+            yield (events.SILENCE, events.RESET, events.ZERO_YAW)[odd], 0, 0, ()
+        elif odd == 3:
+            yield events.MOUNTING, 0, 0, reference()
+        elif odd == 4:
+            yield extreme_settings(generator, live_only=True)
+        elif odd == 5:
+            stamp = generator.randrange(-4 * 10**18, 4 * 10**18)

@@ -1,0 +1,390 @@
+"""The inputs behind the committed digests: short runs that reach every branch of the engine.
+
+They must be the same everywhere, so they use only + - * /, the square root and a seeded generator.
+`sum` is avoided too, since Python 3.12 changed how it rounds.
+"""
+
+import math
+import random
+
+from quat_attitude import events
+
+GRAVITY = 9.80665
+FIELD = (0.0, 20e-6, -42e-6)
+ZERO = (0.0, 0.0, 0.0)
+NO_ORIENTATION = (0.0, 0.0, 0.0, 0.0)
+NAN = (math.nan,) * 3
+SECOND = 10**9
+
+SCENARIOS = {}
+
+
+def scenario(**settings):
+    def register(play):
+        SCENARIOS[play.__name__] = settings, play
+        return play
+
+    return register
+
+
+def inputs(name):
+    """Give a scenario's settings, and its events and setting changes."""
+    settings, play = SCENARIOS[name]
+    body = Body(name)
+    play(body)
+    return settings, body.entries
+
+
+def product(a, b):
+    aw, ax, ay, az = a
+    bw, bx, by, bz = b
+    return (
+        aw * bw - ax * bx - ay * by - az * bz,
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+    )
+
+
+def turn(vector):
+    """Give about the rotation by a small vector."""
+    x, y, z = (part / 2 for part in vector)
+    size = math.sqrt(1 + x * x + y * y + z * z)
+    return 1 / size, x / size, y / size, z / size
+
+
+def plus(a, b):
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+def times(v, factor):
+    return tuple(x * factor for x in v)
+
+
+def wave(cycles):
+    """Give something like the sine of so many turns, from two parabolas."""
+    x = 2 * (cycles % 1) - 1
+    return 4 * x * (abs(x) - 1)
+
+
+def waving(t):
+    return 1.1 * wave(0.31 * t + 0.25), 0.9 * wave(0.23 * t + 0.25), 1.3 * wave(0.11 * t)
+
+
+def shaking(t):
+    return 1.5 * wave(0.7 * t + 0.25), wave(0.9 * t + 0.25), wave(1.1 * t + 0.25)
+
+
+class Body:
+    """A rigid body with an IMU and a driver, whose traits a scenario may change as it goes."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.entries = []
+        self.q = (1.0, 0.0, 0.0, 0.0)
+        self.to_body = (1.0, 0.0, 0.0, 0.0)  # q is the sensor's attitude; this undoes its mounting
+        self.hz = 10
+        self.arrival_ns = 5 * SECOND
+        self.stamp_ns = 1_700_000_000 * SECOND
+        self.bias = (0.004, -0.003, 0.005)
+        self.noise = 1.0
+        self.iron = None  # None: no magnetometer
+        self.report = lambda gyro, accel: gyro + accel + NO_ORIENTATION
+        self.stamp = lambda stamp_ns: stamp_ns
+
+    def sensed(self, world):
+        w, x, y, z = self.q
+        return product(product((w, -x, -y, -z), (0.0, *world)), self.q)[1:]
+
+    def noisy(self, v, size):
+        return tuple(x + size * self.noise * (2 * self.random.random() - 1) for x in v)
+
+    def move(self, seconds, rate=ZERO, push=ZERO, each=None):
+        """Turn and accelerate, in the body's axes: steadily, or by functions of time."""
+        for i in range(round(seconds * self.hz)):
+            spin, force = (f(i / self.hz) if callable(f) else f for f in (rate, push))
+            self.q = product(self.q, turn(times(spin, 1 / self.hz)))
+            self.wait(1 / self.hz)
+            gyro = self.noisy(plus(spin, self.bias), 0.001)
+            accel = self.noisy(plus(force, self.sensed((0.0, 0.0, GRAVITY))), 0.02)
+            self.send(events.IMU, self.report(gyro, accel))
+            if self.iron is not None:
+                self.send(events.MAG, self.noisy(plus(self.sensed(FIELD), self.iron), 3e-7))
+            if each:
+                each()
+
+    def wait(self, seconds):
+        self.arrival_ns += round(seconds * SECOND)
+        self.stamp_ns += round(seconds * SECOND)
+
+    def send(self, kind, values=(), late_s=0.0):
+        stamp_ns = self.stamp(self.stamp_ns - round(late_s * SECOND))
+        self.entries.append((kind, self.arrival_ns, stamp_ns, tuple(values)))
+
+    def aim(self, wxyz):
+        self.send(events.SETPOINT, wxyz)
+
+    def refer(self, error=ZERO, variances=ZERO, late_s=0.0):
+        wxyz = product(turn(error), product(self.q, self.to_body))
+        self.send(events.REFERENCE, wxyz + variances, late_s)
+
+    def change(self, **settings):
+        self.entries.append(settings)
+
+
+@scenario(publish_tf=True, publish_debug_topics=True, remove_gravity_vector=True)
+def hand_held_with_a_compass(body):
+    body.hz, body.iron = 50, (-12e-6, 9e-6, 5e-6)
+    body.move(2)
+    body.hz = 20
+    body.move(8, waving, shaking)
+    body.send(events.ZERO_YAW)
+    body.iron = (40e-6, -30e-6, 5e-6)
+    body.move(2, waving)
+    body.send(events.MAG, NAN)
+    body.change(mag_bias_x=1e-5, use_mag=False)
+    body.move(1)
+    body.send(events.RESET)
+    body.change(use_mag=True)
+    body.stamp = lambda stamp_ns: stamp_ns + len(body.entries) % 2 * 12 * SECOND
+    body.move(1)
+
+
+@scenario(mounting_rpy=[math.pi, 0, 0], world_frame="ned", yaw_offset=1, declination=0.1)
+def a_reference_that_is_late_and_jumps(body):
+    body.to_body = (0.0, 1.0, 0.0, 0.0)
+    body.refer()
+    body.hz, body.iron = 20, ZERO
+    body.move(2)
+    body.move(1, each=lambda: body.refer(variances=(1e-4, 1e-4, 1e-4), late_s=-0.02))
+    body.move(2, waving, each=lambda: body.refer(late_s=0.2))
+    body.refer((0.9, 0.0, 0.0), (1e-4, 1e-4, 1e6))
+    body.move(3, each=lambda: body.refer((0.0, 0.0, 1.0)))
+    body.refer(late_s=0.8)
+    body.refer(variances=NAN)
+    body.wait(2)
+    body.move(0.1)
+    body.refer(late_s=0.4)
+    body.move(1)
+
+
+@scenario(ki=2, kd=0.3, setpoint_slew_rate=0.7, max_yaw_rate=0.3, setpoint_rpy=[0.1, 0, 0.2])
+def control(body):
+    body.hz = 20
+    body.move(2)
+    body.move(2, waving, each=lambda: body.aim((0.0, 0.6, 0.0, 0.8)))
+    body.move(1)
+    body.aim(NO_ORIENTATION)
+    body.change(setpoint_rpy=None, setpoint_slew_rate=None, ki=0, yaw_weight=0, max_yaw_rate=None)
+    body.move(2, (0.0, 3.0, 0.0), each=lambda: body.aim((1.0, 0.0, 0.0, 0.0)))
+    body.send(events.SILENCE)
+    body.change(setpoint_rpy=[0, 0, 3], ki=1, max_rate=30, input_timeout=1, euler_sequence="zxz")
+    body.move(1, waving)
+    body.change(setpoint_rpy=None)
+    body.move(0.5)
+    body.send(events.ZERO_YAW)
+
+
+@scenario(source="gyro", initial_rpy=[0.1, 0.2, 0.3], gyro_unit="deg/s", accel_unit="g")
+def the_gyro_alone(body):
+    body.report = lambda gyro, accel: times(gyro, 57.3) + times(accel, 0.102) + NO_ORIENTATION
+    body.move(2, waving, each=body.refer)
+    body.hz = 4
+    body.move(2, (20.0, -9.0, 14.0))
+
+
+@scenario()
+def a_bias_that_changes(body):
+    body.hz = 5
+    body.move(4)
+    body.move(4, waving)
+    body.q = (1.0, 0.0, 0.0, 0.0)
+    body.wait(1)
+    body.move(6)
+    body.move(0.2, (0.0, 0.0, 0.009))
+    body.move(1)
+    body.bias = (0.04, 0.02, 0.005)
+    body.move(12)
+    body.hz, body.bias = 2.5, (0.04, 0.02, 0.014)
+    body.move(36)
+
+
+@scenario()
+def a_turn_from_the_first_sample(body):
+    body.hz = 5
+    body.move(8, (0.0, 0.0, 0.06))
+    body.move(6)
+    body.noise = 6.0
+    body.move(5, (0.0, 0.0, 0.06))
+
+
+@scenario()
+def a_turn_that_was_taken_for_bias_twice(body):
+    body.hz = 5
+    for rate in (0.1, 0.5, 0.1, 0.04, 0.0):
+        body.move(5, (0.0, 0.0, rate))
+
+
+@scenario()
+def a_car_with_a_long_push(body):
+    body.hz = 5
+    body.move(3)
+    body.move(30, push=(0.8, 0.0, 0.0))
+    body.move(6, (0.0, 0.0, 0.1), (0.0, 2.4, 0.0))
+    body.move(6, push=(-4.0, 0.0, 0.0))
+    body.move(3)
+
+
+@scenario()
+def turns_that_the_gyro_missed(body):
+    body.hz = 5
+    body.move(3)
+    body.q = turn((0.25, 0.0, 0.0))
+    body.move(10)
+    body.aim((1.0, 0.0, 0.0, 0.0))
+    for _ in range(4):
+        body.q = product(body.q, turn((0.0, 2.5, 0.0)))
+        body.move(7)
+
+
+@scenario()
+def a_crash_that_clips(body):
+    body.hz = 50
+    body.move(1.5)
+    body.report = lambda gyro, accel: (min(gyro[0], 4.3), *gyro[1:], *accel, *NO_ORIENTATION)
+    body.move(0.2, (9.0, 0.0, 0.0))
+    body.move(0.1, (0.0, -41.0, 0.0))
+    body.hz = 10
+    body.move(3)
+    body.q = product(body.q, turn((0.2, 0.0, 0.0)))
+    body.wait(0.6)
+    body.move(2)
+    for missed in (0.0, 0.2):
+        body.move(0.3, (0.0, 0.0, 5.0))
+        body.q = product(body.q, turn((missed, 0.0, 0.0)))
+        body.move(1.5)
+    body.report = lambda gyro, accel: gyro + NAN + NO_ORIENTATION
+    body.move(0.5)
+
+
+@scenario()
+def acceleration_in_g(body):
+    body.report = lambda gyro, accel: gyro + times(accel, 1 / GRAVITY) + NO_ORIENTATION
+    body.aim((1.0, 0.0, 0.0, 0.0))
+    body.move(3, waving)
+    body.move(4, push=body.sensed((0.0, 0.0, -GRAVITY)))
+
+
+@scenario()
+def gravity_that_comes_and_goes(body):
+    body.move(0.1, push=(0.6, -0.8, -GRAVITY))
+    body.move(3, push=(0.0, 0.0, -GRAVITY))
+    body.move(3)
+    report, body.report = body.report, lambda gyro, accel: gyro + ZERO + NO_ORIENTATION
+    body.move(3)
+    body.report = report
+    body.move(1)
+
+
+@scenario()
+def the_drivers_orientation(body):
+    body.report = lambda gyro, accel: NAN + accel + body.q
+    body.move(1.5, waving)
+    body.report = lambda gyro, accel: gyro + accel + body.q
+    body.move(2, waving)
+    body.report = lambda gyro, accel: NAN + NAN + product(turn((0.0, 0.0, 1.0)), body.q)
+    body.move(2, waving)
+    body.report = lambda gyro, accel: ZERO + accel + body.q
+    body.move(4, waving)
+    body.report = lambda gyro, accel: ZERO + accel + NO_ORIENTATION
+    body.move(1, waving)
+    body.send(events.RESET)
+    body.move(0.5)
+    body.q = product(body.q, turn((0.6, 0.0, 0.0)))
+    body.move(1, waving)
+
+
+@scenario(source="input")
+def only_the_drivers_orientation(body):
+    body.move(0.2)
+    body.report = lambda gyro, accel: gyro + accel + body.q
+    body.move(1, waving)
+
+
+@scenario()
+def rates_in_degrees(body):
+    body.report = lambda gyro, accel: times(gyro, 57.3) + accel + NO_ORIENTATION
+    for rate in (waving, (0.0, 0.0, 1.5), (0.1, 0.0, 0.0)):
+        body.q = (1.0, 0.0, 0.0, 0.0)
+        body.move(0.3, (0.6, 0.0, 0.0))
+        body.move(0.3, (0.0, 0.0, 0.0), (0.0, 1.5, 0.0))
+        body.move(3, rate)
+        body.send(events.RESET)
+
+
+@scenario()
+def stamps_that_stand_still(body):
+    body.hz, body.stamp = 20, lambda stamp_ns: 0
+    body.move(1, waving)
+    body.entries.append(body.entries[-1])
+    body.stamp = lambda stamp_ns: stamp_ns // SECOND * SECOND
+    body.move(3, waving)
+    body.stamp = lambda stamp_ns: stamp_ns
+    body.move(1, waving)
+
+
+def _odd_stamps(body):
+    body.hz, body.iron = 50, ZERO
+    for offsets_ms, lasting in (
+        ([-20], False),
+        ([-45], False),
+        ([10**6], False),
+        ([-(10**6)], False),
+        ([10**6 - 20 * i for i in range(5)], False),
+        ([300], True),
+        ([10**9], True),
+        ([-5000], True),
+    ):
+        body.move(0.2, waving)
+        for offset_ns in (ms * 10**6 for ms in offsets_ms):
+            body.stamp_ns += offset_ns
+            body.move(0.02)
+            body.stamp_ns -= 0 if lasting else offset_ns
+    for offset_ns in (SECOND // 4, 9 * SECOND):
+        body.move(0.2)
+        body.stamp_ns += offset_ns
+        body.move(0.02)
+        body.send(events.SILENCE)
+
+
+@scenario()
+def odd_stamps(body):
+    _odd_stamps(body)
+
+
+@scenario(use_sim_time=True)
+def odd_stamps_in_simulated_time(body):
+    _odd_stamps(body)
+
+
+@scenario(constant_dt=0.02)
+def odd_stamps_with_a_constant_step(body):
+    _odd_stamps(body)
+
+
+@scenario(base_frame="base_link")
+def a_mounting_from_tf(body):
+    body.move(0.2)
+    body.send(events.MOUNTING, NO_ORIENTATION)
+    body.send(events.MOUNTING, (0.5, 0.5, -0.5, 0.5))
+    body.move(1.5, waving)
+    body.send(events.MOUNTING, (0.0, 1.0, 0.0, 0.0))
+    body.move(1, waving)
+
+
+@scenario()
+def a_flood_of_readings(body):
+    body.iron = ZERO
+    body.move(0.5)
+    body.entries += body.entries[-1:] * 66_000
+    body.move(0.5)
