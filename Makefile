@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py')
 
-.PHONY: demo test lint setup docs
+.PHONY: demo test lint coverage setup docs
 
 demo: .venv/installed
 	$(BIN)/quat-attitude demo
@@ -19,6 +19,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+coverage: setup
+	PYTHONPATH=. $(BIN)/coverage run test/vectors.py
+	$(BIN)/coverage report
 
 docs: .venv/installed
 	$(BIN)/python docs/parameters.py > docs/parameters.md

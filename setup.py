@@ -13,14 +13,12 @@ from setuptools.command.build_ext import build_ext
 NAME = "quat_attitude"
 MANIFEST = ElementTree.parse("package.xml").getroot()
 COMPILED = [
-    *(
-        f"{NAME}/{module}.py"
-        for module in ("batch", "config", "counts", "events", "pipeline", "run")
-    ),
+    f"{NAME}/wire/edge.py",
+    f"{NAME}/wire/inputs.py",
     *sorted(
         path
-        for folder in ("core", "intake", "estimation", "control")
-        for path in glob(f"{NAME}/{folder}/*.py")
+        for folder in ("core", "engine")
+        for path in glob(f"{NAME}/{folder}/**/*.py", recursive=True)
         if Path(path).stem not in ("__init__", "word")
     ),
 ]
@@ -48,9 +46,8 @@ def extensions():
         return []
     options = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
     options += ["--follow-imports=silent", "--cache-dir=/dev/null"]
-    modules = mypycify(
-        options + COMPILED, opt_level="3", debug_level="0", separate=[(COMPILED, f"{NAME}.native")]
-    )
+    # As one program, not `separate`: only then are methods called directly, and inlined.
+    modules = mypycify(options + COMPILED, opt_level="3", debug_level="0")
     for module in modules:
         # Without these, gcc calls every small helper instead of inlining it.
         module.extra_compile_args = [

@@ -14,12 +14,11 @@ from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
 from quat_attitude import estimate
-from quat_attitude.batch import feed_rows
 from quat_attitude.build import describe_build
-from quat_attitude.config import Config
-from quat_attitude.pipeline import Pipeline
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import product, turn
+from quat_attitude.wire import arrays
+from quat_attitude.wire.config import start
 
 SETS = {"BROAD": "broad", "EuRoC": "euroc", "TUM VI": "tumvi"}
 HELD_OUT = ("broad_04", "broad_10", "broad_15", "broad_24", "broad_30", "broad_35")
@@ -139,11 +138,10 @@ def tilt_errors_and_sigmas(trial):
     """Give our error about the world's x and y, and the σ published for it, on the scored rows."""
     rows = []
 
-    def record(pipeline):
-        rows.append((*pipeline.attitude, pipeline.run.estimator.variances()[0]))
+    def record(result):
+        rows.append((*result.attitude, result.tilt_variance))
 
-    lists = [trial[name].ravel().tolist() for name in ("stamp_ns", "gyro", "accel")]
-    feed_rows(Pipeline(Config(Settings())), *lists, [], record)
+    arrays.feed(start(Settings()), trial["stamp_ns"], trial["gyro"], trial["accel"], None, record)
     table = np.array(rows, dtype=float)[trial["scored"]]
     true_up = rotations(trial["truth"][trial["scored"]]).inv().apply([0, 0, 1])
     return rotations(table[:, :4]).apply(true_up)[:, :2], np.sqrt(table[:, 4]) / 2**30
@@ -194,10 +192,10 @@ def print_speed(trials):
     samples = sum(len(trial["gyro"]) for trial in timed)
     best = {}
     for name in ("quat_attitude", "VQF") * 3 if timed else ():
-        start = time.perf_counter()
+        began = time.perf_counter()
         for trial in timed:
             FILTERS[name](trial, trial["mag"])
-        best[name] = min(best.get(name, np.inf), (time.perf_counter() - start) / samples * 1e6)
+        best[name] = min(best.get(name, np.inf), (time.perf_counter() - began) / samples * 1e6)
     if best:
         us, theirs = best.values()
         print(f"estimate(): {us:.2f} µs a sample, {us / theirs:.1f} × VQF's {theirs:.2f}")

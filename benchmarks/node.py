@@ -14,11 +14,12 @@ import rclpy
 from ament_index_python.packages import get_package_prefix
 from rclpy.qos import QoSProfile
 
-from quat_attitude import simulation, topics
+from quat_attitude import simulation
 from quat_attitude.build import describe_build
-from quat_attitude.messages import CDR_DECODERS, encode_imu
 from quat_attitude.ros.ports import message_class
 from quat_attitude.ros.waitset import RawReader, raw_publish
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import CDR_DECODERS, encode_imu
 
 OURS = [sys.executable, "-m", "quat_attitude.ros.main"]
 
@@ -51,7 +52,7 @@ class Driver:
 
     def _receive(self, data):
         now_ns = time.perf_counter_ns()
-        self.latencies_ns.append(now_ns - self._sent_ns.pop(CDR_DECODERS[1].imu(0, data)[2]))
+        self.latencies_ns.append(now_ns - self._sent_ns.pop(CDR_DECODERS[1].stamp_alone(data)[0]))
 
     def _weigh(self, data):
         self.journal_bytes += len(data)

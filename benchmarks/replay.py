@@ -14,11 +14,13 @@ import vqf
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin
 
-from quat_attitude import estimate, simulation, topics
+from quat_attitude import estimate, simulation
 from quat_attitude.build import describe_build
-from quat_attitude.messages import Encoder
 from quat_attitude.offline.replay import Options, Replay, reading
-from quat_attitude.offline.writers import BagFile, CsvWriter
+from quat_attitude.offline.writers.bag import BagFile
+from quat_attitude.offline.writers.csv_file import CsvWriter
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import Encoder
 
 FLIGHT = simulation.simulate(simulation.loop, 12, 1000).with_noise()
 

@@ -3,8 +3,8 @@
 from launch.actions import OpaqueFunction
 
 from launch import LaunchContext, LaunchDescription
-from quat_attitude import topics
 from quat_attitude.ros import launching
+from quat_attitude.wire import topics
 
 
 def start(context: LaunchContext) -> list[object]:

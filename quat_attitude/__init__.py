@@ -4,23 +4,23 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from quat_attitude.rotation import GimbalLock, Quaternion
-    from quat_attitude.spline import Squad
-    from quat_attitude.track import Track, estimate
+    from quat_attitude.api.rotation import GimbalLock, Quaternion
+    from quat_attitude.api.spline import Squad
+    from quat_attitude.api.track import Track, estimate
 
 __all__ = ["GimbalLock", "Quaternion", "Squad", "Track", "estimate"]
 
 _HOMES = {
-    "GimbalLock": "rotation",
-    "Quaternion": "rotation",
-    "Squad": "spline",
-    "Track": "track",
-    "estimate": "track",
+    "GimbalLock": "api.rotation",
+    "Quaternion": "api.rotation",
+    "Squad": "api.spline",
+    "Track": "api.track",
+    "estimate": "api.track",
 }
 
 
 def __getattr__(name: str) -> object:
-    """Import on first use: these need numpy, and the pipeline needs only the standard library."""
+    """Import on first use: these need numpy, and the engine needs only the standard library."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

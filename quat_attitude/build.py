@@ -2,7 +2,7 @@
 
 import platform
 
-from quat_attitude import pipeline
+from quat_attitude.engine import pipeline
 
 VERSION = "0.1.0"
 COMPILED = not pipeline.__file__.endswith(".py")

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from quat_attitude.build import describe_build
-from quat_attitude.offline.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.settings import SettingError
 
 

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from quat_attitude.config import ACCEL_AUTO, AUTO, GYRO, INPUT
-from quat_attitude.core import edge
 from quat_attitude.core.scalar import FIELD_ONE, SECOND
-from quat_attitude.pipeline import Pipeline
+from quat_attitude.engine.config import ACCEL_AUTO, AUTO, GYRO, INPUT
+from quat_attitude.engine.status import Status
+from quat_attitude.wire import edge
 
 NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
 
@@ -83,19 +83,19 @@ class Finding:
     count: int = 0  # for something that happened, how often; 0 for something that holds now
 
 
-def find(pipeline: Pipeline) -> list[Finding]:
+def find(status: Status) -> list[Finding]:
     """List the findings so far, the most serious first."""
-    found = [*_faults(pipeline), *_sources(pipeline), *_incidents(pipeline), *_compass(pipeline)]
+    found = [*_faults(status), *_sources(status), *_incidents(status), *_compass(status)]
     return sorted(found, key=lambda finding: -finding.level)
 
 
-def raise_if_unusable(pipeline: Pipeline, finished: bool) -> None:
+def raise_if_unusable(status: Status, finished: bool) -> None:
     """Stop work on a stream that gives no attitude. Some faults are only final at its end."""
-    if pipeline.usable() and not finished:
+    if status.latest.usable and not finished:
         return
-    counts = pipeline.counts
-    for fault in _faults(pipeline):
-        if not pipeline.usable() or counts.accepted == 0:
+    counts = status.counts
+    for fault in _faults(status):
+        if not status.latest.usable or counts.accepted == 0:
             raise UnusableStreamError(fault.text)
     if counts.accepted == 1 and counts.repeated_stamp > 1:
         raise UnusableStreamError("The stamps never advance. Set constant_dt to the IMU's period.")
@@ -105,24 +105,24 @@ def _were(count: int, noun: str) -> str:
     return f"1 {noun} was" if count == 1 else f"{count:,} {noun}s were"
 
 
-def _faults(pipeline: Pipeline) -> Iterator[Finding]:
-    counts, run = pipeline.counts, pipeline.run
+def _faults(status: Status) -> Iterator[Finding]:
+    counts = status.counts
     if counts.samples == 0:
         return
-    if not pipeline.mounted:
+    if not status.mounted:
         text = (
             "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
         )
         yield Finding("unmounted", ERROR, text)
-    elif pipeline.config.source == INPUT:
+    elif status.latest.config.source == INPUT:
         if counts.no_orientation == counts.samples:
             text = "source is input, but the driver gives no orientation. Use source: auto."
             yield Finding("no_input", ERROR, text)
-    elif run.source != INPUT:
-        if run.rates.in_degrees:
+    elif status.source != INPUT:
+        if status.rates_in_degrees:
             text = "The rates do not match the motion: they are in deg/s. Set gyro_unit to deg/s."
             yield Finding("degrees", ERROR, text)
-        if run.rates.absent or pipeline.choice.rates_lost:
+        if status.rates_absent:
             text = (
                 "The IMU gives no angular rates, so there is no attitude. Switch the gyro on in "
                 "the driver; if it gives an orientation, use source: auto."
@@ -130,37 +130,37 @@ def _faults(pipeline: Pipeline) -> Iterator[Finding]:
             yield Finding("no_rates", ERROR, text)
 
 
-def _sources(pipeline: Pipeline) -> Iterator[Finding]:
-    config, run = pipeline.config, pipeline.run
-    if pipeline.fresh:
+def _sources(status: Status) -> Iterator[Finding]:
+    config = status.latest.config
+    if not status.started:
         return
-    if run.gravity.in_g and config.accel_unit == ACCEL_AUTO:
+    if status.latest.accel_in_g and config.accel_unit == ACCEL_AUTO:
         text = "Acceleration is in g and was converted. Set accel_unit to g to say so."
         yield Finding("in_g", NOTE, text)
-    if run.source == INPUT and config.source == AUTO:
+    if status.source == INPUT and config.source == AUTO:
         text = (
             "The IMU lacks rates or gravity, so the driver's orientation is used (source: input)."
         )
         yield Finding("input", NOTE, text)
-    if run.estimator.discordant() and pipeline.usable():
+    if status.discordant and status.latest.usable:
         text = (
             "Gravity keeps contradicting the gyro, so the attitude cannot be trusted. Check that "
             "both have the same axes and signs, that neither is frozen, and gyro_unit."
         )
         yield Finding("discord", ERROR, text)
-    as_asked = config.source == GYRO and run.estimator.levelled
-    if run.source != INPUT and not run.gravity.present and not as_asked:
+    as_asked = config.source == GYRO and status.levelled
+    if status.source != INPUT and not status.gravity_present and not as_asked:
         text = (
             "The accelerometer shows no gravity, so only the gyro is used (source: gyro) and "
             "tilt is unchecked. Have the driver keep gravity in, set initial_rpy, "
             "or state accel_unit."
         )
-        waiting = run.estimator.age_ns < SECOND
+        waiting = status.age_ns < SECOND
         yield Finding("no_gravity", NOTE if waiting else WARNING, text)
 
 
-def _incidents(pipeline: Pipeline) -> Iterator[Finding]:
-    counts = pipeline.counts
+def _incidents(status: Status) -> Iterator[Finding]:
+    counts = status.counts
     for key, (level, text, noun) in _COUNTED.items():
         if count := getattr(counts, key):
             yield Finding(key, level, text.format(_were(count, noun)), count)
@@ -171,18 +171,15 @@ def _incidents(pipeline: Pipeline) -> Iterator[Finding]:
         )
         yield Finding("gaps", WARNING, text, counts.gaps)
     if counts.time_jumps:
-        restart = pipeline.config.restart_on_time_jump
+        restart = status.latest.config.restart_on_time_jump
         taken_as = "a fresh start" if restart else "a clock correction"
         text = f"{_were(counts.time_jumps, 'jump')} seen back in time, and taken as {taken_as}"
         text += " (restart_on_time_jump)."
         yield Finding("time_jumps", NOTE if restart else WARNING, text, counts.time_jumps)
 
 
-def _compass(pipeline: Pipeline) -> Iterator[Finding]:
-    compass = pipeline.run.estimator.heading.compass
-    if not compass.started:
-        return
-    if compass.unfit():
+def _compass(status: Status) -> Iterator[Finding]:
+    if status.magnetometer_unfit:
         text = (
             "The magnetometer keeps contradicting the gyro, so heading is unsure. Check that it "
             "has the IMU's axes and is away from motors, or set use_mag to false."
@@ -190,11 +187,11 @@ def _compass(pipeline: Pipeline) -> Iterator[Finding]:
         yield Finding("unfit_mag", WARNING, text)
         return
     # Only the axes that turning has pinned down.
-    limit = max(3 * FIELD_ONE, math.hypot(*compass.iron) / 8)
-    known = [int(sigma) < limit for sigma in compass.iron_sigma()]
-    iron = [part if sure else 0 for part, sure in zip(compass.iron, known, strict=True)]
+    limit = max(3 * FIELD_ONE, math.hypot(*status.iron) / 8)
+    known = [int(sigma) < limit for sigma in status.iron_stddev]
+    iron = [part if sure else 0 for part, sure in zip(status.iron, known, strict=True)]
     if math.hypot(*iron) > 6 * FIELD_ONE:
-        stated = pipeline.config.mag_bias
+        stated = status.latest.config.mag_bias
         values = ", ".join(
             f"mag_bias_{axis}: {int(iron[i] + stated[i]) / edge.PER_TESLA:.2e}"
             for i, axis in enumerate("xyz")
@@ -202,12 +199,3 @@ def _compass(pipeline: Pipeline) -> Iterator[Finding]:
         )
         text = f"The magnetometer has a hard-iron offset. For a true heading sooner, set {values}."
         yield Finding("hard_iron", NOTE, text)
-
-
-def magnetometer_state(pipeline: Pipeline) -> int:
-    """Give 0 if it is absent or unused, 1 if it is in use, and 2 while it is disturbed."""
-    heading = pipeline.run.estimator.heading
-    compass = heading.compass
-    if not compass.started or heading.reference.started or compass.silent_ns > 2 * SECOND:
-        return 0
-    return 2 if compass.disturbed() else 1

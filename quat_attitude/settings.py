@@ -12,6 +12,7 @@ from typing import Any
 from quat_attitude.core.euler import Sequence
 
 Rpy = tuple[float, float, float]
+Change = dict[str, object]  # settings, by name
 
 # imu_filter_madgwick's parameters that mean nothing here. They are accepted and named.
 IGNORED = ("gain", "zeta", "stateless")
@@ -209,9 +210,25 @@ class Settings:
         }
         return replace(self, **checked)
 
+    def mounting_from_tf(self) -> bool:
+        return self.base_frame != "" and self.mounting_rpy is None
+
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 _TYPES = {each.name: str(each.type) for each in fields(Settings)}
+
+
+def known(stored: Change) -> Change:
+    """Leave out the settings that another release stored and this one does not have."""
+    return {name: value for name, value in stored.items() if name in SPECS}
+
+
+def recorded(stored: Change) -> Settings:
+    return Settings().updated(known(stored))
+
+
+def differences(old: Settings, new: Settings) -> Change:
+    return {name: value for name, value in vars(new).items() if value != getattr(old, name)}
 
 
 def describe_unknown(name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from quat_attitude.offline import files
-from quat_attitude.offline.check import Criteria, check_all
+from quat_attitude.offline.checks.check import Criteria, check_all
 from quat_attitude.offline.replay import Options
 
 

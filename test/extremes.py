@@ -3,8 +3,8 @@
 import math
 import random
 
-from quat_attitude import events
 from quat_attitude.settings import SPECS
+from quat_attitude.wire import inputs
 
 EXTREMES = (
     0.0,
@@ -23,7 +23,7 @@ EXTREMES = (
 )
 
 
-def inputs(seed):
+def generate(seed):
     generator = random.Random(seed)
     return extreme_settings(generator, live_only=False), extreme_entries(generator)
 
@@ -67,17 +67,17 @@ def extreme_entries(generator):
         step = generator.choice((0, 1, 10**5, 10**7, 10**8, 10**8, 5 * 10**8, 10**9, -(10**7)))
         for _ in range(generator.choice((3, 60))):
             now, stamp = now + abs(step), stamp + step
-            yield events.IMU, now, stamp, gyro() + accel() + driver()
-            yield events.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
-            yield events.SETPOINT, now, 0, aim()
+            yield inputs.IMU, now, stamp, gyro() + accel() + driver()
+            yield inputs.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
+            yield inputs.SETPOINT, now, 0, aim()
             if generator.random() < 0.02:
                 late = generator.choice((0, 3 * 10**8, -5 * 10**8, 10**17))
-                yield events.REFERENCE, now, stamp - late, reference() + variances()
+                yield inputs.REFERENCE, now, stamp - late, reference() + variances()
         odd = generator.randrange(12)
         if odd < 3:
-            yield (events.SILENCE, events.RESET, events.ZERO_YAW)[odd], 0, 0, ()
+            yield (inputs.SILENCE, inputs.RESET, inputs.ZERO_YAW)[odd], 0, 0, ()
         elif odd == 3:
-            yield events.MOUNTING, 0, 0, reference()
+            yield inputs.MOUNTING, 0, 0, reference()
         elif odd == 4:
             yield extreme_settings(generator, live_only=True)
         elif odd == 5:

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from quat_attitude import events, findings, outputs
-from quat_attitude.config import Config
-from quat_attitude.pipeline import Pipeline
+from quat_attitude import findings
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease, from_angles, simulate
+from quat_attitude.wire import inputs, outputs
+from quat_attitude.wire.config import start as start_pipeline
 
 NO_ORIENTATION = (0.0, 0.0, 0.0, 0.0)
 
@@ -86,9 +86,9 @@ def imu_events(motion, mag=False, orientation=None, arrival=None):
     for i, stamp_ns in enumerate(motion.stamp_ns.tolist()):
         driver = NO_ORIENTATION if orientation is None else orientation[i].tolist()
         values = (*motion.gyro[i].tolist(), *motion.accel[i].tolist(), *driver)
-        yield events.IMU, int(arrival[i]), stamp_ns, values
+        yield inputs.IMU, int(arrival[i]), stamp_ns, values
         if mag:
-            yield events.MAG, int(arrival[i]), stamp_ns, tuple(motion.mag[i].tolist())
+            yield inputs.MAG, int(arrival[i]), stamp_ns, tuple(motion.mag[i].tolist())
 
 
 def merged(*streams):
@@ -98,26 +98,31 @@ def merged(*streams):
 
 def run(stream, **settings):
     """Feed events or a motion, and give each output as an array with a row for each sample."""
-    pipeline, kept = Pipeline(Config(Settings().updated(settings))), []
+    pipeline = start_pipeline(Settings().updated(settings))
+    return carry_on(pipeline, imu_events(stream) if hasattr(stream, "gyro") else stream)
 
-    def keep(p):
-        kept.append(
-            {
-                "stamp_ns": p.stamp_ns,
-                "wxyz": np.divide(p.attitude, 2**30),
-                "sigma_deg": np.degrees(np.sqrt(outputs.variances(p))),
-                "bias_deg": np.degrees(np.divide(p.run.estimator.filter.bias, 2**30)),
-                "warning": p.monitor.warning,
-                "usable": p.usable(),
-                "has_setpoint": p.controller.has_setpoint,
-                "error": np.divide(p.controller.error, 2**30),
-                "command": np.divide(p.controller.command, 2**24),
-            }
-        )
 
-    for event in imu_events(stream) if hasattr(stream, "gyro") else stream:
-        pipeline.feed(event, keep)
-    pipeline.feed((events.SILENCE, 0, 0, ()), keep)
+def carry_on(pipeline, stream):
+    results = []
+    inputs.feed_all(pipeline, stream, results.append)
+    pipeline.fall_silent(results.append)
+    kept = [
+        {
+            "stamp_ns": r.stamp_ns,
+            "wxyz": np.divide(r.attitude, 2**30),
+            "sigma_deg": np.degrees(np.sqrt(outputs.variances(r))),
+            "bias_deg": np.degrees(np.divide(r.gyro_bias, 2**30)),
+            "warning": r.gimbal_warning,
+            "usable": r.usable,
+            "has_setpoint": r.has_setpoint,
+            "error": np.divide(r.error, 2**30),
+            "command": np.divide(r.command, 2**24),
+        }
+        for r in results
+    ]
     columns = {name: np.array([row[name] for row in kept]) for name in (kept[0] if kept else ())}
-    said = {finding.key: finding for finding in findings.find(pipeline)}
-    return SimpleNamespace(pipeline=pipeline, counts=pipeline.counts, said=said, **columns)
+    status = pipeline.status()
+    said = {finding.key: finding for finding in findings.find(status)}
+    return SimpleNamespace(
+        pipeline=pipeline, status=status, counts=status.counts, said=said, **columns
+    )

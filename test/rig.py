@@ -19,8 +19,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_srvs.srv import Trigger
 
-from quat_attitude import topics
 from quat_attitude.ros.ports import message_class
+from quat_attitude.wire import topics
 
 PATIENCE_S = 120  # generous, for emulated machines; no test measures time
 

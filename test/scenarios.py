@@ -7,7 +7,7 @@ They must be the same everywhere, so they use only + - * /, the square root and 
 import math
 import random
 
-from quat_attitude import events
+from quat_attitude.wire import inputs
 
 GRAVITY = 9.80665
 FIELD = (0.0, 20e-6, -42e-6)
@@ -27,7 +27,7 @@ def scenario(**settings):
     return register
 
 
-def inputs(name):
+def generate(name):
     """Give a scenario's settings, and its events and setting changes."""
     settings, play = SCENARIOS[name]
     body = Body(name)
@@ -107,9 +107,9 @@ class Body:
             self.wait(1 / self.hz)
             gyro = self.noisy(plus(spin, self.bias), 0.001)
             accel = self.noisy(plus(force, self.sensed((0.0, 0.0, GRAVITY))), 0.02)
-            self.send(events.IMU, self.report(gyro, accel))
+            self.send(inputs.IMU, self.report(gyro, accel))
             if self.iron is not None:
-                self.send(events.MAG, self.noisy(plus(self.sensed(FIELD), self.iron), 3e-7))
+                self.send(inputs.MAG, self.noisy(plus(self.sensed(FIELD), self.iron), 3e-7))
             if each:
                 each()
 
@@ -122,11 +122,11 @@ class Body:
         self.entries.append((kind, self.arrival_ns, stamp_ns, tuple(values)))
 
     def aim(self, wxyz):
-        self.send(events.SETPOINT, wxyz)
+        self.send(inputs.SETPOINT, wxyz)
 
     def refer(self, error=ZERO, variances=ZERO, late_s=0.0):
         wxyz = product(turn(error), product(self.q, self.to_body))
-        self.send(events.REFERENCE, wxyz + variances, late_s)
+        self.send(inputs.REFERENCE, wxyz + variances, late_s)
 
     def change(self, **settings):
         self.entries.append(settings)
@@ -138,13 +138,13 @@ def hand_held_with_a_compass(body):
     body.move(2)
     body.hz = 20
     body.move(8, waving, shaking)
-    body.send(events.ZERO_YAW)
+    body.send(inputs.ZERO_YAW)
     body.iron = (40e-6, -30e-6, 5e-6)
     body.move(2, waving)
-    body.send(events.MAG, NAN)
+    body.send(inputs.MAG, NAN)
     body.change(mag_bias_x=1e-5, use_mag=False)
     body.move(1)
-    body.send(events.RESET)
+    body.send(inputs.RESET)
     body.change(use_mag=True)
     body.stamp = lambda stamp_ns: stamp_ns + len(body.entries) % 2 * 12 * SECOND
     body.move(1)
@@ -177,12 +177,12 @@ def control(body):
     body.aim(NO_ORIENTATION)
     body.change(setpoint_rpy=None, setpoint_slew_rate=None, ki=0, yaw_weight=0, max_yaw_rate=None)
     body.move(2, (0.0, 3.0, 0.0), each=lambda: body.aim((1.0, 0.0, 0.0, 0.0)))
-    body.send(events.SILENCE)
+    body.send(inputs.SILENCE)
     body.change(setpoint_rpy=[0, 0, 3], ki=1, max_rate=30, input_timeout=1, euler_sequence="zxz")
     body.move(1, waving)
     body.change(setpoint_rpy=None)
     body.move(0.5)
-    body.send(events.ZERO_YAW)
+    body.send(inputs.ZERO_YAW)
 
 
 @scenario(source="gyro", initial_rpy=[0.1, 0.2, 0.3], gyro_unit="deg/s", accel_unit="g")
@@ -298,7 +298,7 @@ def the_drivers_orientation(body):
     body.move(4, waving)
     body.report = lambda gyro, accel: ZERO + accel + NO_ORIENTATION
     body.move(1, waving)
-    body.send(events.RESET)
+    body.send(inputs.RESET)
     body.move(0.5)
     body.q = product(body.q, turn((0.6, 0.0, 0.0)))
     body.move(1, waving)
@@ -319,7 +319,7 @@ def rates_in_degrees(body):
         body.move(0.3, (0.6, 0.0, 0.0))
         body.move(0.3, (0.0, 0.0, 0.0), (0.0, 1.5, 0.0))
         body.move(3, rate)
-        body.send(events.RESET)
+        body.send(inputs.RESET)
 
 
 @scenario()
@@ -354,7 +354,7 @@ def _odd_stamps(body):
         body.move(0.2)
         body.stamp_ns += offset_ns
         body.move(0.02)
-        body.send(events.SILENCE)
+        body.send(inputs.SILENCE)
 
 
 @scenario()
@@ -375,11 +375,24 @@ def odd_stamps_with_a_constant_step(body):
 @scenario(base_frame="base_link")
 def a_mounting_from_tf(body):
     body.move(0.2)
-    body.send(events.MOUNTING, NO_ORIENTATION)
-    body.send(events.MOUNTING, (0.5, 0.5, -0.5, 0.5))
+    body.send(inputs.MOUNTING, NO_ORIENTATION)
+    body.send(inputs.MOUNTING, (0.5, 0.5, -0.5, 0.5))
     body.move(1.5, waving)
-    body.send(events.MOUNTING, (0.0, 1.0, 0.0, 0.0))
+    body.send(inputs.MOUNTING, (0.0, 1.0, 0.0, 0.0))
     body.move(1, waving)
+
+
+@scenario()
+def a_knock_at_a_standstill(body):
+    body.move(6)
+    body.move(0.1, (0.0, 0.0, 0.024))
+    body.move(1)
+
+
+@scenario()
+def a_slow_start_without_gravity(body):
+    body.hz = 200
+    body.move(1.5, push=(0.0, 0.0, -GRAVITY))
 
 
 @scenario()

@@ -16,13 +16,13 @@ import extremes
 import scenarios
 
 from quat_attitude.build import describe_build
-from quat_attitude.config import Config
-from quat_attitude.journal import recompute, state
-from quat_attitude.journal.block import ALGORITHM_VERSION
-from quat_attitude.journal.writer import pack_output
-from quat_attitude.outputs import Outputs
-from quat_attitude.pipeline import Pipeline
+from quat_attitude.engine import state
+from quat_attitude.engine.pipeline import ALGORITHM_VERSION
+from quat_attitude.journal import recompute
+from quat_attitude.journal.writer import pack_result
 from quat_attitude.settings import Settings
+from quat_attitude.wire.config import start
+from quat_attitude.wire.outputs import Outputs
 
 DATA = Path(__file__).parent / "data"
 COMMITTED = DATA / "digest.json"
@@ -30,27 +30,33 @@ COMMITTED = DATA / "digest.json"
 
 def digests_of(values, entries):
     settings = Settings().updated(values)
-    pipeline, outputs = Pipeline(Config(settings)), hashlib.sha256()
-    builders = Outputs(settings).builders().values()
+    pipeline, outputs, states = start(settings), hashlib.sha256(), hashlib.sha256()
+    builders, entries = Outputs(settings).builders().values(), list(entries)
 
-    def emit(p):
-        outputs.update(pack_output(p))
+    def emit(result):
+        outputs.update(pack_result(result))
         for build in builders:
-            outputs.update(build(p) or b"")
+            outputs.update(build(result) or b"")
 
-    recompute.play(pipeline, settings, entries, emit)
-    words = state.save(pipeline)
-    end = hashlib.sha256(struct.pack(f"<{len(words)}q", *words))
-    return {"outputs": outputs.hexdigest()[:24], "state": end.hexdigest()[:24]}
+    # Now and then, a second pipeline also resumes from a checkpoint and runs a little way.
+    stride = max(40, len(entries) // 12)
+    for first in range(0, len(entries), stride):
+        piece, twin = entries[first : first + stride], start(settings)
+        twin.resume(pipeline.checkpoint())
+        recompute.play(twin, settings, piece[:10], lambda _: None)
+        settings = recompute.play(pipeline, settings, piece, emit)
+        words = [*pipeline.save(), *state.save(pipeline.status()), *twin.save()]
+        states.update(struct.pack(f"<{len(words)}q", *words))
+    return {"outputs": outputs.hexdigest()[:24], "state": states.hexdigest()[:24]}
 
 
 def compute():
-    found = {name: digests_of(*scenarios.inputs(name)) for name in scenarios.SCENARIOS}
+    found = {name: digests_of(*scenarios.generate(name)) for name in scenarios.SCENARIOS}
     return {"algorithm": ALGORITHM_VERSION, "scenarios": found}
 
 
 def fuzz_digest(seed):
-    return " ".join(digests_of(*extremes.inputs(seed)).values())
+    return " ".join(digests_of(*extremes.generate(seed)).values())
 
 
 def changed(stored, found):

@@ -24,6 +24,15 @@ def identity() -> Quat:
     return ONE, 0, 0, 0
 
 
+def zero() -> Quat:
+    """Give what stands for a rotation that is absent."""
+    return 0, 0, 0, 0
+
+
+def is_zero(q: Quat) -> bool:
+    return q[0] == 0 and q[1] == 0 and q[2] == 0 and q[3] == 0
+
+
 def conjugate(q: Quat) -> Quat:
     return q[0], -q[1], -q[2], -q[3]
 
@@ -78,6 +87,11 @@ def normalize(q: Quat) -> Quat:
     w, x, y, z = rescale(q[0], bits), rescale(q[1], bits), rescale(q[2], bits), rescale(q[3], bits)
     length = sqrt(w * w + x * x + y * y + z * z)
     return ratio(w, length), ratio(x, length), ratio(y, length), ratio(z, length)
+
+
+def to_rotation(q: Quat) -> Quat:
+    """Normalise, with the same result for q and -q."""
+    return canonical(normalize(q))
 
 
 def renormalize(q: Quat) -> Quat:

@@ -1,4 +1,4 @@
-"""Three-vectors in any format, and Q2.30 matrices stored by rows."""
+"""Three-vectors in any format, and their products with a matrix."""
 
 from quat_attitude.core.scalar import (
     approach,
@@ -6,6 +6,7 @@ from quat_attitude.core.scalar import (
     div,
     excess_bits,
     magnitude,
+    mul_wide,
     narrow,
     ratio,
     rescale,
@@ -15,7 +16,7 @@ from quat_attitude.core.scalar import (
 from quat_attitude.core.word import i64
 
 Vec = tuple[i64, i64, i64]
-Mat = tuple[Vec, Vec, Vec]
+Mat = tuple[Vec, Vec, Vec]  # by rows
 
 
 def zero() -> Vec:
@@ -57,6 +58,15 @@ def shifted(v: Vec, bits: i64) -> Vec:
 def scale(v: Vec, factor: i64) -> Vec:
     """Multiply by a Q2.30 factor."""
     return narrow(v[0] * factor), narrow(v[1] * factor), narrow(v[2] * factor)
+
+
+def scale_wide(v: Vec, factor: i64) -> Vec:
+    """Multiply values of up to 62 bits by a Q2.30 factor below 8."""
+    return mul_wide(v[0], factor), mul_wide(v[1], factor), mul_wide(v[2], factor)
+
+
+def halved(v: Vec) -> Vec:
+    return shifted(v, 1)
 
 
 def scale_each(v: Vec, factors: Vec) -> Vec:
@@ -102,6 +112,11 @@ def dot(a: Vec, b: Vec) -> i64:
     return narrow(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
 
 
+def dot_wide(a: Vec, b: Vec) -> i64:
+    """Give a · b in a's format, for a of up to 62 bits and b in Q2.30, below 8."""
+    return mul_wide(a[0], b[0]) + mul_wide(a[1], b[1]) + mul_wide(a[2], b[2])
+
+
 def cross(a: Vec, b: Vec) -> Vec:
     """Give a × b where either is Q2.30, in the other's format, for |a| |b| < 2**63."""
     return (
@@ -135,19 +150,3 @@ def unit(v: Vec) -> Vec:
 def apply(m: Mat, v: Vec) -> Vec:
     """Give m v in v's format, for |v| < 2**32 and rows of up to unit length."""
     return dot(v, m[0]), dot(v, m[1]), dot(v, m[2])
-
-
-def accumulate_rows(total: Mat, m: Mat, counts: Vec) -> Mat:
-    """Add m to a total, each of its columns times its own plain integer."""
-    x, y, z = counts
-    a, b, c = total
-    return (
-        (a[0] + m[0][0] * x, a[1] + m[0][1] * y, a[2] + m[0][2] * z),
-        (b[0] + m[1][0] * x, b[1] + m[1][1] * y, b[2] + m[1][2] * z),
-        (c[0] + m[2][0] * x, c[1] + m[2][1] * y, c[2] + m[2][2] * z),
-    )
-
-
-def divided_rows(m: Mat, count: i64) -> Mat:
-    """Divide a matrix by a plain positive integer."""
-    return divided(m[0], count), divided(m[1], count), divided(m[2], count)

@@ -1,4 +1,4 @@
-"""Runs a block's inputs through a pipeline again."""
+"""Runs a block's inputs through the engine again."""
 
 from __future__ import annotations
 
@@ -7,29 +7,23 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from quat_attitude.config import Config
-from quat_attitude.core import edge
-from quat_attitude.journal import state
-from quat_attitude.journal.block import Block, Change, Entry, JournalError
-from quat_attitude.journal.writer import pack_output
-from quat_attitude.pipeline import Emit, Pipeline
-from quat_attitude.settings import Settings
-
-
-def apply_change(pipeline: Pipeline, settings: Settings, change: Change) -> Settings:
-    """Change live settings, as the node does, and give the new set."""
-    changed = settings.updated(change)
-    pipeline.configure(Config(changed), "setpoint_rpy" in change)
-    return changed
+from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.engine.result import Result
+from quat_attitude.journal.block import Block, JournalError
+from quat_attitude.journal.records import Entry
+from quat_attitude.journal.writer import pack_result
+from quat_attitude.settings import Settings, known, recorded
+from quat_attitude.wire import edge, inputs
+from quat_attitude.wire.config import apply_change, start
 
 
 def play(pipeline: Pipeline, settings: Settings, entries: Iterable[Entry], emit: Emit) -> Settings:
     """Feed inputs and setting changes in order, and give the settings that result."""
     for entry in entries:
-        if isinstance(entry, dict):
-            settings = apply_change(pipeline, settings, entry)
-        else:
-            pipeline.feed(entry, emit)
+        if isinstance(entry, tuple):
+            inputs.feed(pipeline, entry, emit)
+        elif isinstance(entry, dict):
+            settings = apply_change(pipeline, settings, known(entry))
     return settings
 
 
@@ -42,17 +36,20 @@ class Recomputed:
 
 def recompute(block: Block) -> Recomputed:
     """Run a block of this version of the algorithm from its own state."""
-    settings = Settings().updated(block.settings)
-    pipeline, digest, result = Pipeline(Config(settings)), hashlib.sha256(), Recomputed()
-    state.restore(pipeline, block.state)
+    settings, entries = recorded(block.start.settings), block.entries()
+    pipeline, digest, found = start(settings), hashlib.sha256(), Recomputed()
+    try:
+        pipeline.restore(block.start.state)
+    except ValueError as error:
+        raise JournalError(str(error)) from None
 
-    def emit(p: Pipeline) -> None:
-        digest.update(pack_output(p))
-        result.attitudes.append((p.stamp_ns, edge.from_quat(p.attitude)))
+    def emit(result: Result) -> None:
+        digest.update(pack_result(result))
+        found.attitudes.append((result.stamp_ns, edge.from_quat(result.attitude)))
 
     try:
-        play(pipeline, settings, block.entries(), emit)
-    except (struct.error, ArithmeticError):
-        raise JournalError("its state is not one that a pipeline can be in") from None
-    result.digest, result.end_state = digest.digest(), state.save(pipeline)
-    return result
+        play(pipeline, settings, entries, emit)
+    except (struct.error, ArithmeticError, IndexError):
+        raise JournalError("its state is not one that the engine can be in") from None
+    found.digest, found.end_state = digest.digest(), pipeline.save()
+    return found

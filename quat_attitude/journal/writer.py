@@ -1,66 +1,63 @@
-"""Collects a pipeline's inputs and outputs into blocks."""
+"""Collects the engine's inputs and results into blocks."""
 
 from __future__ import annotations
 
 import hashlib
 import struct
 
-from quat_attitude import events
-from quat_attitude.core import edge
-from quat_attitude.events import Event
-from quat_attitude.journal import state
-from quat_attitude.journal.block import ALGORITHM_VERSION, Block, Change, pack_change, pack_event
-from quat_attitude.pipeline import Pipeline
-from quat_attitude.settings import Settings
+from quat_attitude.engine.pipeline import ALGORITHM_VERSION, Pipeline
+from quat_attitude.engine.result import Result
+from quat_attitude.journal import records
+from quat_attitude.journal.block import Block, Start
+from quat_attitude.settings import Change, Settings
+from quat_attitude.wire.inputs import Event
 
-_pack_output = struct.Struct("<q4i4i3i6q4?").pack
+_pack_result = struct.Struct("<q4i4i3i6q4?").pack
 _MOST_ENTRIES = 40_000  # keeps a block well under its size limit
 
 
-def pack_output(p: Pipeline) -> bytes:
+def pack_result(r: Result) -> bytes:
     """Pack the integers that a sample's messages are made from, for the digest."""
-    controller, estimator = p.controller, p.run.estimator
-    return _pack_output(
-        p.stamp_ns,
-        *p.attitude,
-        *controller.error,
-        *estimator.rate,
-        *controller.command,
-        *estimator.variances(),
-        p.clock.period_ns,
-        p.monitor.warning,
-        p.usable(),
-        controller.has_setpoint,
-        p.run.gravity.in_g,
+    return _pack_result(
+        r.stamp_ns,
+        *r.attitude,
+        *r.error,
+        *r.rate,
+        *r.command,
+        r.tilt_variance,
+        r.yaw_variance,
+        r.period_ns,
+        r.gimbal_warning,
+        r.usable,
+        r.has_setpoint,
+        r.accel_in_g,
     )
-
-
-def _standing(p: Pipeline) -> list[Event]:
-    standing: list[Event] = []
-    if p.config.mounting_from_tf and p.mounted:
-        standing.append((events.MOUNTING, 0, 0, edge.from_quat(p.mounting)))
-    if p.controller.has_setpoint and p.controller.expires:
-        setpoint = edge.from_quat(p.controller.setpoint)
-        standing.append((events.SETPOINT, p.controller.setpoint_arrival_ns, 0, setpoint))
-    return standing
 
 
 class BlockWriter:
     """One open block. Start it between two events."""
 
-    def __init__(self, pipeline: Pipeline, settings: Settings, run: int, number: int) -> None:
-        self._start = (run, number, dict(vars(settings)), _standing(pipeline), state.save(pipeline))
+    def __init__(
+        self, pipeline: Pipeline, settings: Settings, sensor_frame: str, run: int, number: int
+    ) -> None:
+        self._run, self._number = run, number
+        self._start = Start(
+            dict(vars(settings)), sensor_frame, pipeline.checkpoint(), pipeline.save()
+        )
         self._records: list[bytes] = []
-        self._outputs: list[bytes] = []
+        self._results: list[bytes] = []
 
     def event(self, event: Event) -> None:
-        self._records.append(pack_event(event))
+        self._records.append(records.pack_event(event))
 
     def change(self, change: Change) -> None:
-        self._records.append(pack_change(change))
+        self._records.append(records.pack_json(records.SETTINGS, change))
 
-    def output(self, pipeline: Pipeline) -> None:
-        self._outputs.append(pack_output(pipeline))
+    def sensor_frame(self, name: str) -> None:
+        self._records.append(records.pack(records.SENSOR_FRAME, name.encode()))
+
+    def result(self, result: Result) -> None:
+        self._results.append(pack_result(result))
 
     def is_empty(self) -> bool:
         return not self._records
@@ -69,8 +66,12 @@ class BlockWriter:
         return len(self._records) >= _MOST_ENTRIES
 
     def close(self) -> bytes:
-        digest = hashlib.sha256(b"".join(self._outputs)).digest()
-        records = b"".join(self._records)
         return Block(
-            ALGORITHM_VERSION, *self._start, records, len(self._outputs), digest
+            ALGORITHM_VERSION,
+            self._run,
+            self._number,
+            self._start,
+            b"".join(self._records),
+            len(self._results),
+            hashlib.sha256(b"".join(self._results)).digest(),
         ).to_bytes()

@@ -12,12 +12,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from quat_attitude.offline import files
-from quat_attitude.offline.check import Criteria, check_all, write_junit
+from quat_attitude.offline.checks.check import Criteria, check_all, write_junit
+from quat_attitude.offline.checks.verify import verify as verify_journal
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.offline.replay import Options, Replay, Sink, Summary, is_bag, reading
-from quat_attitude.offline.storage import Bag
-from quat_attitude.offline.verify import verify as verify_journal
-from quat_attitude.offline.writers import BagWriter, CsvWriter
+from quat_attitude.offline.writers.bag import BagWriter
+from quat_attitude.offline.writers.csv_file import CsvWriter
 from quat_attitude.settings import IGNORED, Settings
 
 _NOT_A_FOLDER = (".bag", ".db3", ".mcap", ".txt", ".tsv", ".json", ".xlsx", ".png", ".yaml")
@@ -106,7 +107,7 @@ def _replay(
                 sinks.append(BagWriter(output_draft, stack, run.recording, run.settings))
             if plot_draft is None:
                 return run.run(sinks, progress)
-            from quat_attitude.offline.sheet import Sheet
+            from quat_attitude.offline.writers.sheet import Sheet
 
             sheet = Sheet()
             summary = run.run([*sinks, sheet], progress)

@@ -11,16 +11,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from rosbags.rosbag2 import StoragePlugin
 
-from quat_attitude import events, simulation, topics
-from quat_attitude.config import Config
-from quat_attitude.core import edge
-from quat_attitude.messages import encode_imu
-from quat_attitude.offline.sheet import COLOURS, WARNING_COLOUR
-from quat_attitude.offline.writers import BagFile
-from quat_attitude.pipeline import Pipeline
-from quat_attitude.rotation import Quaternion
+from quat_attitude import simulation
+from quat_attitude.api.rotation import Quaternion
+from quat_attitude.engine.result import Result
+from quat_attitude.offline.writers.bag import BagFile
+from quat_attitude.offline.writers.sheet import COLOURS, WARNING_COLOUR
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import Array, RigidBody
+from quat_attitude.wire import edge, inputs, topics
+from quat_attitude.wire.cdr import encode_imu
+from quat_attitude.wire.config import start
 
 _HZ = 200
 _SETTINGS = Settings().updated({"max_rate": 3.0, "kp": 8.0})
@@ -48,22 +48,25 @@ def euler_command(attitude: Quaternion, setpoint: Quaternion) -> Array:
 
 def fly(on_euler_angles: bool) -> Array:
     """Follow the loop. Give rows of time, roll, pitch, yaw, warning and error, in degrees."""
-    body, pipeline, rows = RigidBody(hz=_HZ), Pipeline(Config(_SETTINGS)), []
+    body, pipeline, rows = RigidBody(hz=_HZ), start(_SETTINGS), []
+    results: list[Result] = []
     times = np.arange(12 * _HZ) / _HZ
     for time, wanted in zip(times, simulation.loop(times), strict=True):
         stamp_ns, gyro, accel = body.sense()
-        pipeline.feed((events.SETPOINT, stamp_ns, 0, tuple(wanted.tolist())), lambda _: None)
-        pipeline.imu(stamp_ns, stamp_ns, gyro, accel, (0.0, 0.0, 0.0, 0.0), lambda _: None)
-        attitude = Quaternion.from_wxyz(edge.from_quat(pipeline.attitude))
+        aim = inputs.SETPOINT, stamp_ns, 0, tuple(wanted.tolist())
+        sample = inputs.IMU, stamp_ns, stamp_ns, (*gyro, *accel, 0.0, 0.0, 0.0, 0.0)
+        inputs.feed_all(pipeline, [aim, sample], results.append)
+        result = results.pop()
+        attitude = Quaternion.from_wxyz(edge.from_quat(result.attitude))
         if on_euler_angles:
             body.step(euler_command(attitude, Quaternion.from_wxyz(wanted)))
         else:
-            body.step(edge.from_vec(pipeline.controller.command, edge.PER_RAD_S))
+            body.step(edge.from_vec(result.command, edge.PER_RAD_S))
         error = Quaternion.from_wxyz(body.attitude).angle_to(
             Quaternion.from_wxyz(wanted), degrees=True
         )
         rows.append(
-            (time, *attitude.as_euler("ZYX", degrees=True)[::-1], pipeline.monitor.warning, error)
+            (time, *attitude.as_euler("ZYX", degrees=True)[::-1], result.gimbal_warning, error)
         )
     return np.array(rows)
 

@@ -13,9 +13,8 @@ from typing import Any
 
 import yaml
 
-from quat_attitude.journal.block import Change
 from quat_attitude.offline.errors import InputError
-from quat_attitude.settings import SPECS
+from quat_attitude.settings import SPECS, Change
 
 _NODE = "quat_attitude"
 

@@ -8,19 +8,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from quat_attitude import findings, topics
-from quat_attitude.batch import Tape
-from quat_attitude.config import Config
+from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.journal.block import Change
-from quat_attitude.offline import storage
-from quat_attitude.offline.bag_recording import BagRecording
-from quat_attitude.offline.csv_recording import CsvRecording
+from quat_attitude.engine.batch import Tape
+from quat_attitude.engine.result import Result
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.journal_recording import JournalRecording, find_journal
-from quat_attitude.offline.recording import Recording
-from quat_attitude.pipeline import Pipeline
-from quat_attitude.settings import Settings
+from quat_attitude.offline.readers import storage
+from quat_attitude.offline.readers.bag import BagRecording
+from quat_attitude.offline.readers.csv_file import CsvRecording
+from quat_attitude.offline.readers.journal import JournalRecording, find_journal
+from quat_attitude.offline.readers.recording import Recording
+from quat_attitude.settings import Change, Settings
+from quat_attitude.wire import topics
+from quat_attitude.wire.config import start
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class Summary:
 class Sink:
     """Something that follows a replay."""
 
-    def record(self, pipeline: Pipeline) -> None:
-        """Take an accepted sample."""
+    def record(self, result: Result) -> None:
+        """Take the result of an accepted sample."""
         raise NotImplementedError
 
     def flush(self) -> None:
@@ -100,15 +100,15 @@ class Replay:
     def run(
         self, sinks: Sequence[Sink] = (), progress: Callable[[float], None] = lambda _: None
     ) -> Summary:
-        pipeline, tape, digest = Pipeline(Config(self.settings)), Tape(), hashlib.sha256()
+        pipeline, tape, digest = start(self.settings), Tape(), hashlib.sha256()
         takers = [tape.record, *(sink.record for sink in sinks)]
 
-        def emit(pipeline: Pipeline) -> None:
+        def emit(result: Result) -> None:
             for take in takers:
-                take(pipeline)
+                take(result)
 
         def flush(finished: bool) -> None:
-            findings.raise_if_unusable(pipeline, finished)
+            findings.raise_if_unusable(pipeline.status(), finished)
             digest.update(tape.take()[1])
             for sink in sinks:
                 sink.flush()
@@ -117,7 +117,8 @@ class Replay:
             flush(finished=False)
             progress(share)
         flush(finished=True)
-        counts = pipeline.counts
+        status = pipeline.status()
+        counts = status.counts
         if counts.accepted == 0:
             raise InputError("it holds no IMU samples")
         return Summary(
@@ -129,6 +130,6 @@ class Replay:
             gaps=counts.gaps,
             resets=counts.resets,
             gimbal_warnings=counts.gimbal_warnings,
-            findings=self.recording.notes + [each.text for each in findings.find(pipeline)],
+            findings=self.recording.notes + [each.text for each in findings.find(status)],
             digest=digest.hexdigest(),
         )

@@ -7,11 +7,12 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from quat_attitude import findings, outputs
-from quat_attitude.core import edge, gimbal
+from quat_attitude import findings
+from quat_attitude.core import gimbal
 from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine.status import Status
 from quat_attitude.findings import ERROR, NOTE, WARNING, Finding
-from quat_attitude.pipeline import Pipeline
+from quat_attitude.wire import edge, outputs
 
 _RECENT_NS = 5 * SECOND  # how long something that happened colours the status
 _LOG_AGAIN_NS = 30 * SECOND
@@ -31,26 +32,22 @@ class Health:
         self._rose: dict[str, tuple[int, int]] = {}  # for each counter, its value and since when
         self._logged_ns: dict[str, int] = {}
 
-    def update(
-        self, pipeline: Pipeline, silence: Finding | None, now_ns: int, stamp_ns: int
-    ) -> None:
-        found = findings.find(pipeline) + ([silence] if silence else [])
+    def update(self, status: Status, silence: Finding | None, now_ns: int, stamp_ns: int) -> None:
+        found = findings.find(status) + ([silence] if silence else [])
         current = sorted(
             (each for each in found if self._is_current(each, now_ns)), key=lambda f: -f.level
         )
         for finding in current:
             self._log(finding, now_ns)
-        levels = (current[0].level if current else NOTE, pipeline.monitor.warning)
+        levels = (current[0].level if current else NOTE, status.latest.gimbal_warning)
         if now_ns >= self._due_ns:
             self._due_ns = now_ns + SECOND
-            self._measure_rate(pipeline, now_ns)
+            self._measure_rate(status, now_ns)
         elif levels == self._levels:
             return
         self._levels = levels
         if self._publisher.get_subscription_count():
-            message = DiagnosticArray(
-                status=[self._stream(pipeline, current), self._gimbal(pipeline)]
-            )
+            message = DiagnosticArray(status=[self._stream(status, current), self._gimbal(status)])
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp_ns, SECOND)
             self._publisher.publish(message)
 
@@ -73,15 +70,15 @@ class Health:
         else:
             self._node.get_logger().info(finding.text)
 
-    def _measure_rate(self, pipeline: Pipeline, now_ns: int) -> None:
+    def _measure_rate(self, status: Status, now_ns: int) -> None:
         then_ns, accepted = self._counted
-        self._counted = now_ns, int(pipeline.counts.accepted)
+        self._counted = now_ns, int(status.counts.accepted)
         self._rate_hz = (self._counted[1] - accepted) * SECOND / max(1, now_ns - then_ns)
 
-    def _stream(self, pipeline: Pipeline, current: list[Finding]) -> Any:
-        counts = pipeline.counts
-        bias = edge.from_vec(pipeline.run.estimator.filter.bias, edge.PER_UNIT)
-        tilt, yaw = outputs.variances(pipeline)
+    def _stream(self, status: Status, current: list[Finding]) -> Any:
+        counts = status.counts
+        bias = edge.from_vec(status.latest.gyro_bias, edge.PER_UNIT)
+        tilt, yaw = outputs.variances(status.latest)
         values = {
             "rate_hz": self._rate_hz,
             "samples": counts.samples,
@@ -93,21 +90,21 @@ class Health:
             **{f"gyro_bias_{axis}": value for axis, value in zip("xyz", bias, strict=True)},
             "tilt_stddev": math.sqrt(tilt),
             "yaw_stddev": math.sqrt(yaw),
-            "at_rest": int(pipeline.run.estimator.filter.resting),
-            "magnetometer_state": findings.magnetometer_state(pipeline),
+            "at_rest": int(status.at_rest),
+            "magnetometer_state": status.magnetometer,
         }
         text = " ".join(finding.text for finding in current) or "OK"
         return self._status("attitude", current[0].level if current else NOTE, text, values)
 
-    def _gimbal(self, pipeline: Pipeline) -> Any:
-        sequence, q = pipeline.config.sequence, pipeline.attitude
+    def _gimbal(self, status: Status) -> Any:
+        sequence, q = status.latest.config.sequence, status.latest.attitude
         values = {
             "gimbal_margin_deg": int(gimbal.margin(sequence, q)) / edge.PER_DEGREE,
             "determinant": int(gimbal.determinant(sequence, q)) / edge.PER_UNIT,
             "axes_angle_deg": int(gimbal.axes_angle(sequence, q)) / edge.PER_DEGREE,
-            "warnings": pipeline.counts.gimbal_warnings,
+            "warnings": status.counts.gimbal_warnings,
         }
-        if pipeline.monitor.warning:
+        if status.latest.gimbal_warning:
             text = "Near gimbal lock: use the quaternion, or another euler_sequence."
             return self._status("gimbal lock", WARNING, text, values)
         return self._status("gimbal lock", NOTE, "OK", values)

@@ -20,8 +20,9 @@ from launch.event_handlers import OnProcessExit, OnProcessIO, OnShutdown
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
-from quat_attitude import simulation, topics
-from quat_attitude.messages import IMU_TYPE, encode_imu
+from quat_attitude import simulation
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
 
 # A subscriber that misses the node's first announcements hears the next one three seconds later.
 _DELAY_S = "4"

@@ -17,23 +17,21 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
 
-from quat_attitude import events, messages, topics
 from quat_attitude.build import describe_build
-from quat_attitude.config import Config
 from quat_attitude.core.scalar import MILLISECOND, SECOND
-from quat_attitude.events import Event
-from quat_attitude.frames import StaticFrames
-from quat_attitude.journal.block import Change
-from quat_attitude.journal.recompute import apply_change
-from quat_attitude.messages import CDR_DECODERS, Decoder
-from quat_attitude.outputs import Build, Outputs
-from quat_attitude.pipeline import Pipeline
+from quat_attitude.engine.result import Result
 from quat_attitude.ros import parameters, ports
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
 from quat_attitude.ros.waitset import Handler, RawReader, raw_publish
 from quat_attitude.ros.watchdog import Watchdog
-from quat_attitude.settings import SettingError
+from quat_attitude.settings import Change, SettingError
+from quat_attitude.wire import cdr, inputs, topics
+from quat_attitude.wire.cdr import CDR_DECODERS, Decoder
+from quat_attitude.wire.config import apply_change, start
+from quat_attitude.wire.frames import StaticFrames
+from quat_attitude.wire.inputs import Event, Input
+from quat_attitude.wire.outputs import Build, Outputs
 
 _CHORES_NS = 100 * MILLISECOND
 _AUDIENCE_NS = 10 * MILLISECOND  # how soon a new subscriber is served
@@ -45,7 +43,7 @@ class AttitudeNode:
         self.node = Node("quat_attitude", automatically_declare_parameters_from_overrides=True)
         self._settings = parameters.read(self.node)
         self._refuse_loop()
-        self._pipeline = Pipeline(Config(self._settings))
+        self._pipeline = start(self._settings)
         self._outputs = Outputs(self._settings)
         self._lock = threading.Lock()
         self._frames = StaticFrames()
@@ -62,8 +60,8 @@ class AttitudeNode:
         self._health = Health(self.node, self._now_ns)
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
-        self.node.create_service(Trigger, "~/reset", self._service(events.RESET, "Started afresh"))
-        self.node.create_service(Trigger, "~/zero_yaw", self._service(events.ZERO_YAW, "Yaw is 0"))
+        self.node.create_service(Trigger, "~/reset", self._service(inputs.RESET, "Started afresh"))
+        self.node.create_service(Trigger, "~/zero_yaw", self._service(inputs.ZERO_YAW, "Yaw is 0"))
         parameters.watch(self.node, self._change)
         self._show_warning(False)
         self.node.get_logger().info(f"{describe_build()} is listening on {self._watchdog.topic}.")
@@ -108,13 +106,8 @@ class AttitudeNode:
                 )
 
     def _subscribe(self) -> list[tuple[Any, Handler]]:
-        handlers = {
-            topics.RAW: self._decoding(self._decode_imu),
-            topics.MAG: self._decoding(Decoder.mag),
-            topics.SETPOINT: self._decoding(Decoder.setpoint),
-            topics.REFERENCE: self._decoding(Decoder.reference),
-        }
-        if self._pipeline.config.mounting_from_tf:
+        handlers = {topic: self._handler(row) for topic, row in inputs.BY_TOPIC.items()}
+        if self._settings.mounting_from_tf():
             handlers[topics.TF_STATIC] = self._on_transforms
         clocks = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
         return clocks + [
@@ -122,28 +115,30 @@ class AttitudeNode:
             for topic, handler in handlers.items()
         ]
 
-    def _decoding(self, decode: Callable[[Decoder, int, bytes], Event]) -> Handler:
+    def _handler(self, row: Input) -> Handler:
         def handle(data: bytes) -> None:
             try:
-                event = decode(
-                    CDR_DECODERS[data[1] & 1], self._watchdog.arrival(self._now_ns), data
-                )
+                decoder = CDR_DECODERS[data[1] & 1]
+                stamp_ns, values = row.decode(decoder, data)
             except (struct.error, IndexError):
                 self.node.get_logger().error("Skipped a damaged message.", throttle_duration_sec=5)
-            else:
-                self._feed(event)
+                return
+            if row is inputs.IMU:
+                self._follow(decoder, data)
+            self._feed((row, self._watchdog.arrival(self._now_ns), stamp_ns, values))
 
         return handle
 
-    def _decode_imu(self, decoder: Decoder, arrival_ns: int, data: bytes) -> Event:
+    def _follow(self, decoder: Decoder, imu_message: bytes) -> None:
         frame = self._outputs.sensor_frame
-        self._outputs.follow(decoder, data)
+        self._outputs.follow(decoder, imu_message)
         if frame != self._outputs.sensor_frame:
+            if self._journal.block:
+                self._journal.block.sensor_frame(self._outputs.sensor_frame)
             self._look_up_mounting()
-        return decoder.imu(arrival_ns, data)
 
     def _on_clock(self, data: bytes) -> None:
-        self._watchdog.tick(messages.clock_ns(data), self._now_ns)
+        self._watchdog.tick(cdr.clock_ns(data), self._now_ns)
 
     def _on_transforms(self, data: bytes) -> None:
         message = deserialize_message(data, ports.message_class(topics.TF_STATIC))
@@ -151,31 +146,31 @@ class AttitudeNode:
         self._look_up_mounting()
 
     def _look_up_mounting(self) -> None:
-        if self._pipeline.config.mounting_from_tf:
+        if self._settings.mounting_from_tf():
             mounting = self._frames.mounting(self._settings.base_frame, self._outputs.sensor_frame)
             if mounting not in (None, self._mounting):
                 self._mounting = mounting
-                self._feed((events.MOUNTING, 0, 0, mounting or ()))
+                self._feed((inputs.MOUNTING, 0, 0, mounting or ()))
 
     def _feed(self, event: Event) -> None:
         if self._journal.block:
             self._journal.block.event(event)
-        self._pipeline.feed(event, self._emit)
+        inputs.feed(self._pipeline, event, self._emit)
 
-    def _emit(self, pipeline: Pipeline) -> None:
+    def _emit(self, result: Result) -> None:
         for build, publish in self._audience:
-            message = build(pipeline)
+            message = build(result)
             if message is not None:
                 publish(message)
-        if pipeline.monitor.warning != self._warning:
-            self._show_warning(pipeline.monitor.warning)
+        if result.gimbal_warning != self._warning:
+            self._show_warning(result.gimbal_warning)
         if self._journal.block:
-            self._journal.block.output(pipeline)
-        self._watchdog.feed(self._now_ns, pipeline.input_timeout_ns())
+            self._journal.block.result(result)
+        self._watchdog.feed(self._now_ns, result.timeout_ns)
 
     def _show_warning(self, warning: bool) -> None:
         self._warning = warning
-        self._publishers[topics.GIMBAL_LOCK].publish(messages.encode_bool(warning))
+        self._publishers[topics.GIMBAL_LOCK].publish(cdr.encode_bool(warning))
         self._chores_ns = self._now_ns
 
     def _count_audience(self) -> None:
@@ -185,19 +180,26 @@ class AttitudeNode:
             for topic, build in self._builders.items()
             if self._publishers[topic].get_subscription_count()
         ]
-        self._journal.tend(self._pipeline, self._settings, self._now_ns)
+        self._tend_journal()
+
+    def _tend_journal(self) -> None:
+        self._journal.tend(self._pipeline, self._settings, self._outputs.sensor_frame, self._now_ns)
+
+    def _has_setpoint(self) -> bool:
+        return self._pipeline.status().latest.has_setpoint
 
     def _do_chores(self) -> None:
         self._chores_ns = self._now_ns + _CHORES_NS
-        self._journal.tend(self._pipeline, self._settings, self._now_ns)
-        if self._watchdog.silent and self._pipeline.controller.has_setpoint:
+        self._tend_journal()
+        status = self._pipeline.status()
+        if self._watchdog.silent and status.latest.has_setpoint:
             self._command_zero()
-        silence = self._watchdog.finding(self._now_ns, self._pipeline.counts)
-        self._health.update(self._pipeline, silence, self._now_ns, self._watchdog.ros_time())
+        silence = self._watchdog.finding(self._now_ns, status.counts)
+        self._health.update(status, silence, self._now_ns, self._watchdog.ros_time())
 
     def _fall_silent(self) -> None:
-        self._feed((events.SILENCE, 0, 0, ()))
-        if self._pipeline.controller.has_setpoint:
+        self._feed((inputs.SILENCE, 0, 0, ()))
+        if self._has_setpoint():
             self._command_zero()
         self._chores_ns = self._now_ns
 
@@ -208,14 +210,14 @@ class AttitudeNode:
     def _interject(self, action: Callable[[], None]) -> None:
         """Act from the executor's thread. Whoever followed a dropped set-point must stop."""
         with self._lock:
-            controlling = self._pipeline.controller.has_setpoint
+            controlling = self._has_setpoint()
             action()
-            if controlling and not self._pipeline.controller.has_setpoint:
+            if controlling and not self._has_setpoint():
                 self._command_zero()
 
-    def _service(self, kind: int, done: str) -> Callable[[Any, Any], Any]:
+    def _service(self, row: Input, done: str) -> Callable[[Any, Any], Any]:
         def serve(request: Any, response: Any) -> Any:
-            self._interject(lambda: self._feed((kind, 0, 0, ())))
+            self._interject(lambda: self._feed((row, 0, 0, ())))
             response.success, response.message = True, f"{done}; any set-point was dropped."
             return response
 

@@ -8,9 +8,9 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from quat_attitude import topics
 from quat_attitude.ros.waitset import Unexecuted
 from quat_attitude.settings import Settings
+from quat_attitude.wire import topics
 
 LOSSLESS_DEPTH = 100_000
 _LIVE_DEPTH = 1000

@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from quat_attitude import topics
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.counts import Counts
-from quat_attitude.events import LATEST_NS
+from quat_attitude.engine.counts import Counts
 from quat_attitude.findings import ERROR, NOTE, WARNING, Finding
-from quat_attitude.messages import IMU_TYPE
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import IMU_TYPE
+from quat_attitude.wire.inputs import LATEST_NS
 
 _GRACE_NS = 3 * SECOND  # for drivers to start and discovery to finish
 

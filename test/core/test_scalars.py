@@ -4,7 +4,8 @@ from fractions import Fraction
 
 import pytest
 
-from quat_attitude.core import edge, scalar, trig
+from quat_attitude.core import scalar, trig
+from quat_attitude.wire import edge
 
 ONE, TURN = 2**30, 2**32
 

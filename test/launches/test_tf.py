@@ -8,8 +8,8 @@ from rclpy.serialization import deserialize_message
 from rig import fill, imu_message, running, stamped, wxyz_of
 from tf2_msgs.msg import TFMessage
 
-from quat_attitude import messages, topics
 from quat_attitude.simulation import turn
+from quat_attitude.wire import cdr, topics
 
 STAMP = 1_700_000_000_123_456_789
 FRAMES = ["f" * length for length in range(17)]
@@ -56,5 +56,5 @@ def test_transforms_with_every_pair_of_name_lengths():
                 header=stamped(topics.RAW, STAMP, parent).header, child_frame_id=child
             )
             fill(expected.transform.rotation, "xyzw", (1, 2, 3, 4))
-            data = messages.encode_transform(STAMP, parent, child, (1, 2, 3, 4))
+            data = cdr.encode_transform(STAMP, parent, child, (1, 2, 3, 4))
             assert list(deserialize_message(data, TFMessage).transforms) == [expected]

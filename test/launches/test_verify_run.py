@@ -9,10 +9,10 @@ from launched import ros2
 from recordings import read_bag
 from rig import PATIENCE_S, Rig, stamp_of, unique_namespace, wxyz_of
 
-from quat_attitude import topics
 from quat_attitude.journal.block import Block
-from quat_attitude.messages import decode_bytes
 from quat_attitude.simulation import turn
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import decode_bytes
 
 MOTION = tumbling(12, start=1).with_noise(gyro_bias=(0.005, 0, 0))
 LOSSY = rows(MOTION, np.random.default_rng(0).uniform(size=1201) > 0.1)

@@ -19,11 +19,12 @@ from rig import (
 )
 from rosgraph_msgs.msg import Clock
 
-from quat_attitude import estimate, topics
+from quat_attitude import estimate
 from quat_attitude.journal.block import Block
 from quat_attitude.journal.recompute import recompute
 from quat_attitude.settings import SPECS
 from quat_attitude.simulation import loop, simulate, turn
+from quat_attitude.wire import topics
 
 FLIGHT = simulate(loop, 7, 50).with_noise(gyro_bias=(0.004, 0, 0))
 TRACK = estimate(FLIGHT.stamp_ns, FLIGHT.gyro, FLIGHT.accel)

@@ -6,9 +6,9 @@ from rclpy.serialization import deserialize_message, serialize_message
 from rig import fill, imu_message, stamp_of, stamped, xyz_of
 from rosgraph_msgs.msg import Clock
 
-from quat_attitude import messages, topics
-from quat_attitude.messages import CDR_DECODERS, Encoder
 from quat_attitude.ros.ports import message_class
+from quat_attitude.wire import cdr, inputs, topics
+from quat_attitude.wire.cdr import CDR_DECODERS, Encoder
 
 STAMP = 1_700_000_000_123_456_789
 FRAMES = ["f" * length for length in range(70)] + ["é", "軸/imu"]
@@ -43,20 +43,20 @@ def test_what_we_write_is_what_rclpy_reads():
 @pytest.mark.parametrize("length", range(6))
 def test_messages_without_a_header(length):
     payload = bytes(range(length))
-    array = read(topics.JOURNAL, messages.encode_bytes(payload))
-    assert bytes(array.data) == messages.decode_bytes(serialize_message(array)) == payload
-    assert read(topics.GIMBAL_LOCK, messages.encode_bool(length > 2)).data == (length > 2)
+    array = read(topics.JOURNAL, cdr.encode_bytes(payload))
+    assert bytes(array.data) == cdr.decode_bytes(serialize_message(array)) == payload
+    assert read(topics.GIMBAL_LOCK, cdr.encode_bool(length > 2)).data == (length > 2)
     assert (
-        messages.clock_ns(serialize_message(Clock(clock=stamped(topics.RAW, STAMP).header.stamp)))
+        cdr.clock_ns(serialize_message(Clock(clock=stamped(topics.RAW, STAMP).header.stamp)))
         == STAMP
     )
 
 
 def test_what_rclpy_writes_is_what_we_read():
-    def decoded(method, message):
+    def decoded(row, message):
         data = serialize_message(message)
-        _, arrival_ns, stamp_ns, values = getattr(CDR_DECODERS[data[1] & 1], method)(7, data)
-        assert (arrival_ns, stamp_ns) == (7, stamp_of(message))
+        stamp_ns, values = row.decode(CDR_DECODERS[data[1] & 1], data)
+        assert stamp_ns == stamp_of(message)
         assert CDR_DECODERS[1].frame(data) == message.header.frame_id
         return values
 
@@ -67,15 +67,15 @@ def test_what_rclpy_writes_is_what_we_read():
             VALUES[:9],
             VALUES[9:18],
         )
-        assert decoded("imu", imu) == tuple(range(1, 11))
+        assert decoded(inputs.IMU, imu) == tuple(range(1, 11))
         assert CDR_DECODERS[1].imu_covariances(serialize_message(imu)) == tuple(VALUES[:18])
         mag, aim, pose = (
-            stamped(t, STAMP, frame) for t in (topics.MAG, topics.SETPOINT, topics.REFERENCE)
+            stamped(t, STAMP, frame) for t in (topics.MAG, topics.SETPOINT, inputs.REFERENCE.topic)
         )
         fill(mag.magnetic_field, "xyz", (1, 2, 3))
         fill(aim.quaternion, "wxyz", (1, 2, 3, 4))
         fill(pose.pose.pose.orientation, "wxyz", (1, 2, 3, 4))
         pose.pose.covariance = np.diag(np.arange(2.0, 8)).ravel()
-        assert decoded("mag", mag) == xyz_of(mag.magnetic_field)
-        assert decoded("setpoint", aim) == (1, 2, 3, 4)
-        assert decoded("reference", pose) == (1, 2, 3, 4, 5, 6, 7)
+        assert decoded(inputs.MAG, mag) == xyz_of(mag.magnetic_field)
+        assert decoded(inputs.SETPOINT, aim) == (1, 2, 3, 4)
+        assert decoded(inputs.REFERENCE, pose) == (1, 2, 3, 4, 5, 6, 7)

@@ -5,11 +5,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import vectors
-from helpers import rms, rows, tilt_deg, tumbling
+from helpers import rms, rows, still, tilt_deg, tumbling
 from recordings import ROS1, Messages, write_bag
 
 from quat_attitude import estimate
-from quat_attitude.offline import baseline
+from quat_attitude.engine.pipeline import ALGORITHM_VERSION
+from quat_attitude.offline.checks import baseline
 from quat_attitude.simulation import demo_flight
 from quat_attitude.testing import assert_replays
 
@@ -25,7 +26,7 @@ def bag(tmp_path):
 def test_a_baseline_passes_until_the_run_changes(tmp_path, bag, command):
     stored = ["--baseline", tmp_path / "stored.json"]
     assert command("check", bag, *stored, "--update")[0] == 0
-    assert len(stored[1].read_text().splitlines()) == 9 + 2
+    assert len(stored[1].read_text().splitlines()) == 9 + 4
     assert command("check", bag, *stored) == (0, f"ok {bag}: matches the baseline bit for bit\n")
 
     gyro = MOTION.gyro.copy()
@@ -107,14 +108,46 @@ def test_it_is_one_assertion_in_a_test(bag):
 
 
 def test_a_baseline_of_version_1_is_read_whole():
-    seconds = baseline.read(vectors.DATA / "baseline_v1.json")
+    seconds = baseline.read(vectors.DATA / "baseline_v1.json").seconds
     assert [(each.second, each.samples) for each in seconds] == [(0, 100), (1, 100), (2, 1)]
     assert seconds[-1].wxyz == pytest.approx((np.cos(0.25), np.sin(0.25), 0, 0), abs=1e-4)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_baseline_still_checks_what_it_holds(tmp_path, command, version):
+    bag = write_bag(tmp_path / "bag", M.imu(still(2, rpy_deg=(np.degrees(0.5), 0, 0))))
+    stored = "--baseline", vectors.DATA / f"baseline_v{version}.json"
+    options = *stored, "--tolerance-deg", 0.1, "-p", "setpoint_rpy:=[0.4, 0, 0]"
+    status, text = command("check", bag, *options)
+    assert (status, "holds no error or command" in text) == (0, version == 1)
+    assert command("check", bag, *options, "-p", "kp:=8")[0] == (version == 2)
+    status, text = command("check", bag, *options, "-p", "mounting_rpy:=[0.1, 0, 0]")
+    assert status == 1
+    assert (f"from version {version} of the algorithm" in text) == (version != ALGORITHM_VERSION)
+
+
+@pytest.mark.parametrize("tolerance", [[], ["--tolerance-deg", 0.5]])
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ("kp:=40", "kp was 4.0 and is 40.0"),
+        ("setpoint_rpy:=[0, 0, 0.2]", "setpoint_rpy was [0.0, 0.0, 0.1] and is [0.0, 0.0, 0.2]"),
+        ("setpoint_rpy:=[]", "only the baseline has a set-point"),
+    ],
+)
+def test_a_baseline_covers_error_and_command_and_says_why(bag, command, tolerance, change, said):
+    options = "-p", "setpoint_rpy:=[0, 0, 0.1]", *tolerance
+    assert command("check", bag, *options, "--update")[0] == 0
+    assert command("check", bag, *options)[0] == 0
+    status, text = command("check", bag, *options, "-p", change)
+    assert status == 1
+    assert "second 0 differs" in text
+    assert said in text
+
+
 def test_a_damaged_newer_or_foreign_baseline_is_refused_and_kept(tmp_path, bag, command):
     path = tmp_path / "b.json"
-    newer = (vectors.DATA / "baseline_v1.json").read_text().replace('"version": 1', '"version": 2')
+    newer = (vectors.DATA / "baseline_v1.json").read_text().replace('"version": 1', '"version": 3')
     for content, reason in (
         (newer, "upgrade"),
         (newer[:99], "damaged"),

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import angle_deg, imu_events, merged, tumbling
+import vectors
+from helpers import angle_deg, imu_events, merged, tumbling, yaw_deg
 from recordings import Messages, read_bag, write_bag
 
-from quat_attitude import events
-from quat_attitude.config import Config
-from quat_attitude.journal import recompute
+from quat_attitude.journal import recompute, records
 from quat_attitude.journal.block import Block
 from quat_attitude.journal.writer import BlockWriter
-from quat_attitude.pipeline import Pipeline
 from quat_attitude.settings import Settings
+from quat_attitude.wire import inputs
+from quat_attitude.wire.config import start
 
 M = Messages()
 MOTION = tumbling(8).with_noise()
@@ -22,16 +22,16 @@ MOTION = tumbling(8).with_noise()
 
 def record():
     """Give a run's blocks from its third second on, and its attitudes."""
-    aim = [(events.SETPOINT, int(MOTION.stamp_ns[5]), 0, (1.0, 0.01, 0.0, 0.0))]
+    aim = [(inputs.SETPOINT, int(MOTION.stamp_ns[5]), 0, (1.0, 0.01, 0.0, 0.0))]
     stream = merged(imu_events(MOTION, mag=True), aim)
     settings = Settings().updated({"setpoint_timeout": 0})
-    pipeline, blocks, attitudes = Pipeline(Config(settings)), [], []
+    pipeline, blocks, attitudes = start(settings), [], []
     for number in range(8):
-        writer = BlockWriter(pipeline, settings, 1, number)
+        writer = BlockWriter(pipeline, settings, "imu_link", 1, number)
 
-        def emit(p, writer=writer):
-            writer.output(p)
-            attitudes.append(np.divide(p.attitude, 2**30))
+        def emit(result, writer=writer):
+            writer.result(result)
+            attitudes.append(np.divide(result.attitude, 2**30))
 
         for event in stream[200 * number + (number > 0) : 200 * number + 201]:
             writer.event(event)
@@ -41,6 +41,7 @@ def record():
 
 
 BLOCKS, ATTITUDES = record()
+RELEASE_0_1_0 = vectors.DATA / "journal_0_1_0"
 
 
 def bag_of(path, blocks):
@@ -101,19 +102,69 @@ def test_replay_answers_what_if(tmp_path, command):
             read_bag(tmp_path / f"kp{kp}")["/attitude/rate_command"][-1].twist.angular.x
         )
     assert commands[0] == pytest.approx(2 * commands[1], 1e-5)
-    assert "fresh start" in command.summary(bag, "-p", "use_mag:=false")["findings"][0]
 
 
-def test_another_algorithms_journal_is_reported_and_its_inputs_replay(tmp_path, command):
-    foreign = [replace(Block.from_bytes(b), algorithm=9, state=[1]).to_bytes() for b in BLOCKS]
+def test_an_override_that_is_built_into_the_state_resumes_from_the_checkpoint(tmp_path, command):
+    summary, found = replayed(command, tmp_path, BLOCKS, "-p", "use_mag:=false")
+    assert "checkpoint, not bit for bit: use_mag is overridden" in summary["findings"][0]
+    assert angle_deg(found, ATTITUDES).max() < 1
+
+
+def test_an_override_equal_to_the_recorded_value_changes_nothing(tmp_path, command):
+    same = ["use_mag:=true", "world_frame:=enu", "setpoint_timeout:=0", "setpoint_rpy:=[]"]
+    summary, found = replayed(command, tmp_path, BLOCKS, *(f"-p{each}" for each in same))
+    assert np.array_equal(found, ATTITUDES)
+    assert summary["findings"] == []
+
+
+def test_another_algorithms_journal_resumes_and_cannot_be_verified(tmp_path, command):
+    foreign = [
+        replace(block, algorithm=99, start=replace(block.start, state=[1])).to_bytes()
+        for block in map(Block.from_bytes, BLOCKS)
+    ]
     summary, found = replayed(command, tmp_path, foreign)
-    assert "version 9 of the algorithm" in summary["findings"][0]
-    assert angle_deg(found, ATTITUDES)[100:].max() < 2
-    assert "version 9 of the algorithm" in command.refusal("verify", tmp_path / "bag")
+    assert "version 99 of the algorithm" in summary["findings"][0]
+    assert angle_deg(found, ATTITUDES).max() < 1
+    assert "version 99 of the algorithm" in command.refusal("verify", tmp_path / "bag")
+
+
+def test_a_later_releases_inputs_are_skipped_with_a_note(tmp_path, command):
+    blocks = [Block.from_bytes(each) for each in BLOCKS]
+    later = [replace(b, records=b.records + records.pack(200, b"x")).to_bytes() for b in blocks]
+    summary, found = replayed(command, tmp_path, later)
+    assert np.array_equal(found, ATTITUDES)
+    assert ["kind 200" in each for each in summary["findings"]] == [True]
+    assert "upgrade" in command.refusal("verify", tmp_path / "bag")
+
+
+def test_the_recorded_frame_is_in_what_replay_writes(tmp_path, command):
+    command.summary(bag_of(tmp_path / "bag", BLOCKS), "-o", tmp_path / "out")
+    assert {m.header.frame_id for m in read_bag(tmp_path / "out")["/imu/data"]} == {"imu_link"}
+
+
+@pytest.mark.parametrize("overrides", [[], ["-p", "use_mag:=false"]])
+def test_a_journal_of_release_0_1_0_replays_as_the_robot_ran(tmp_path, command, overrides):
+    """That robot was holding a yaw of 90° when the recording began."""
+    options = "--topic", "/attitude/journal", "-o", tmp_path / "out"
+    command.summary(RELEASE_0_1_0, *options, *overrides)
+    theirs, ours = (read_bag(bag) for bag in (RELEASE_0_1_0, tmp_path / "out"))
+    theirs, found = by_stamp(theirs["/attitude"]), by_stamp(ours["/attitude"])
+    shared = [stamp for stamp in found if stamp in theirs]
+    assert len(shared) > 0.98 * len(found) > 600
+    assert angle_deg([found[s] for s in shared], [theirs[s] for s in shared]).max() < 1
+    assert yaw_deg(next(iter(found.values()))) == pytest.approx(90, abs=1)
+    assert max(abs(m.twist.angular.z) for m in ours["/attitude/rate_command"]) < 0.1
+
+
+def by_stamp(messages):
+    return {
+        (m.header.stamp.sec, m.header.stamp.nanosec): [getattr(m.quaternion, a) for a in "wxyz"]
+        for m in messages
+    }
 
 
 def test_no_journal_and_a_newer_one_are_refused(tmp_path, command):
     assert "no journal" in command.refusal("verify", write_bag(tmp_path / "a", M.imu(MOTION)))
-    newer = bag_of(tmp_path / "b", [BLOCKS[0][:4] + b"\2" + BLOCKS[0][5:]])
+    newer = bag_of(tmp_path / "b", [BLOCKS[0][:4] + b"\3" + BLOCKS[0][5:]])
     for name in ("verify", "replay"):
-        assert "format version 2" in command.refusal(name, newer)
+        assert "format version 3" in command.refusal(name, newer)

@@ -1,0 +1,82 @@
+"""Attitude from arrays."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from quat_attitude import findings
+from quat_attitude.core.scalar import ONE
+from quat_attitude.engine.batch import Tape
+from quat_attitude.settings import Settings
+from quat_attitude.wire import arrays, inputs
+from quat_attitude.wire.config import start
+
+_CHUNK = 4096  # rows; few enough that what is made of them stays in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The body's attitude, one row for each accepted sample."""
+
+    stamp_ns: NDArray[np.int64]
+    wxyz: NDArray[np.float64]
+    digest: str  # SHA-256 of the attitudes as little-endian Q2.30 int32
+    dropped: dict[str, int]
+    findings: list[str]
+
+
+def estimate(
+    stamp_ns: ArrayLike,
+    gyro: ArrayLike,
+    accel: ArrayLike,
+    mag: ArrayLike | None = None,
+    **settings: object,
+) -> Track:
+    """Estimate attitude exactly as the node would.
+
+    Takes N integer stamps and N×3 arrays in rad/s, m/s² and tesla; `mag` is NaN where absent.
+    Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
+    """
+    stamps = _stamps(stamp_ns)
+    rates, force = _rows("gyro", gyro, len(stamps)), _rows("accel", accel, len(stamps))
+    field = None if mag is None else _rows("mag", mag, len(stamps))
+    pipeline, tape, kept = start(Settings().updated(settings)), Tape(), []
+    for first in range(0, len(stamps) + 1, _CHUNK):
+        rows = slice(first, first + _CHUNK)
+        fields = None if field is None else field[rows]
+        arrays.feed(pipeline, stamps[rows], rates[rows], force[rows], fields, tape.record)
+        if finished := rows.stop > len(stamps):
+            pipeline.fall_silent(tape.record)
+        kept.append(tape.take())
+        status = pipeline.status()
+        findings.raise_if_unusable(status, finished)
+    kept_stamps, attitudes = (bytearray().join(parts) for parts in zip(*kept, strict=True))
+    return Track(
+        np.frombuffer(kept_stamps, "<i8"),
+        np.frombuffer(attitudes, "<i4").reshape(-1, 4) / ONE,
+        hashlib.sha256(attitudes).hexdigest(),
+        status.counts.dropped(),
+        [finding.text for finding in findings.find(status)],
+    )
+
+
+def _stamps(values: ArrayLike) -> NDArray[np.int64]:
+    stamps = np.asarray(values)
+    if stamps.ndim != 1 or stamps.dtype.kind not in "iuf":
+        raise ValueError(f"stamp_ns must be a row of integers, not {stamps.dtype} {stamps.shape}")
+    if not np.all((stamps > -inputs.LATEST_NS) & (stamps < inputs.LATEST_NS)):
+        raise ValueError("stamp_ns must be finite nanoseconds, within 136 years of 0")
+    if stamps.dtype.kind == "f" and len(stamps) > 1 and 0 < np.median(np.diff(stamps)) < 1000:
+        raise ValueError("stamp_ns must be in nanoseconds; these steps are under a microsecond")
+    return (np.rint(stamps) if stamps.dtype.kind == "f" else stamps).astype(np.int64)
+
+
+def _rows(name: str, values: ArrayLike, count: int) -> NDArray[np.float64]:
+    rows = np.asarray(values, dtype=np.float64)
+    if rows.shape != (count, 3):
+        raise ValueError(f"{name} must have shape ({count}, 3) to match stamp_ns, not {rows.shape}")
+    return rows

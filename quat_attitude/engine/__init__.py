@@ -1,0 +1,1 @@
+"""The pure state machine: integers in, integers out. docs/architecture.md says what is public."""

@@ -1,0 +1,1 @@
+"""Measurements besides the IMU's own, one kind to a file."""

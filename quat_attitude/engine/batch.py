@@ -1,0 +1,79 @@
+"""Many samples through the pipeline at once, without leaving compiled code.
+
+They come as packed little-endian integers: compiled code reads bytes directly, where a list would
+cost an object for each number.
+"""
+
+import struct
+
+from quat_attitude.core import quaternion
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.aids.magnetometer import MagneticField
+from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.engine.result import Result
+
+
+class Vectors:
+    """A column of three-vectors."""
+
+    def __init__(self, words: bytes, wide: bool, present: bytes) -> None:
+        self.words = words  # int64 if wide, else int32
+        self.wide = wide
+        self.present = present  # a byte for each row
+
+    def has(self, row: i64) -> bool:
+        return self.present[row] != 0
+
+    def at(self, row: i64) -> Vec:
+        words, i = self.words, 3 * row
+        if self.wide:
+            return _int64(words, i), _int64(words, i + 1), _int64(words, i + 2)
+        return _int32(words, i), _int32(words, i + 1), _int32(words, i + 2)
+
+
+def feed_rows(
+    pipeline: Pipeline, stamps: bytes, gyro: Vectors, accel: Vectors, mag: Vectors, emit: Emit
+) -> None:
+    """Feed a sample for each int64 stamp, and after it the row's field if there is one."""
+    absent = quaternion.zero()
+    rows: i64 = len(stamps) // 8
+    for row in range(rows):
+        stamp_ns = _int64(stamps, row)
+        sample = stamp_ns, gyro.has(row), gyro.at(row), accel.has(row), accel.at(row), absent
+        pipeline.imu(0, sample, emit)
+        if mag.has(row):
+            pipeline.measure(MagneticField(stamp_ns, mag.at(row)))
+
+
+class Tape:
+    """Collects the stamp and the integer attitude of each result."""
+
+    def __init__(self) -> None:
+        self._stamps: list[int] = []
+        self._wxyz: list[int] = []  # two words for each stamp, each of two int32: half the objects
+
+    def record(self, result: Result) -> None:
+        w, x, y, z = result.attitude
+        self._stamps.append(result.stamp_ns)
+        self._wxyz.append((x << 32) + (w & 0xFFFFFFFF))
+        self._wxyz.append((z << 32) + (y & 0xFFFFFFFF))
+
+    def take(self) -> tuple[bytes, bytes]:
+        """Empty the tape, and give its stamps as int64 and its attitudes as int32."""
+        stamps, wxyz = self._stamps, self._wxyz
+        self._stamps, self._wxyz = [], []
+        return struct.pack(f"<{len(stamps)}q", *stamps), struct.pack(f"<{len(wxyz)}q", *wxyz)
+
+
+def _int32(data: bytes, index: i64) -> i64:
+    at = 4 * index
+    a: i64 = data[at]
+    b: i64 = data[at + 1]
+    c: i64 = data[at + 2]
+    d: i64 = data[at + 3]
+    return a + (b << 8) + (c << 16) + ((d ^ 128) - 128) * (1 << 24)
+
+
+def _int64(data: bytes, index: i64) -> i64:
+    return (_int32(data, 2 * index) & 0xFFFFFFFF) + _int32(data, 2 * index + 1) * (1 << 32)

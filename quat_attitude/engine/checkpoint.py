@@ -1,0 +1,70 @@
+"""What an estimate amounts to, in terms that do not depend on the algorithm that made it."""
+
+from typing import Final
+
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import ONE
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.config import GYRO
+
+# What heading follows.
+RECKONED: Final = 0
+COMPASS: Final = 1
+REFERENCE: Final = 2
+
+
+class Checkpoint:
+    """Any version of the engine resumes from one. As built, it says that nothing has happened."""
+
+    def __init__(self) -> None:
+        # The stream.
+        self.clock_started = False
+        self.stamp_ns: i64 = 0  # of the last accepted sample
+        self.arrival_ns: i64 = 0
+        self.period_ns: i64 = 0
+        self.timed_by_arrival = False
+        self.gyro_in_degrees = False
+        self.gravity_present = False  # and its unit known
+        self.accel_in_g = False
+        self.mounted = False
+        self.mounting: Quat = (ONE, 0, 0, 0)
+
+        # The estimate. Standard deviations of angles are Q2.30 radians.
+        self.started = False
+        self.age_ns: i64 = 0
+        self.source: i64 = GYRO
+        self.trusted = False
+        self.attitude: Quat = (ONE, 0, 0, 0)  # of the sensor, in the z-up world
+        self.tilt_stddev: i64 = 0
+        self.yaw_stddev: i64 = 0
+
+        # Heading, in binary angles.
+        self.heading_source: i64 = RECKONED
+        self.heading_offset: i64 = 0  # the part of the attitude's yaw that the gyro did not turn
+        self.heading_to_go: i64 = 0  # what is left of a slew
+        self.heading_zero: i64 = 0  # the user's, from zero_yaw
+        self.north: i64 = 0  # as in Config
+        self.yaw_offset: i64 = 0
+
+        # The sensors' errors, as Q2.30 in SI units. A stddev of 0 means that nothing is known.
+        self.gyro_bias: Vec = (0, 0, 0)
+        self.gyro_bias_stddev: Vec = (0, 0, 0)
+        self.gyro_scale: Vec = (0, 0, 0)  # the share by which it reads too much
+        self.gyro_scale_stddev: Vec = (0, 0, 0)
+        self.accel_bias: Vec = (0, 0, 0)
+        self.accel_bias_stddev: Vec = (0, 0, 0)
+
+        # The compass, in Q12.20 µT.
+        self.field: Vec = (0, 0, 0)  # the Earth's, in the z-up world less the heading offset
+        self.field_stddev: Vec = (0, 0, 0)
+        self.iron: Vec = (0, 0, 0)  # the whole offset, with any that the user has stated
+        self.iron_stddev: Vec = (0, 0, 0)
+        self.mag_delay: i64 = 0  # Q2.30 seconds
+
+        # Control.
+        self.has_setpoint = False
+        self.setpoint: Quat = (ONE, 0, 0, 0)
+        self.setpoint_expires = False
+        self.setpoint_arrival_ns: i64 = 0
+        self.integral: Vec = (0, 0, 0)  # Q8.24 rad/s

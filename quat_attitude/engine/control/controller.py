@@ -1,0 +1,148 @@
+"""From an attitude and a set-point to an error and a rate command."""
+
+from typing import Final
+
+from quat_attitude.core import quaternion, vector
+from quat_attitude.core.formats import ns_to_q30
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import (
+    ONE,
+    RATE_ONE,
+    SECOND,
+    clamp,
+    div,
+    hypot,
+    magnitude,
+    mul,
+    ratio,
+)
+from quat_attitude.core.trig import atan2
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.config import GAIN_BITS, Config
+
+_HYSTERESIS: Final[i64] = ONE // 16  # a way round is kept until it is 7° longer than half a turn
+_HALF_ANGLE_TO_RATE: Final[i64] = ONE // RATE_ONE // 2  # from Q2.30 half-angles to Q8.24 angles
+_INTEGRAL_BITS: Final = 16  # extra fraction bits, for small errors over short steps
+
+
+class Controller:
+    """PID on the vector part of the error quaternion. Rates are Q8.24, in the body frame."""
+
+    def __init__(self) -> None:
+        self.has_setpoint = False
+        self.expires = False  # a topic's set-point does; the setting's does not
+        self.setpoint: Quat = (ONE, 0, 0, 0)
+        self.setpoint_arrival_ns: i64 = 0
+        self.error: Quat = (ONE, 0, 0, 0)
+        self.command: Vec = (0, 0, 0)
+        self.engaged = False
+        self.target: Quat = (ONE, 0, 0, 0)  # on its way to the set-point
+        self.to_go: Quat = (ONE, 0, 0, 0)  # from the body to the target; its sign is the way round
+        self.integral: Vec = (0, 0, 0)
+
+    def aim(self, setpoint: Quat, arrival_ns: i64, expires: bool) -> None:
+        self.has_setpoint, self.expires = True, expires
+        self.setpoint, self.setpoint_arrival_ns = setpoint, arrival_ns
+
+    def drop_setpoint(self) -> None:
+        self.has_setpoint = False
+        self.halt()
+
+    def halt(self) -> None:
+        """Command zero, and start from nothing next time."""
+        self.engaged = False
+        self.command = self.integral = vector.zero()
+
+    def expired(self, config: Config, now_ns: i64) -> bool:
+        age = magnitude(now_ns - self.setpoint_arrival_ns)
+        return self.expires and 0 < config.setpoint_timeout_ns < age
+
+    def measure(self, attitude: Quat) -> None:
+        self.error = quaternion.canonical(quaternion.relative(self.setpoint, attitude))
+
+    def steer(self, config: Config, attitude: Quat, rate: Vec, step_ns: i64) -> None:
+        if not self.engaged:
+            self.engaged, self.target, self.to_go = True, attitude, quaternion.identity()
+        target_rate = self._advance_target(config, step_ns)
+        to_go = quaternion.nearest(quaternion.relative(attitude, self.target), self.to_go)
+        self.to_go = quaternion.negate(to_go) if to_go[0] < -_HYSTERESIS else to_go
+        error = _tilt_first(self.to_go, config.yaw_weight)
+
+        feed_forward = quaternion.rotate(self.to_go, target_rate)
+        damping = _gain(vector.sub(feed_forward, rate), config.kd)
+        wanted = vector.add(vector.add(feed_forward, _gain(error, config.kp)), damping)
+        wanted = vector.add(wanted, vector.shifted(self.integral, _INTEGRAL_BITS))
+        self.command = _limit(config, wanted)
+        if config.ki == 0:
+            self.integral = vector.zero()
+        elif vector.is_zero(vector.sub(self.command, wanted)):
+            self._integrate(config, error, step_ns)
+
+    def record(self, checkpoint: Checkpoint) -> None:
+        checkpoint.has_setpoint, checkpoint.setpoint = self.has_setpoint, self.setpoint
+        checkpoint.setpoint_expires = self.expires
+        checkpoint.setpoint_arrival_ns = self.setpoint_arrival_ns
+        checkpoint.integral = vector.shifted(self.integral, _INTEGRAL_BITS)
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        self.drop_setpoint()
+        if checkpoint.has_setpoint:
+            arrival_ns, expires = checkpoint.setpoint_arrival_ns, checkpoint.setpoint_expires
+            self.aim(checkpoint.setpoint, arrival_ns, expires)
+            self.integral = vector.times(checkpoint.integral, 1 << _INTEGRAL_BITS)
+
+    def _integrate(self, config: Config, error: Vec, step_ns: i64) -> None:
+        growth = vector.saturate(_gain(error, config.ki), 128 * RATE_ONE)
+        growth = vector.shifted(vector.times(growth, ns_to_q30(step_ns)), 30 - _INTEGRAL_BITS)
+        # Half the limit on each axis leaves the proportional term room to undo it.
+        limit = config.max_rate << (_INTEGRAL_BITS - 1)
+        if config.max_yaw_rate > 0:
+            limit = min(limit, config.max_yaw_rate << (_INTEGRAL_BITS - 1))
+        self.integral = vector.saturate(vector.add(self.integral, growth), limit)
+
+    def _advance_target(self, config: Config, step_ns: i64) -> Vec:
+        """Move the target towards the set-point, and give its rate in its own frame."""
+        speed = min(config.setpoint_slew_rate, config.max_rate)
+        if speed == 0:
+            self.target = self.setpoint
+            return vector.zero()
+        if step_ns == 0:
+            return vector.zero()
+        left = quaternion.log(quaternion.relative(self.target, self.setpoint))
+        reach = div(speed * step_ns, SECOND // _HALF_ANGLE_TO_RATE)
+        if vector.norm(left) <= reach:
+            self.target = self.setpoint
+            return vector.divided(vector.times(left, SECOND // _HALF_ANGLE_TO_RATE), step_ns)
+        axis = vector.unit(left)
+        turn = quaternion.exp(vector.scale(axis, reach))
+        self.target = quaternion.renormalize(quaternion.multiply(self.target, turn))
+        return vector.scale(axis, speed)
+
+
+def _tilt_first(to_go: Quat, yaw_weight: i64) -> Vec:
+    """Give the error in Q8.24 radians, along a path that has all the tilt and part of the yaw."""
+    # Upside down, yaw has no meaning, so the weight fades to 1 between 120° and 150° of tilt.
+    upright = hypot(to_go[0], to_go[3])
+    fade = min(ONE, max(0, 2 * ONE - 4 * upright))
+    weight = yaw_weight + mul(ONE - yaw_weight, fade)
+    spared = mul(atan2(to_go[3], to_go[0]), weight - ONE)
+    _, x, y, z = quaternion.multiply(to_go, quaternion.about((0, 0, ONE), spared))
+    # Dividing by the weight keeps the gain on small yaw errors at kp.
+    z = clamp(ratio(z, weight), 2 * ONE) if weight > ONE >> 10 else 0
+    return vector.divided((x, y, z), _HALF_ANGLE_TO_RATE)
+
+
+def _gain(v: Vec, gain: i64) -> Vec:
+    return vector.shifted(vector.times(v, gain), GAIN_BITS)
+
+
+def _limit(config: Config, command: Vec) -> Vec:
+    """Shorten the command to its limits, keeping its direction."""
+    # One last bit less on each axis, so that rounding cannot carry it over.
+    if vector.norm(command) >= config.max_rate:
+        command = vector.scale(vector.unit(command), max(0, config.max_rate - 2))
+    if 0 < config.max_yaw_rate < magnitude(command[2]):
+        command = vector.scale(command, ratio(config.max_yaw_rate - 1, magnitude(command[2])))
+    return command

@@ -1,0 +1,292 @@
+"""The attitude estimate: integrates every sample and corrects ten times a second.
+
+The gyro carries the sensor's attitude in the level frame, whose z the tilt filter keeps up and
+whose yaw nothing ever corrects. Heading is an offset outside it, so it cannot disturb tilt.
+"""
+
+from typing import Final
+
+from quat_attitude.core import euler, quaternion, vector
+from quat_attitude.core.formats import ns_to_q30, q24_to_q30, vec_q30_to_q20, vec_q30_to_q24
+from quat_attitude.core.quaternion import Quat, conjugate, multiply
+from quat_attitude.core.scalar import (
+    GRAVITY,
+    LIMIT,
+    MILLISECOND,
+    ONE,
+    RATE_ONE,
+    SECOND,
+    hypot,
+    magnitude,
+    mul,
+    sqrt,
+)
+from quat_attitude.core.trig import from_radians, wrap
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.config import Config
+from quat_attitude.engine.estimation.heading.drift import Drift
+from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE, Heading
+from quat_attitude.engine.estimation.history import History
+from quat_attitude.engine.estimation.model import UNKNOWN_TILT, TiltFilter
+from quat_attitude.engine.estimation.strapdown import PER_HALF_TURN, Strapdown
+from quat_attitude.engine.estimation.window import PERIOD_NS, SPIN_ONE, Window
+from quat_attitude.engine.status import MAG_DISTURBED, MAG_IN_USE, Status
+
+_VIOLENT_SPIN: Final[i64] = 16 * SPIN_ONE  # (4 rad/s)²: any gyro may have clipped unseen
+_SHAKEN_NS: Final[i64] = 5 * SECOND
+_DISCORD_NS: Final[i64] = 15 * SECOND
+_CALM_NS: Final[i64] = 400 * MILLISECOND
+_OFF_LEVEL: Final[i64] = ONE // 30  # 2°
+_MAG_SILENCE_NS: Final[i64] = 2 * SECOND
+_LATEST_NS: Final[i64] = 550 * MILLISECOND
+_UNMODELLED_VARIANCE: Final[i64] = (ONE // 170) * (
+    ONE // 170
+)  # 0.34°: axes out of true, and timing
+_DRIVER_VARIANCE: Final[i64] = (ONE // 30) * (ONE // 30)
+
+
+class Estimator:
+    """Variances are in rad² with 60 fraction bits."""
+
+    def __init__(self, config: Config, attitude: Quat) -> None:
+        """Start from the sensor's attitude in the z-up world."""
+        self.strapdown = Strapdown(attitude)
+        self.window = Window()
+        self.filter = TiltFilter()
+        self.heading = Heading(wrap(config.yaw_offset))
+        self.history = History()
+        self.corrections = attitude  # turns the gyro's own attitude into the strapdown's
+        self.calibrated_tilt: Quat = (ONE, 0, 0, 0)  # what a calibrated gyro would add
+        self.to_world: Quat = quaternion.about_axis(2, config.yaw_offset)  # from the level frame
+        self.age_ns: i64 = 0
+        self.shaken_ns: i64 = 0
+        self.discord_ns: i64 = 0  # rises each time gravity overrules the gyro, and runs down
+        self.levelled = config.has_initial
+        self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
+        self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
+        self.yaw_variance: i64 = 0
+
+    def attitude(self) -> Quat:
+        """Give the sensor's attitude in the z-up world."""
+        return multiply(self.to_world, self.strapdown.attitude)
+
+    def discordant(self) -> bool:
+        """Tell whether gravity keeps overruling the gyro, as when their axes do not match."""
+        return self.discord_ns > 2 * _DISCORD_NS
+
+    def trusted(self) -> bool:
+        return self.levelled and not self.discordant()
+
+    def variances(self) -> tuple[i64, i64]:
+        """Give the variance of tilt about either level axis, and that of yaw."""
+        if not self.trusted():
+            return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
+        tilt = self.tilt_variance + _UNMODELLED_VARIANCE
+        # In the first second a heading source may still make yaw step.
+        least = tilt if self.age_ns <= SECOND else _UNMODELLED_VARIANCE
+        return tilt, max(least, self.heading.variance(self.yaw_variance))
+
+    def step(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> None:
+        """Integrate one sample. Acceleration is zero where it is not to be used."""
+        errors = self.filter
+        rate = vector.sub(gyro, vec_q30_to_q24(errors.bias))
+        self.rate = vector.saturate(vector.sub(rate, vector.scale_each(rate, errors.scale)), LIMIT)
+        if step_ns == 0:
+            self.history.remember(self.age_ns, self.gyro_attitude())
+            return
+        self.age_ns += step_ns
+        self.strapdown.step(self.rate, step_ns)
+        rotation = quaternion.to_matrix(self.strapdown.midway)
+        step = self.window.add_turn(rotation, gyro, self.rate, step_ns)
+        if not vector.is_zero(accel):
+            force = vector.apply(rotation, vector.sub(accel, vec_q30_to_q20(errors.offset)))
+            self.window.add_force(accel, force, step)
+        if self.heading.shown != self.heading.target:
+            self.heading.slew(config, self.age_ns, step_ns)
+            self._join_frames()
+        if self.age_ns >= self.history.due_ns:
+            self.history.remember(self.age_ns, self.gyro_attitude())
+
+    def correct(self, config: Config) -> None:
+        """Run the filters, if a window's worth of samples has come."""
+        window, errors = self.window, self.filter
+        if window.span_ns < PERIOD_NS:
+            return
+        self.window = Window()
+        old_bias = errors.bias
+        errors.predict(config, window)
+        has_accel = window.accel_seconds > 0
+        regained: i64 = 0
+        if has_accel and not self._recover(window):
+            regained = errors.measure(window)
+        angle = errors.take_correction()
+        self._turn(_tilt(angle))
+        if_calibrated = errors.if_calibrated() if has_accel else vector.zero()
+        self.calibrated_tilt = _tilt(if_calibrated)
+
+        heading = self.heading
+        heading.reckoned = wrap(heading.reckoned + from_radians(angle[2] + regained))
+        heading.if_calibrated = from_radians(if_calibrated[2])
+        bias_step = vector.dot(vector.sub(errors.bias, old_bias), errors.up)
+        heading.update(config, window, Drift(window, errors.drift_stddev(), bias_step))
+        heading.aim(config)
+        self._join_frames()
+        self.tilt_variance, self.yaw_variance = errors.tilt_variance(), errors.yaw_variance()
+
+    def level(self, accel: Vec, mounting: Quat) -> None:
+        """Take gravity's direction from one sample."""
+        up = quaternion.rotate(self.strapdown.attitude, vector.unit(accel))
+        if self.age_ns <= SECOND:
+            # As if the first sample had shown it, so that yaw starts from 0 all the same.
+            first = multiply(self.corrections, conjugate(mounting))
+            self._turn(
+                multiply(euler.level(quaternion.rotate(conjugate(first), up)), conjugate(first))
+            )
+            self._lose_tilt(UNKNOWN_TILT)
+        else:
+            self._level_on(up)
+        self.levelled = True
+
+    def adopt(self, config: Config, attitude: Quat, takeover: bool) -> None:
+        """Take the driver's word for the sensor's attitude."""
+        change = multiply(attitude, conjugate(self.strapdown.attitude))
+        self._turn(change)
+        self.strapdown.attitude = attitude
+        if takeover:
+            shown = wrap(self.heading.shown - quaternion.twist(change))
+            self.heading = Heading(wrap(config.yaw_offset))
+            if self.age_ns > SECOND:
+                self.heading.shown = shown
+            self.calibrated_tilt = quaternion.identity()
+            self._join_frames()
+        self.window = Window()
+        self.levelled = True
+        self.tilt_variance = self.yaw_variance = _DRIVER_VARIANCE
+
+    def interrupt(self, gap_ns: i64) -> None:
+        """Allow for time in which the body may have turned unseen."""
+        self.strapdown.interrupt()
+        self.history.forget()
+        pace = ONE // 2 + q24_to_q30(min(vector.norm(self.rate), 4 * RATE_ONE))
+        self.miss_turn(min(ONE, mul(pace, ns_to_q30(gap_ns))))
+
+    def miss_turn(self, sigma: i64) -> None:
+        """Allow for a turn that the gyro did not measure, of about sigma Q2.30 radians."""
+        variance = sigma * sigma
+        self._lose_tilt(min(UNKNOWN_TILT, sqrt(self.filter.tilt_variance() + variance)))
+        self.filter.lose_yaw(variance)
+        self.heading.lose_yaw(variance)
+        self.yaw_variance = self.filter.yaw_variance()
+        self.shaken_ns = _SHAKEN_NS
+
+    def zero_yaw(self, yaw: i64) -> None:
+        """Take away the body's present yaw."""
+        self.heading.turn_by_hand(-yaw)
+        self.heading.reckoned = wrap(self.heading.reckoned + self.heading.if_calibrated)
+        self.heading.if_calibrated = self.yaw_variance = 0
+        self.filter.restart_yaw()
+        self._join_frames()
+
+    def attitude_before(self, late_ns: i64) -> Quat | None:
+        """Give the sensor's attitude in the level frame a moment ago, or None if too long ago."""
+        now = self.gyro_attitude()
+        then: Quat | None = None
+        if 0 < late_ns <= _LATEST_NS:
+            then = self.history.at(self.age_ns - late_ns, self.age_ns, now)
+        elif -_LATEST_NS < late_ns <= 0:
+            ahead = vector.divided(vector.times(self.rate, -late_ns), PER_HALF_TURN)
+            then = multiply(now, quaternion.exp(ahead))
+        return None if then is None else multiply(self.corrections, then)
+
+    def apply_correction(self) -> None:
+        """Apply what an aid has just measured."""
+        angle = self.filter.take_correction()
+        self._turn(_tilt(angle))
+        self.heading.reckoned = wrap(self.heading.reckoned + from_radians(angle[2]))
+
+    def report(self, status: Status) -> None:
+        status.age_ns, status.levelled = self.age_ns, self.levelled
+        status.at_rest, status.discordant = self.filter.resting, self.discordant()
+        compass = self.heading.compass
+        status.magnetometer_unfit = compass.unfit()
+        status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()
+        heard = compass.started and compass.silent_ns <= _MAG_SILENCE_NS
+        if heard and not self.heading.reference.started:
+            status.magnetometer = MAG_DISTURBED if compass.disturbed() else MAG_IN_USE
+
+    def record(self, config: Config, checkpoint: Checkpoint) -> None:
+        tilt, yaw = self.variances()
+        checkpoint.age_ns, checkpoint.attitude = self.age_ns, self.attitude()
+        checkpoint.tilt_stddev, checkpoint.yaw_stddev = sqrt(tilt), sqrt(yaw)
+        self.filter.record(checkpoint)
+        self.heading.record(config, checkpoint)
+
+    def resume(self, config: Config, checkpoint: Checkpoint, trusted: bool) -> None:
+        """Start from a checkpoint. If it is not trusted, only its yaw is kept, as a guess."""
+        attitude = multiply(
+            quaternion.about_axis(2, -checkpoint.heading_offset), checkpoint.attitude
+        )
+        self.strapdown, self.corrections = Strapdown(attitude), attitude
+        self.age_ns, self.levelled = checkpoint.age_ns, trusted
+        self.heading.resume(config, checkpoint, attitude, trusted)
+        self._join_frames()
+        if trusted:
+            self.filter.resume(checkpoint)
+            self.filter.lose_yaw(checkpoint.yaw_stddev * checkpoint.yaw_stddev)
+        elif self.age_ns > SECOND:
+            self.filter.lose_yaw(UNKNOWN_VARIANCE)
+        self.tilt_variance = self.filter.tilt_variance()
+        self.yaw_variance = self.filter.yaw_variance()
+
+    def _recover(self, window: Window) -> bool:
+        """Level afresh if the tilt is too wrong for a linear filter. Tell whether it was."""
+        steady, motion = self.filter.steadiness, self.filter.motion
+        violent = window.mean_spin() > _VIOLENT_SPIN
+        self.shaken_ns = _SHAKEN_NS if violent else max(0, self.shaken_ns - window.span_ns)
+        self.discord_ns = max(0, self.discord_ns - window.span_ns)
+        if not vector.is_zero(up := motion.true_up()):
+            self._level_on(up)
+            if self.shaken_ns == 0 and motion.age_ns > 3 * SECOND:
+                self.discord_ns = min(self.discord_ns + _DISCORD_NS, 4 * _DISCORD_NS)
+            # Starting the mean again from one window would swing with every shake.
+            motion.restart()
+            self.filter.motion = motion
+            return True
+        if self.shaken_ns > 0 and steady.steady_ns >= _CALM_NS and steady.quiet() and not violent:
+            self.shaken_ns = 0
+            up = vector.unit(window.force)
+            unaccelerated = magnitude(vector.norm(steady.mean_accel) - GRAVITY) < GRAVITY // 25
+            if unaccelerated and hypot(up[0], up[1]) > _OFF_LEVEL:
+                self._level_on(up)
+                return True
+        return False
+
+    def _level_on(self, up: Vec) -> None:
+        self._turn(quaternion.shortest_arc(up, (0, 0, ONE)))
+        self._lose_tilt(UNKNOWN_TILT)
+
+    def _lose_tilt(self, sigma: i64) -> None:
+        self.filter.lose_tilt(sigma)
+        self.filter.steadiness.steady_ns = 0
+        self.window.force = vector.zero()
+        self.window.accel = vector.zero()
+        self.window.accel_seconds = 0
+        self.tilt_variance = sigma * sigma
+
+    def _turn(self, change: Quat) -> None:
+        self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
+        self.corrections = quaternion.renormalize(multiply(change, self.corrections))
+
+    def gyro_attitude(self) -> Quat:
+        """Give the turn since the start, as the gyro alone has it."""
+        return quaternion.relative(self.corrections, self.strapdown.attitude)
+
+    def _join_frames(self) -> None:
+        self.to_world = multiply(quaternion.about_axis(2, self.heading.shown), self.calibrated_tilt)
+
+
+def _tilt(angles: Vec) -> Quat:
+    """Build the rotation by the level part of a rotation vector."""
+    return quaternion.exp(vector.halved((angles[0], angles[1], 0)))

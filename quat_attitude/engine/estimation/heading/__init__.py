@@ -1,0 +1,1 @@
+"""Heading: an offset about the vertical, and the sources that it follows."""

@@ -1,0 +1,95 @@
+"""The yaw offset between the level frame and the published world."""
+
+from typing import Final
+
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import ONE, RATE_ONE, SECOND, clamp, div, magnitude
+from quat_attitude.core.trig import from_radians, to_radians, wrap
+from quat_attitude.core.word import i64
+from quat_attitude.engine.checkpoint import COMPASS, RECKONED, REFERENCE, Checkpoint
+from quat_attitude.engine.config import Config
+from quat_attitude.engine.estimation.heading.compass import Compass
+from quat_attitude.engine.estimation.heading.drift import Drift
+from quat_attitude.engine.estimation.heading.reference import ReferenceHeading
+from quat_attitude.engine.estimation.window import Window
+
+UNKNOWN_VARIANCE: Final[i64] = 3 << 60  # about π²/3, that of an angle of which nothing is known
+_SETTLING_NS: Final[i64] = SECOND
+_PER_RADIAN: Final[i64] = SECOND * RATE_ONE // ONE  # divides Q8.24 rad/s × ns to give Q2.30 radians
+
+
+class Heading:
+    """Takes its target from the best source there is, and slews to it. Angles are binary."""
+
+    def __init__(self, offset: i64) -> None:
+        self.compass = Compass()
+        self.reference = ReferenceHeading()
+        self.reckoned: i64 = 0  # the tilt filter's corrections to yaw, added up
+        self.if_calibrated: i64 = 0  # and what a calibrated gyro would add
+        self.zero: i64 = 0  # the user's
+        self.target: i64 = offset
+        self.shown: i64 = offset
+
+    def update(self, config: Config, window: Window, drift: Drift) -> None:
+        if self.reference.started:
+            self.reference.predict(drift)
+        else:
+            self.compass.update(window, drift, config.mag_bias_stated)
+
+    def lose_yaw(self, variance: i64) -> None:
+        self.compass.lose_yaw(variance)
+        self.reference.lose_yaw(variance)
+
+    def aim(self, config: Config) -> None:
+        if self.reference.started:
+            target = self.reference.offset
+        elif self.compass.started:
+            target = config.north - self.compass.bearing + config.yaw_offset
+        else:
+            target = self.reckoned + self.if_calibrated + config.yaw_offset
+        self.target = wrap(target + self.zero)
+
+    def slew(self, config: Config, age_ns: i64, step_ns: i64) -> None:
+        left = wrap(self.target - self.shown)
+        if age_ns > _SETTLING_NS:
+            turn = div(config.heading_slew_rate * step_ns, _PER_RADIAN)
+            left = clamp(left, from_radians(turn))
+        self.shown = wrap(self.shown + left)
+
+    def turn_by_hand(self, angle: i64) -> None:
+        """Turn what is shown at once, and make that the target."""
+        self.shown = wrap(self.shown + angle)
+        self.zero = wrap(self.zero + self.shown - self.target)
+        self.target = self.shown
+
+    def variance(self, reckoned_variance: i64) -> i64:
+        """Give the variance of what is shown, with the part of a slew that is still to come."""
+        variance = reckoned_variance
+        if self.reference.started:
+            variance = self.reference.variance()
+        elif self.compass.started:
+            variance = self.compass.variance
+        left = min(magnitude(to_radians(wrap(self.target - self.shown))), ONE * 7 // 4)
+        return min(min(variance, UNKNOWN_VARIANCE) + left * left, UNKNOWN_VARIANCE)
+
+    def record(self, config: Config, checkpoint: Checkpoint) -> None:
+        source: i64 = COMPASS if self.compass.started else RECKONED
+        checkpoint.heading_source = REFERENCE if self.reference.started else source
+        checkpoint.heading_offset, checkpoint.heading_zero = self.shown, self.zero
+        checkpoint.heading_to_go = wrap(self.target - self.shown)
+        checkpoint.north, checkpoint.yaw_offset = config.north, config.yaw_offset
+        self.compass.record(config, checkpoint)
+
+    def resume(self, config: Config, checkpoint: Checkpoint, attitude: Quat, trusted: bool) -> None:
+        """Carry on, given the attitude in the level frame. Changed settings act at once."""
+        source = checkpoint.heading_source
+        turn: i64 = 0 if source == REFERENCE else config.yaw_offset - checkpoint.yaw_offset
+        turn += config.north - checkpoint.north if source == COMPASS else 0
+        self.shown, self.zero = wrap(checkpoint.heading_offset + turn), checkpoint.heading_zero
+        self.target = wrap(self.shown + checkpoint.heading_to_go)
+        self.reckoned = wrap(self.target - self.zero - config.yaw_offset)
+        if trusted and source == REFERENCE:
+            stddev = min(checkpoint.yaw_stddev, ONE)
+            self.reference.align(wrap(self.target - self.zero), stddev * stddev, 0)
+        elif trusted and source == COMPASS and config.use_mag:
+            self.compass.resume(config, checkpoint, attitude, wrap(config.north - self.reckoned))

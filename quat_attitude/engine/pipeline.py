@@ -1,0 +1,253 @@
+"""The one place where intake, estimation and control are put together.
+
+A pure state machine: nothing but the calls below affects what comes out.
+"""
+
+from collections.abc import Callable
+from typing import Final
+
+from quat_attitude.core import euler, quaternion, vector
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine import state
+from quat_attitude.engine.aids.measurement import Measurement
+from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.config import INPUT, Config
+from quat_attitude.engine.control.controller import Controller
+from quat_attitude.engine.control.monitor import GimbalMonitor
+from quat_attitude.engine.counts import Counts
+from quat_attitude.engine.inputs import Sample
+from quat_attitude.engine.intake import clock
+from quat_attitude.engine.intake.clock import Clock
+from quat_attitude.engine.intake.source import SourceChoice
+from quat_attitude.engine.result import Result
+from quat_attitude.engine.run import Run
+from quat_attitude.engine.status import Status
+
+# Raise this with any change to an output bit or to the layout of the state.
+ALGORITHM_VERSION: Final = 2
+
+# Called for each accepted sample, before the slower corrections run.
+Emit = Callable[[Result], None]
+
+_LEAST_TIMEOUT_NS: Final[i64] = 100 * MILLISECOND
+
+
+class Pipeline:
+    """Arrival times are on any steady clock, and 0 throughout where they are not known."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._counts = Counts()
+        self._clock = Clock()
+        self._choice = SourceChoice()
+        self._held: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
+        self._mounted = not config.mounting_from_tf
+        self._run = Run(config, config.mounting)
+        self._monitor = GimbalMonitor()
+        self._controller = Controller()
+        self._attitude: Quat = (ONE, 0, 0, 0)  # the last that was given
+        self.configure(config, new_setpoint=True)
+
+    def imu(self, arrival_ns: i64, sample: Sample, emit: Emit) -> None:
+        config, counts, run = self.config, self._counts, self._run
+        stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
+        counts.samples += 1
+        if not self._mounted:
+            counts.no_mounting += 1
+            return
+        offered = not quaternion.is_zero(orientation)
+        # Normalising is slow, and an orientation is of no use while we have our own.
+        wanted = offered and not (has_rates and run.self_sufficient())
+        driver = quaternion.to_rotation(orientation) if wanted else quaternion.zero()
+        self._choice.note(arrival_ns, stamp_ns, has_rates, driver)
+        if config.source == INPUT and not offered:
+            counts.no_orientation += 1
+            return
+        if not has_rates and run.choose(config, self._choice, offered) != INPUT:
+            counts.non_finite += 1
+            return
+        counts.bad_accel += 0 if has_accel else 1
+        if self._clock.holding:
+            self._act(self._clock.resolve(config, stamp_ns), self._held, emit)
+        sample = stamp_ns, has_rates, gyro, has_accel, accel, driver
+        self._act(self._clock.judge(config, arrival_ns, stamp_ns), sample, emit)
+
+    def measure(self, measurement: Measurement) -> None:
+        measurement.apply(self.config, self._counts, self._clock, self._run)
+
+    def aim(self, arrival_ns: i64, setpoint: Quat) -> None:
+        """Take a set-point of any length. Zero is refused."""
+        if quaternion.is_zero(setpoint):
+            self._counts.bad_setpoints += 1
+        else:
+            self._controller.aim(quaternion.to_rotation(setpoint), arrival_ns, True)
+
+    def mount(self, mounting: Quat) -> None:
+        """Take the sensor's orientation in the body, of any length. Zero is ignored."""
+        if not quaternion.is_zero(mounting):
+            self._mounted = True
+            if self._run.fresh:
+                self._run = Run(self.config, quaternion.to_rotation(mounting))
+            else:
+                self._restart(quaternion.to_rotation(mounting))
+
+    def fall_silent(self, emit: Emit) -> None:
+        """Note that the input has stopped, or the recording has ended."""
+        if self._clock.holding:
+            self._act(self._clock.release(self.config), self._held, emit)
+        self._controller.halt()
+
+    def reset(self) -> None:
+        self._controller.drop_setpoint()
+        self._restart(self._run.mounting)
+
+    def zero_yaw(self) -> None:
+        self._controller.drop_setpoint()
+        self._run.estimator.zero_yaw(euler.to_rpy(self._run.body())[2])
+        self._monitor.continuous = False
+
+    def configure(self, config: Config, new_setpoint: bool) -> None:
+        """Change the settings that are marked live."""
+        self.config = config
+        self._monitor.continuous = False
+        if new_setpoint and config.has_setpoint:
+            self._controller.aim(config.setpoint, 0, False)
+        elif new_setpoint and not self._controller.expires:
+            self._controller.drop_setpoint()
+
+    def status(self) -> Status:
+        status = Status(self._counts, self._result(vector.zero()))
+        status.mounted = self._mounted
+        self._run.report(status)
+        status.rates_absent = status.rates_absent or self._choice.rates_lost
+        return status
+
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = Checkpoint()
+        checkpoint.mounted = self._mounted
+        self._clock.record(checkpoint)
+        self._run.record(self.config, checkpoint)
+        self._controller.record(checkpoint)
+        return checkpoint
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        """Carry on from a checkpoint, whichever algorithm and settings made it."""
+        config = self.config
+        from_tf = config.mounting_from_tf
+        self._mounted = checkpoint.mounted or not from_tf
+        self._clock = Clock()
+        self._clock.resume(checkpoint)
+        self._run = Run(config, checkpoint.mounting if from_tf else config.mounting)
+        self._run.resume(config, checkpoint)
+        self._monitor = GimbalMonitor()
+        self._controller.resume(checkpoint)
+        self._attitude = config.to_world(self._run.body())
+
+    def save(self) -> list[int]:
+        """Give the whole state, for this version of the algorithm only."""
+        return state.save(self)
+
+    def restore(self, words: list[int]) -> None:
+        """Take what `save` gave. Raise ValueError if it has another length."""
+        state.restore(self, words)
+
+    def _act(self, verdict: i64, sample: Sample, emit: Emit) -> None:
+        """Do with a sample what the clock says."""
+        counts = self._counts
+        if verdict == clock.STEP:
+            self._advance(sample, emit)
+        elif verdict == clock.HOLD:
+            self._held = sample
+        elif verdict == clock.REPEATED:
+            counts.repeated_stamp += 1
+        elif verdict == clock.OUT_OF_ORDER:
+            counts.backward_stamp += 1
+        elif verdict == clock.WILD:
+            counts.wild_stamp += 1
+        else:
+            self._skip_time(verdict == clock.REWIND)
+            self._advance(sample, emit)
+
+    def _skip_time(self, backwards: bool) -> None:
+        counts, gap_ns = self._counts, self._clock.gap_ns
+        counts.elapsed_ns += min(gap_ns, 10 * SECOND)
+        if backwards:
+            counts.time_jumps += 1
+        else:
+            counts.gaps += 1
+            counts.longest_gap_ns = max(counts.longest_gap_ns, gap_ns)
+        self._controller.halt()
+        self._monitor.continuous = False
+        if backwards and self.config.restart_on_time_jump:
+            self._restart(self._run.mounting)
+        else:
+            self._run.estimator.interrupt(gap_ns)
+
+    def _advance(self, sample: Sample, emit: Emit) -> None:
+        config, counts, run, monitor = self.config, self._counts, self._run, self._monitor
+        _, _, gyro, _, raw_accel, driver = sample
+        step_ns: i64 = 0 if run.fresh else self._clock.step_ns
+        accel = run.read_accel(config, raw_accel, step_ns)
+        counts.clipped += 1 if run.check_rates(config, gyro, accel, step_ns) else 0
+        # One sample without an orientation does not take the driver's turn away.
+        offered = not quaternion.is_zero(driver) or run.source == INPUT
+        source = run.choose(config, self._choice, offered)
+        run.step(config, source, gyro, accel, step_ns)
+        if run.anchor(config, source, accel, driver):
+            monitor.continuous = False
+        if self._clock.dropout:
+            counts.dropouts += 1
+            run.estimator.interrupt(step_ns // 2)
+
+        body = config.to_world(run.body())
+        self._attitude = (
+            quaternion.canonical(body) if run.fresh else quaternion.nearest(body, self._attitude)
+        )
+        run.fresh = False
+        warned = monitor.warning
+        monitor.update(config, self._attitude)
+        counts.gimbal_warnings += 1 if monitor.warning and not warned else 0
+        counts.timed_by_arrival += 1 if self._clock.by_arrival else 0
+        counts.accepted += 1
+        counts.elapsed_ns += step_ns
+        if self._controller.has_setpoint:
+            self._control(step_ns)
+        emit(self._result(accel))
+        run.estimator.correct(config)
+
+    def _control(self, step_ns: i64) -> None:
+        controller, run = self._controller, self._run
+        controller.measure(self._attitude)
+        if run.trusted() and not controller.expired(self.config, self._clock.arrival_ns):
+            body_rate = quaternion.rotate(run.mounting, run.estimator.rate)
+            controller.steer(self.config, self._attitude, body_rate, step_ns)
+        else:
+            controller.halt()
+
+    def _result(self, accel: Vec) -> Result:
+        config, counts, run, controller = self.config, self._counts, self._run, self._controller
+        result = Result(config, self._clock.stamp_ns, self._attitude, run.mounting)
+        result.usable, result.trusted = run.usable(), run.trusted()
+        result.tilt_variance, result.yaw_variance = run.estimator.variances()
+        result.gimbal_warning = self._monitor.warning
+        result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
+        result.accel = accel
+        result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing
+        result.has_setpoint = controller.has_setpoint
+        result.error, result.command = controller.error, controller.command
+        result.elapsed_ns = counts.elapsed_ns
+        result.step_ns, result.period_ns = self._clock.step_ns, self._clock.period_ns
+        usual_ns = max(_LEAST_TIMEOUT_NS, 5 * result.period_ns)
+        result.timeout_ns = config.input_timeout_ns if config.input_timeout_ns > 0 else usual_ns
+        result.dropped, result.clipped = counts.total_dropped(), counts.clipped
+        result.breaks = counts.gaps + counts.time_jumps
+        return result
+
+    def _restart(self, mounting: Quat) -> None:
+        self._counts.resets += 1
+        self._run = Run(self.config, mounting)
+        self._monitor = GimbalMonitor()
+        self._controller.halt()

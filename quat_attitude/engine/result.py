@@ -1,0 +1,55 @@
+"""What the engine gives for each accepted sample."""
+
+from quat_attitude.core import euler, quaternion
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import ONE
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.config import Config
+
+
+class Result:
+    """The receiver's to keep: the engine does not touch it again."""
+
+    def __init__(self, config: Config, stamp_ns: i64, attitude: Quat, mounting: Quat) -> None:
+        self.config = config
+        self.stamp_ns = stamp_ns
+        self.attitude = attitude  # of the body, in `world_frame`
+        self.mounting = mounting  # of the sensor, in the body
+        self.usable = False  # whether the attitude can be believed at all
+        self.trusted = False  # whether it is good enough to steer by
+        self.tilt_variance: i64 = 0  # Q4.60 rad², about either level axis
+        self.yaw_variance: i64 = 0
+        self.gimbal_warning = False
+
+        # In the sensor's axes.
+        self.rate: Vec = (0, 0, 0)  # Q8.24 rad/s, corrected
+        self.gyro_bias: Vec = (0, 0, 0)  # Q2.30 rad/s
+        self.accel: Vec = (0, 0, 0)  # Q12.20 m/s²; zero if unusable
+        self.accel_in_g = False  # as the driver sent it
+        self.gravity_missing = False
+
+        self.has_setpoint = False
+        self.error: Quat = (ONE, 0, 0, 0)
+        self.command: Vec = (0, 0, 0)  # Q8.24 rad/s, in the body
+
+        self.elapsed_ns: i64 = 0  # as in Counts
+        self.step_ns: i64 = 0
+        self.period_ns: i64 = 0  # the usual step; 0 until one has been seen
+        self.timeout_ns: i64 = 0  # after this long without another sample, the input has stopped
+
+        # Totals so far, so that a change shows when each happened.
+        self.dropped: i64 = 0
+        self.breaks: i64 = 0  # gaps, and jumps back in time
+        self.clipped: i64 = 0
+
+    def sensor_attitude(self) -> Quat:
+        return quaternion.multiply(self.attitude, self.mounting)
+
+    def body_rate(self) -> Vec:
+        return quaternion.rotate(self.mounting, self.rate)
+
+    def euler(self) -> Vec:
+        """Give the binary angles of `euler_sequence`, in the order of `euler.by_axis`."""
+        sequence = self.config.sequence
+        return euler.by_axis(sequence, euler.to_euler(sequence, self.attitude))

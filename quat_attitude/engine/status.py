@@ -1,0 +1,36 @@
+"""How the engine and its sensors are doing, for findings and diagnostics."""
+
+from typing import Final
+
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.counts import Counts
+from quat_attitude.engine.result import Result
+
+MAG_UNUSED: Final = 0
+MAG_IN_USE: Final = 1
+MAG_DISTURBED: Final = 2
+
+
+class Status:
+    """As of when it was asked for, but for `counts`, which go on counting."""
+
+    def __init__(self, counts: Counts, latest: Result) -> None:
+        self.counts = counts
+        self.latest = latest  # the last attitude, with the rest as it now stands
+        self.mounted = False
+        self.started = False  # an attitude has been given since the last reset
+        self.age_ns: i64 = 0  # of the estimate
+        self.source: i64 = 0  # the one in use
+        self.levelled = False
+        self.gravity_present = False
+        self.at_rest = False
+
+        self.rates_in_degrees = False
+        self.rates_absent = False
+        self.discordant = False  # gravity keeps overruling the gyro
+
+        self.magnetometer: i64 = MAG_UNUSED
+        self.magnetometer_unfit = False
+        self.iron: Vec = (0, 0, 0)  # Q12.20 µT, on top of the stated offset
+        self.iron_stddev: Vec = (0, 0, 0)

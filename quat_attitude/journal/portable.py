@@ -1,0 +1,159 @@
+"""A checkpoint under the names and in the SI units of docs/journal.md.
+
+These names are a stored format. A reader ignores those that it does not know, and takes one that is
+missing as unknown, so a later algorithm may add to them.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from quat_attitude.core.trig import wrap
+from quat_attitude.engine.checkpoint import COMPASS, RECKONED, REFERENCE, Checkpoint
+from quat_attitude.settings import Change
+from quat_attitude.wire import edge
+from quat_attitude.wire.config import SOURCES
+from quat_attitude.wire.inputs import LATEST_NS
+
+
+class _Kind:
+    """A flag, and the base of the other kinds. `read` raises ValueError or TypeError."""
+
+    def write(self, value: Any) -> object:
+        return value
+
+    def read(self, stored: Any) -> object:
+        if not isinstance(stored, bool):
+            raise TypeError("it is not true or false")
+        return stored
+
+
+class _Nanoseconds(_Kind):
+    def __init__(self, low: int, high: int) -> None:
+        self._range = range(low, high + 1)
+
+    def read(self, stored: Any) -> object:
+        if not isinstance(stored, int) or stored not in self._range:
+            raise ValueError("it is out of range")
+        return stored
+
+
+class _Choice(_Kind):
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def write(self, value: Any) -> object:
+        return next(name for name, each in self._values.items() if each == value)
+
+    def read(self, stored: Any) -> object:
+        if stored not in self._values:
+            raise ValueError(f"it is none of {', '.join(self._values)}")
+        return self._values[stored]
+
+
+class _Amount(_Kind):
+    def __init__(self, per_unit: float, limit: float, low: float | None = None) -> None:
+        self._per_unit, self._low, self._high = per_unit, -limit if low is None else low, limit
+
+    def write(self, value: Any) -> object:
+        return value / self._per_unit
+
+    def read(self, stored: Any) -> int:
+        if not self._low <= stored <= self._high:
+            raise ValueError("it is out of range")
+        return edge.to_fixed(float(stored), self._per_unit)
+
+
+class _Angle(_Amount):
+    def write(self, value: Any) -> object:
+        return super().write(wrap(value))
+
+
+class _Vector(_Kind):
+    def __init__(self, per_unit: float, limit: float, low: float | None = None) -> None:
+        self._each = _Amount(per_unit, limit, low)
+
+    def write(self, value: Any) -> object:
+        return [self._each.write(part) for part in value]
+
+    def read(self, stored: Any) -> object:
+        x, y, z = map(self._each.read, stored)
+        return x, y, z
+
+
+class _Rotation(_Kind):
+    def write(self, value: Any) -> object:
+        return list(edge.from_quat(value))
+
+    def read(self, stored: Any) -> object:
+        w, x, y, z = map(float, stored)
+        if not edge.is_rotation((w, x, y, z)):
+            raise ValueError("it is no rotation")
+        return edge.to_quat((w, x, y, z))
+
+
+_FLAG, _ROTATION, _ANGLE = _Kind(), _Rotation(), _Angle(edge.PER_RADIAN, 4)
+_TIME = _Nanoseconds(-LATEST_NS, LATEST_NS)
+_ANGLE_STDDEV = _Amount(edge.PER_UNIT, 1.9, 0)
+_ERRORS, _ERROR_STDDEVS = _Vector(edge.PER_UNIT, 1.9), _Vector(edge.PER_UNIT, 1.9, 0)
+_FIELD, _FIELD_STDDEVS = _Vector(edge.PER_TESLA, 0.003), _Vector(edge.PER_TESLA, 0.003, 0)
+_HEADING_SOURCES = {"none": RECKONED, "magnetometer": COMPASS, "reference": REFERENCE}
+
+# For each stored name, the Checkpoint's attribute and its kind.
+_NAMES: dict[str, tuple[str, _Kind]] = {
+    "clock_started": ("clock_started", _FLAG),
+    "stamp_ns": ("stamp_ns", _TIME),
+    "arrival_ns": ("arrival_ns", _TIME),
+    "period_ns": ("period_ns", _Nanoseconds(0, 10**9)),
+    "timed_by_arrival": ("timed_by_arrival", _FLAG),
+    "gyro_unit": ("gyro_in_degrees", _Choice({"rad/s": False, "deg/s": True})),
+    "accel_unit": ("accel_in_g", _Choice({"m/s^2": False, "g": True})),
+    "gravity_present": ("gravity_present", _FLAG),
+    "mounted": ("mounted", _FLAG),
+    "mounting_wxyz": ("mounting", _ROTATION),
+    "started": ("started", _FLAG),
+    "age_ns": ("age_ns", _Nanoseconds(0, LATEST_NS)),
+    "source": ("source", _Choice(SOURCES)),
+    "trusted": ("trusted", _FLAG),
+    "attitude_wxyz": ("attitude", _ROTATION),
+    "tilt_stddev": ("tilt_stddev", _ANGLE_STDDEV),
+    "yaw_stddev": ("yaw_stddev", _ANGLE_STDDEV),
+    "heading_source": ("heading_source", _Choice(_HEADING_SOURCES)),
+    "heading_offset": ("heading_offset", _ANGLE),
+    "heading_to_go": ("heading_to_go", _ANGLE),
+    "heading_zero": ("heading_zero", _ANGLE),
+    "north": ("north", _ANGLE),
+    "yaw_offset": ("yaw_offset", _ANGLE),
+    "gyro_bias": ("gyro_bias", _ERRORS),
+    "gyro_bias_stddev": ("gyro_bias_stddev", _ERROR_STDDEVS),
+    "gyro_scale": ("gyro_scale", _ERRORS),
+    "gyro_scale_stddev": ("gyro_scale_stddev", _ERROR_STDDEVS),
+    "accel_bias": ("accel_bias", _ERRORS),
+    "accel_bias_stddev": ("accel_bias_stddev", _ERROR_STDDEVS),
+    "field": ("field", _FIELD),
+    "field_stddev": ("field_stddev", _FIELD_STDDEVS),
+    "iron": ("iron", _FIELD),
+    "iron_stddev": ("iron_stddev", _FIELD_STDDEVS),
+    "mag_delay": ("mag_delay", _Amount(edge.PER_UNIT, 1)),
+    "has_setpoint": ("has_setpoint", _FLAG),
+    "setpoint_wxyz": ("setpoint", _ROTATION),
+    "setpoint_expires": ("setpoint_expires", _FLAG),
+    "setpoint_arrival_ns": ("setpoint_arrival_ns", _TIME),
+    "command_integral": ("integral", _Vector(edge.PER_RAD_S, 30)),
+}
+
+
+def to_names(checkpoint: Checkpoint) -> Change:
+    return {name: kind.write(getattr(checkpoint, own)) for name, (own, kind) in _NAMES.items()}
+
+
+def from_names(stored: Change) -> Checkpoint:
+    """Raise ValueError for a value that no checkpoint can have."""
+    checkpoint = Checkpoint()
+    for name, (own, kind) in _NAMES.items():
+        if name in stored:
+            try:
+                setattr(checkpoint, own, kind.read(stored[name]))
+            except (ValueError, TypeError, OverflowError) as error:
+                raise ValueError(f"{name}: {error}") from None
+    return checkpoint

@@ -1,0 +1,1 @@
+"""What `check` and `verify` hold a recording to."""

@@ -1,0 +1,198 @@
+"""A stored replay to compare with: digests, attitude, error and command for each second."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import math
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from quat_attitude.core import quaternion
+from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine.pipeline import ALGORITHM_VERSION
+from quat_attitude.engine.result import Result
+from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.replay import Sink
+from quat_attitude.settings import Change, Settings, known
+from quat_attitude.wire import edge
+
+FORMAT = "quat_attitude baseline"
+VERSION = 2
+
+_pack_attitude = struct.Struct("<4i").pack
+_pack_control = struct.Struct("<I4i3q").pack
+
+
+@dataclass(frozen=True)
+class Control:
+    """The samples of one second that had a set-point."""
+
+    digest: str  # of all their errors and commands
+    error: edge.Floats4  # the last of each
+    command: edge.Floats3
+
+
+@dataclass(frozen=True)
+class Second:
+    second: int
+    samples: int
+    digest: str  # of all the attitudes in it
+    wxyz: edge.Floats4  # the last of them
+    control: Control | None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    algorithm: int
+    settings: Change
+    seconds: list[Second]
+    has_control: bool = True  # version 1 holds attitudes only
+
+
+class Seconds(Sink):
+    """Sums up a replay second by second."""
+
+    def __init__(self) -> None:
+        self._closed: list[Second] = []
+        self._second = 0
+        self._results: list[Result] = []
+
+    def record(self, result: Result) -> None:
+        second = result.elapsed_ns // SECOND
+        if second != self._second:
+            self._closed += self._open()
+            self._second, self._results = second, []
+        self._results.append(result)
+
+    def baseline(self, settings: Settings) -> Baseline:
+        stated = json.loads(json.dumps(vars(settings)))
+        return Baseline(ALGORITHM_VERSION, stated, self._closed + self._open())
+
+    def _open(self) -> list[Second]:
+        results, control = self._results, None
+        if not results:
+            return []
+        if aimed := [(i, each) for i, each in enumerate(results) if each.has_setpoint]:
+            last = aimed[-1][1]
+            control = Control(
+                _digest([_pack_control(i, *each.error, *each.command) for i, each in aimed]),
+                _rounded(edge.from_quat(last.error)),
+                _rounded(edge.from_vec(last.command, edge.PER_RAD_S)),
+            )
+        digest = _digest([_pack_attitude(*each.attitude) for each in results])
+        wxyz = _rounded(edge.from_quat(results[-1].attitude))
+        return [Second(self._second, len(results), digest, wxyz, control)]
+
+
+def _digest(parts: list[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def _rounded(values: tuple[float, ...]) -> Any:
+    return tuple(round(value, 10) for value in values)
+
+
+def to_text(baseline: Baseline, digest: str) -> str:
+    """Give JSON with one line for each second, so that a diff shows where a run changed."""
+    head = {"format": FORMAT, "version": VERSION, "algorithm": baseline.algorithm, "digest": digest}
+    rows = ",\n".join(json.dumps(second, default=vars) for second in baseline.seconds)
+    settings = json.dumps(baseline.settings)
+    return f'{json.dumps(head)[:-1]},\n"settings": {settings},\n"seconds": [\n{rows}\n]}}\n'
+
+
+def read(path: Path) -> Baseline:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError("it names another format")
+        if stored["version"] <= VERSION:
+            seconds = [_second(**row) for row in stored["seconds"]]
+            if stored["version"] == 1:
+                return Baseline(1, {}, seconds, has_control=False)
+            return Baseline(int(stored["algorithm"]), dict(stored["settings"]), seconds)
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
+        raise InputError(f"{path} is not a baseline, or is damaged ({error})") from None
+    raise InputError(f"{path} has version {stored['version']}; upgrade quat_attitude to read it")
+
+
+def _second(second: int, samples: int, digest: str, wxyz: Any, control: Any = None) -> Second:
+    if control is not None:
+        x, y, z = map(float, control["command"])
+        control = Control(control["digest"], _rotation(control["error"], second), (x, y, z))
+    return Second(int(second), int(samples), digest, _rotation(wxyz, second), control)
+
+
+def _rotation(wxyz: Any, second: int) -> edge.Floats4:
+    w, x, y, z = map(float, wxyz)
+    if not edge.is_rotation((w, x, y, z)):
+        raise ValueError(f"second {second} has no rotation")
+    return w, x, y, z
+
+
+def first_difference(stored: Baseline, found: Baseline, tolerance_deg: float | None) -> str:
+    """Describe where a replay leaves its baseline, or give "". No tolerance means bit for bit."""
+    for old, new in itertools.zip_longest(stored.seconds, found.seconds):
+        if old is None or new is None:
+            lacking = "the baseline" if old is None else "the replay"
+            return f"second {(old or new).second} differs: {lacking} has ended"
+        how = _attitude_difference(old, new, tolerance_deg)
+        if stored.has_control and not how:
+            how = _control_difference(old.control, new, tolerance_deg, found.settings)
+        if how:
+            return f"second {min(old.second, new.second)} differs from the baseline{how}"
+    return ""
+
+
+def causes(stored: Baseline, found: Baseline) -> list[str]:
+    """Say what has changed since a baseline was written, besides perhaps the recording."""
+    said = [
+        f"{name} was {json.dumps(old)} and is {json.dumps(found.settings[name])}"
+        for name, old in known(stored.settings).items()
+        if old != found.settings[name]
+    ]
+    if stored.algorithm != found.algorithm:
+        said.append(
+            f"the baseline is from version {stored.algorithm} of the algorithm and this is "
+            f"{found.algorithm}, so write it again with --update, or give --tolerance-deg"
+        )
+    return said
+
+
+def _attitude_difference(old: Second, new: Second, tolerance_deg: float | None) -> str:
+    degrees = _degrees_between(old.wxyz, new.wxyz)
+    if (old.second, old.samples) != (new.second, new.samples):
+        return f": {new.samples} samples, not {old.samples}, and {degrees:.3g}° at its end"
+    if tolerance_deg is None:
+        same = (old.digest, old.wxyz) == (new.digest, new.wxyz)
+        return "" if same else f", by {degrees:.3g}° at its end (bit for bit)"
+    within = degrees <= tolerance_deg
+    return "" if within else f", by {degrees:.3g}° at its end (limit {tolerance_deg:g}°)"
+
+
+def _control_difference(
+    old: Control | None, second: Second, tolerance_deg: float | None, settings: Any
+) -> str:
+    new = second.control
+    if old == new:
+        return ""
+    if old is None or new is None:
+        return f": only the {'replay' if new else 'baseline'} has a set-point"
+    degrees, rate = _degrees_between(old.error, new.error), math.dist(old.command, new.command)
+    limit = "bit for bit"
+    if tolerance_deg is not None:
+        # What an attitude that far off would command, with the integral of the run so far.
+        gain = settings["kp"] + settings["ki"] * (second.second + 1)
+        most_rate = gain * math.radians(tolerance_deg)
+        if degrees <= tolerance_deg and rate <= most_rate:
+            return ""
+        limit = f"limits {tolerance_deg:g}° and {most_rate:.3g} rad/s"
+    return f", by {degrees:.3g}° of error and {rate:.3g} rad/s of command at its end ({limit})"
+
+
+def _degrees_between(a: edge.Floats4, b: edge.Floats4) -> float:
+    between = quaternion.relative(edge.to_quat(a), edge.to_quat(b))
+    return 2 * int(quaternion.half_angle(between)) / edge.PER_DEGREE

@@ -1,0 +1,187 @@
+"""The CI gate: recordings against baselines, ground truth and limits."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+from quat_attitude.offline import files
+from quat_attitude.offline.checks import baseline
+from quat_attitude.offline.checks.truth import TruthScore
+from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.replay import Options, Replay, Summary, reading
+from quat_attitude.settings import SettingError
+
+DEFAULT_MAX_TILT_DEG = 2.0
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What a recording must meet. None leaves a limit out."""
+
+    baseline: Path | None = None  # a .json file or a folder; None looks beside the recording
+    update: bool = False
+    tolerance_deg: float | None = None
+    truth: str | None = None
+    max_tilt_deg: float | None = None
+    max_yaw_deg: float | None = None
+    settle: float = 0.0
+    max_dropped: int | None = None
+    max_gaps: int | None = None
+    max_gimbal_warnings: int | None = None
+
+    def baseline_for(self, recording: Path) -> Path:
+        whole = recording.parent if recording.name == "metadata.yaml" else recording
+        whole = Path(os.path.abspath(whole))
+        if self.baseline and self.baseline.suffix == ".json":
+            return self.baseline
+        return (self.baseline or whole.parent) / f"{whole.name}.baseline.json"
+
+
+@dataclass
+class Verdict:
+    recording: Path
+    passed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # about the file, such as that it was cut off
+    error: str = ""  # why it could not be checked at all
+
+    def add(self, ok: bool, text: str) -> None:
+        (self.passed if ok else self.failed).append(text)
+
+    def status(self) -> int:
+        return 2 if self.error else 1 if self.failed else 0
+
+    def __str__(self) -> str:
+        if self.error:
+            return f"ERROR {self.error}"
+        word = "FAIL" if self.failed else "ok"
+        return f"{word} {self.recording}: {'; '.join((self.failed or self.passed) + self.notes)}"
+
+
+def check_all(
+    recordings: Sequence[Path], options: Options, criteria: Criteria, jobs: int | None
+) -> list[Verdict]:
+    if criteria.truth is None and (criteria.max_tilt_deg, criteria.max_yaw_deg) != (None, None):
+        raise InputError("A limit on tilt or yaw needs a truth topic (--truth).")
+    if len({criteria.baseline_for(each) for each in recordings}) < len(recordings):
+        raise InputError(
+            "Two recordings would share a baseline. Give --baseline a folder, and the recordings "
+            "different names."
+        )
+    check = partial(_check, options=options, criteria=criteria)
+    workers = min(len(recordings), jobs or os.cpu_count() or 1)
+    if workers == 1:
+        return [check(each) for each in recordings]
+    with ProcessPoolExecutor(workers) as pool:
+        return list(pool.map(check, recordings))
+
+
+def _check(path: Path, options: Options, criteria: Criteria) -> Verdict:
+    verdict, seconds = Verdict(path), baseline.Seconds()
+    try:
+        with reading(path) as stack:
+            replay = Replay(path, stack, options)
+            truth = (
+                TruthScore(replay.bag, criteria.truth, criteria.settle) if criteria.truth else None
+            )
+            summary = replay.run([seconds, truth] if truth else [seconds])
+            _check_limits(verdict, summary, criteria)
+            if truth:
+                _check_truth(verdict, truth, criteria)
+            _check_baseline(verdict, seconds.baseline(replay.settings), summary, criteria)
+            verdict.notes = replay.recording.notes
+    except InputError as error:
+        verdict.error = str(error)
+    except (SettingError, OSError) as error:
+        verdict.error = f"{path}: {error}"
+    return verdict
+
+
+def _check_limits(verdict: Verdict, summary: Summary, criteria: Criteria) -> None:
+    for name, count, limit in (
+        ("dropped samples", sum(summary.dropped.values()), criteria.max_dropped),
+        ("gaps", summary.gaps, criteria.max_gaps),
+        ("gimbal warnings", summary.gimbal_warnings, criteria.max_gimbal_warnings),
+    ):
+        if limit is not None:
+            verdict.add(count <= limit, f"{name}: {count} (limit {limit})")
+
+
+def _check_truth(verdict: Verdict, truth: TruthScore, criteria: Criteria) -> None:
+    if not truth.compared:
+        verdict.add(
+            False, f"nothing to compare: no valid {criteria.truth} is stamped within the run"
+        )
+        return
+    max_tilt = DEFAULT_MAX_TILT_DEG if criteria.max_tilt_deg is None else criteria.max_tilt_deg
+    limits = {"tilt error": max_tilt, "yaw drift": criteria.max_yaw_deg}
+    for (name, limit), value in zip(limits.items(), truth.rms_deg(), strict=True):
+        if limit is not None:
+            verdict.add(value <= limit, f"{name}: {value:.3g}° RMS (limit {limit:g}°)")
+
+
+def _check_baseline(
+    verdict: Verdict, found: baseline.Baseline, summary: Summary, criteria: Criteria
+) -> None:
+    path = criteria.baseline_for(verdict.recording)
+    if criteria.update:
+        if verdict.failed:
+            verdict.add(False, "so the baseline was not written")
+            return
+        if path.exists() and baseline.FORMAT.encode() not in path.read_bytes():
+            raise InputError(f"{path} is not a baseline, so it was left alone")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with files.whole(path) as draft:
+            draft.write_text(baseline.to_text(found, summary.digest), encoding="ascii")
+        verdict.add(True, f"wrote {path}")
+    elif path.exists():
+        _compare(verdict, baseline.read(path), found, criteria.tolerance_deg)
+    elif (
+        criteria.baseline
+        or criteria.tolerance_deg is not None
+        or not (verdict.passed or verdict.failed)
+    ):
+        verdict.add(False, f"nothing to compare: there is no {path} (write it with --update)")
+    else:
+        verdict.add(True, "no baseline compared")
+
+
+def _compare(
+    verdict: Verdict,
+    stored: baseline.Baseline,
+    found: baseline.Baseline,
+    tolerance_deg: float | None,
+) -> None:
+    if difference := baseline.first_difference(stored, found, tolerance_deg):
+        verdict.failed += [difference, *baseline.causes(stored, found)]
+        return
+    how = "bit for bit" if tolerance_deg is None else f"within {tolerance_deg:g}°"
+    verdict.add(True, f"matches the baseline {how}")
+    if not stored.has_control and any(second.control for second in found.seconds):
+        verdict.add(True, "it holds no error or command, so write it again with --update")
+
+
+def write_junit(verdicts: Sequence[Verdict], path: Path) -> None:
+    statuses = [verdict.status() for verdict in verdicts]
+    totals = {"tests": len(statuses), "failures": statuses.count(1), "errors": statuses.count(2)}
+    suite = ElementTree.Element(
+        "testsuite", {k: str(n) for k, n in totals.items()}, name="quat-attitude"
+    )
+    for verdict in verdicts:
+        name = _printable(str(verdict.recording))
+        case = ElementTree.SubElement(suite, "testcase", classname="check", name=name)
+        if verdict.status():
+            tag = "error" if verdict.error else "failure"
+            ElementTree.SubElement(case, tag, message=_printable(str(verdict)))
+    ElementTree.ElementTree(suite).write(path, encoding="utf-8", xml_declaration=True)
+
+
+def _printable(text: str) -> str:
+    """XML has no way to hold control characters."""
+    return "".join(each if each.isprintable() else "?" for each in text)

@@ -1,0 +1,79 @@
+"""A bag's input topics as events."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from quat_attitude.core.scalar import SECOND
+from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.recording import Recording
+from quat_attitude.offline.readers.storage import Bag
+from quat_attitude.settings import Settings
+from quat_attitude.wire import inputs, topics
+from quat_attitude.wire.cdr import CDR_DECODERS, ROS1_DECODER, Decoder
+from quat_attitude.wire.frames import StaticFrames
+from quat_attitude.wire.inputs import Event
+
+
+def decoder_for(bag: Bag, data: bytes) -> Decoder:
+    return ROS1_DECODER if bag.ros1 else CDR_DECODERS[data[1] & 1]
+
+
+class BagRecording(Recording):
+    def __init__(self, bag: Bag, topic: str | None) -> None:
+        super().__init__()
+        self._bag = bag
+        self._inputs = topics.choose_inputs(bag.types, topic, "--topic")
+        self._done = 0
+        self.description = ", ".join(self._inputs.values())
+
+    def progress(self) -> float:
+        return self._done / sum(self._bag.counts[topic] for topic in self._inputs.values())
+
+    def events(self, settings: Settings) -> Iterator[Event]:
+        bag, imu = self._bag, self._inputs[topics.RAW]
+        rows = {topic: inputs.BY_TOPIC[name] for name, topic in self._inputs.items()}
+        time_ns = first_ns = 0
+        try:
+            if settings.mounting_from_tf():
+                yield self._mounting(settings.base_frame)
+            for self._done, (topic, time_ns, data) in enumerate(bag.messages(rows), 1):
+                decoder = decoder_for(bag, data)
+                first_ns = first_ns or time_ns
+                if not 0 <= time_ns < inputs.LATEST_NS:
+                    raise InputError(f"message {self._done} is damaged: its time is {time_ns}")
+                if topic == imu:
+                    self.last_imu = decoder, data
+                row = rows[topic]
+                stamp_ns, values = row.decode(decoder, data)
+                yield row, time_ns, stamp_ns, values
+        except (struct.error, IndexError, SerdeError):
+            raise InputError(f"message {self._done} is damaged or cut short") from None
+        if bag.cut_short:
+            self.notes.append(
+                f"{', '.join(bag.cut_short)} was cut off. What could be read ends "
+                f"{(time_ns - first_ns) / SECOND:.2f} s in, at {time_ns / SECOND:.3f}."
+            )
+
+    def _mounting(self, base_frame: str) -> Event:
+        bag, frames = self._bag, StaticFrames()
+        types = get_typestore(Stores.ROS1_NOETIC if bag.ros1 else Stores.ROS2_HUMBLE)
+        kind = topics.TYPES[topics.TF_STATIC]
+        if kind not in types.fielddefs:
+            types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", kind))
+        read = types.deserialize_ros1 if bag.ros1 else types.deserialize_cdr
+        for _, _, data in bag.messages(topics.named(bag.types, topics.TF_STATIC)):
+            frames.add(vars(read(data, kind))["transforms"])
+        _, _, data = next(bag.messages([self._inputs[topics.RAW]]))
+        sensor = decoder_for(bag, data).frame(data)
+        mounting = frames.mounting(base_frame, sensor)
+        if mounting is None:
+            raise InputError(
+                f"its /tf_static does not join {base_frame!r} to the IMU's frame {sensor!r}; "
+                "correct base_frame, or set mounting_rpy"
+            )
+        return inputs.MOUNTING, 0, 0, mounting

@@ -1,0 +1,122 @@
+"""A journal as a recording: what the node did, or would have done with other settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from quat_attitude.engine.pipeline import ALGORITHM_VERSION, Emit, Pipeline
+from quat_attitude.journal import recompute
+from quat_attitude.journal.block import Block, JournalError
+from quat_attitude.journal.records import SensorFrame, Unknown
+from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.recording import Recording
+from quat_attitude.offline.readers.storage import Bag
+from quat_attitude.settings import Change, SettingError, Settings, differences, recorded
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import JOURNAL_TYPE, decode_bytes
+from quat_attitude.wire.config import to_config
+
+# The saved state has these built in, so with other values it is the checkpoint that serves.
+_IN_THE_STATE = {
+    "source",
+    "use_mag",
+    "gyro_unit",
+    "accel_unit",
+    "mounting_rpy",
+    "base_frame",
+    "initial_rpy",
+    "world_frame",
+    "yaw_offset",
+    "declination",
+    "mag_bias_x",
+    "mag_bias_y",
+    "mag_bias_z",
+}
+
+
+def find_journal(bag: Bag, wanted: str | None) -> str | None:
+    """Give the journal topic that is asked for, or the only one if none is."""
+    if wanted:
+        topic = topics.same(bag.types, wanted)
+        return topic if topic and bag.types[topic] == JOURNAL_TYPE else None
+    found = topics.named(bag.types, topics.JOURNAL)
+    if len(found) > 1:
+        raise InputError(f"it has several journals ({', '.join(found)}); choose one with --topic")
+    return found[0] if found else None
+
+
+class JournalRecording(Recording):
+    def __init__(self, bag: Bag, topic: str, overrides: Change) -> None:
+        super().__init__()
+        self._bag, self._topic = bag, topic
+        self._done = 0
+        self.description = topic
+        theirs = recorded(next(self._blocks()).start.settings)
+        self._overrides = differences(theirs, theirs.updated(overrides))
+        self.stated = self._kept(vars(theirs))
+
+    def play(self, pipeline: Pipeline, settings: Settings, emit: Emit) -> Iterator[float]:
+        expected = None
+        for block in self._blocks():
+            try:
+                if (block.run, block.number) != expected:
+                    if expected:
+                        self._note(f"The journal does not run on into block {block.number}.")
+                    settings = self._take_up(pipeline, block)
+                settings = self._play(pipeline, settings, block, emit)
+            except (JournalError, SettingError, ArithmeticError) as error:
+                raise InputError(f"journal block {block.number} is unusable: {error}") from None
+            expected = block.run, block.number + 1
+            yield self._done / self._bag.counts[self._topic]
+
+    def _take_up(self, pipeline: Pipeline, block: Block) -> Settings:
+        """Take up a run at its first block, or after blocks that the recorder lost."""
+        theirs = recorded(block.start.settings)
+        settings = theirs.updated(self._overrides)
+        changed = differences(theirs, settings).keys()
+        pipeline.configure(to_config(settings), False)
+        self.sensor_frame = block.start.sensor_frame
+        if reason := _why_not_exact(block, sorted(changed & _IN_THE_STATE)):
+            self._note(f"The journal was resumed from its checkpoint, not bit for bit: {reason}.")
+            pipeline.resume(block.start.checkpoint)
+        else:
+            recompute.recompute(block)  # refuses a state that the engine cannot be in
+            pipeline.restore(block.start.state)
+        if "setpoint_rpy" in changed:
+            pipeline.configure(pipeline.config, True)
+        return settings
+
+    def _play(self, pipeline: Pipeline, settings: Settings, block: Block, emit: Emit) -> Settings:
+        for entry in block.entries():
+            if isinstance(entry, SensorFrame):
+                self.sensor_frame = entry.name
+            elif isinstance(entry, Unknown):
+                self._note(
+                    f"The journal's records of kind {entry.kind} are from a later release, "
+                    "and were skipped. Upgrade quat_attitude to use them."
+                )
+            else:
+                kept = self._kept(entry) if isinstance(entry, dict) else entry
+                settings = recompute.play(pipeline, settings, [kept], emit)
+        return settings
+
+    def _kept(self, stored: Change) -> Change:
+        return {name: value for name, value in stored.items() if name not in self._overrides}
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def _blocks(self) -> Iterator[Block]:
+        for position, (_, _, data) in enumerate(self._bag.messages([self._topic]), 1):
+            self._done = position
+            try:
+                yield Block.from_bytes(decode_bytes(data))
+            except JournalError as error:
+                raise InputError(f"journal message {self._done} is unusable: {error}") from None
+
+
+def _why_not_exact(block: Block, overridden: list[str]) -> str:
+    if block.algorithm != ALGORITHM_VERSION:
+        return f"it is from version {block.algorithm} of the algorithm, not {ALGORITHM_VERSION}"
+    return f"{', '.join(overridden)} is overridden" if overridden else ""

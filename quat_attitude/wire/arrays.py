@@ -1,0 +1,53 @@
+"""The edge for whole arrays. It gives the integers that `inputs` gives one message at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quat_attitude.core.scalar import LIMIT
+from quat_attitude.engine.batch import Vectors, feed_rows
+from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.wire import edge
+from quat_attitude.wire.inputs import ABSURD, ABSURD_TESLA, per_gyro_unit
+
+Rows = NDArray[np.float64]  # N×3
+
+
+def feed(
+    pipeline: Pipeline,
+    stamp_ns: NDArray[np.int64],
+    gyro: Rows,
+    accel: Rows,
+    mag: Rows | None,
+    emit: Emit,
+) -> None:
+    """Feed a sample for each stamp. `mag` is NaN in rows that have no reading."""
+    rates, has_rates = _to_fixed(gyro, per_gyro_unit(pipeline.config), ABSURD)
+    fields = Vectors(b"", False, bytes(len(stamp_ns)))
+    if mag is not None:
+        fields = _narrow(_to_fixed(mag, edge.PER_TESLA, ABSURD_TESLA)[0], ~np.isnan(mag[:, 0]))
+    feed_rows(
+        pipeline,
+        stamp_ns.astype("<i8").tobytes(),
+        Vectors(rates.tobytes(), True, has_rates.tobytes()),
+        _narrow(*_to_fixed(accel, edge.PER_M_S2, ABSURD)),
+        fields,
+        emit,
+    )
+
+
+def _to_fixed(
+    rows: Rows, per_unit: float, limit: float
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Convert as `edge.to_fixed` does, and tell which rows lie within ±limit. The rest are 0."""
+    inside = np.abs(rows) < limit
+    usable = inside[:, 0] & inside[:, 1] & inside[:, 2]
+    if not usable.all():
+        rows = np.where(usable[:, None], rows, 0.0)
+    doubled = (rows * (per_unit * 2.0)).astype("<i8")
+    return (doubled + 1 + (doubled >> 63)) >> 1, usable
+
+
+def _narrow(words: NDArray[np.int64], present: NDArray[np.bool_]) -> Vectors:
+    return Vectors(words.clip(-LIMIT, LIMIT).astype("<i4").tobytes(), False, present.tobytes())

@@ -1,0 +1,135 @@
+"""Serialised ROS messages in and out, without message objects, which cost more than the filter."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Sequence
+
+IMU_TYPE = "sensor_msgs/msg/Imu"
+MAG_TYPE = "sensor_msgs/msg/MagneticField"
+QUATERNION_TYPE = "geometry_msgs/msg/QuaternionStamped"
+POSE_TYPE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+JOURNAL_TYPE = "std_msgs/msg/UInt8MultiArray"
+
+Serialised = bytes | memoryview
+Stamped = tuple[int, tuple[float, ...]]  # a stamp in nanoseconds, and numbers
+
+_WITH_CHILD_FRAME = ("nav_msgs/msg/Odometry", "geometry_msgs/msg/TransformStamped")
+ORIENTED = (
+    IMU_TYPE,
+    QUATERNION_TYPE,
+    POSE_TYPE,
+    "geometry_msgs/msg/PoseStamped",
+    *_WITH_CHILD_FRAME,
+)
+
+_CDR = b"\x00\x01\x00\x00"  # the encapsulation header: plain CDR, little-endian
+
+
+class Decoder:
+    """Reads stamped messages in one byte order of CDR, or in ROS 1's format.
+
+    Both start with four bytes that we skip (encapsulation, or the sequence number), the stamp
+    and the frame's name. Only CDR pads to eight bytes before the numbers.
+    """
+
+    def __init__(self, order: str = "<", ros1: bool = False) -> None:
+        self._order, self._ros1 = order, ros1
+        self._header = struct.Struct(f"{order}4x{'I' if ros1 else 'i'}II").unpack_from
+        self._length = struct.Struct(f"{order}I").unpack_from
+        self._layouts: dict[str, struct.Struct] = {}
+
+    def read(self, layout: str, data: Serialised, child_frame: bool = False) -> Stamped:
+        """Give the stamp, and the numbers that a `struct` layout picks from after the names."""
+        seconds, nanoseconds, length = self._header(data)
+        start = 16 + length
+        if child_frame:
+            start += 0 if self._ros1 else -start % 4
+            start += 4 + self._length(data, start)[0]
+        start += 0 if self._ros1 else (4 - start) % 8
+        if layout not in self._layouts:
+            self._layouts[layout] = struct.Struct(self._order + layout)
+        return seconds * 1_000_000_000 + nanoseconds, self._layouts[layout].unpack_from(data, start)
+
+    def stamp_alone(self, data: Serialised) -> Stamped:
+        return self.read("", data)
+
+    def frame(self, data: Serialised) -> str:
+        """Give the frame's name, without the slash that tf2 refuses."""
+        name = bytes(data[16 : 16 + self._header(data)[2]])
+        return name.rstrip(b"\0").lstrip(b"/").decode(errors="replace")
+
+    def orientation(self, kind: str, data: Serialised) -> Stamped:
+        """Give the stamp and the wxyz of a message of one of the ORIENTED types."""
+        layout = "4d" if kind in (IMU_TYPE, QUATERNION_TYPE) else "24x4d"
+        stamp_ns, (x, y, z, w) = self.read(layout, data, kind in _WITH_CHILD_FRAME)
+        return stamp_ns, (w, x, y, z)
+
+    def imu_covariances(self, data: Serialised) -> tuple[float, ...]:
+        """Give the nine entries for the rates, then the nine for the acceleration."""
+        return self.read("128x9d24x9d", data)[1]
+
+
+# Indexed by the lowest bit of a CDR message's second byte.
+CDR_DECODERS = (Decoder(">"), Decoder("<"))
+ROS1_DECODER = Decoder(ros1=True)
+
+
+def clock_ns(data: bytes) -> int:
+    """Read a rosgraph_msgs/Clock."""
+    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] & 1 else ">iI", data, 4)
+    return int(seconds * 1_000_000_000 + nanoseconds)
+
+
+def _stamp(stamp_ns: int) -> tuple[int, int]:
+    seconds, nanoseconds = divmod(stamp_ns, 1_000_000_000)
+    return seconds & 0xFFFFFFFF, nanoseconds
+
+
+def _string(text: str) -> bytes:
+    encoded = text.encode() + b"\0"
+    return struct.pack("<I", len(encoded)) + encoded
+
+
+def _padded(data: bytes, size: int, offset: int) -> bytes:
+    """Pad data that starts at `offset` in a message's body, to end on a multiple of `size`."""
+    return data + bytes(-(offset + len(data)) % size)
+
+
+class Encoder:
+    """Writes a message that is a header in a fixed frame, then `count` float64."""
+
+    def __init__(self, frame: str, count: int) -> None:
+        self._frame = _padded(_string(frame), 8, 8)
+        self._pack = struct.Struct(f"<4sII{len(self._frame)}s{count}d").pack
+
+    def __call__(self, stamp_ns: int, values: Sequence[float]) -> bytes:
+        return self._pack(_CDR, *_stamp(stamp_ns), self._frame, *values)
+
+
+def encode_transform(stamp_ns: int, parent: str, child: str, xyzw: Sequence[float]) -> bytes:
+    """Write a tf2_msgs/TFMessage that holds one pure rotation."""
+    names = _padded(_padded(_string(parent), 4, 12) + _string(child), 8, 12)
+    stamp = struct.pack("<II", *_stamp(stamp_ns))
+    return _CDR + struct.pack("<I", 1) + stamp + names + struct.pack("<24x4d", *xyzw)
+
+
+def encode_bool(value: bool) -> bytes:
+    return _CDR + struct.pack("<?3x", value)
+
+
+def encode_bytes(payload: bytes) -> bytes:
+    """Write a std_msgs/UInt8MultiArray with no layout."""
+    return _CDR + struct.pack("<III", 0, 0, len(payload)) + payload
+
+
+def decode_bytes(data: bytes) -> bytes:
+    """Read what `encode_bytes` wrote, without any padding that the middleware added."""
+    return bytes(data[16 : 16 + int.from_bytes(data[12:16], "little")])
+
+
+def encode_imu(stamp_ns: int, frame: str, gyro: Iterable[float], accel: Iterable[float]) -> bytes:
+    """Write a sensor_msgs/Imu as a driver with no orientation does."""
+    unknown = [0.0] * 9
+    values = [0.0, 0.0, 0.0, 1.0, -1.0, *unknown[1:], *gyro, *unknown, *accel, *unknown]
+    return Encoder(frame, len(values))(stamp_ns, values)

@@ -1,0 +1,86 @@
+"""The user's settings, across the edge."""
+
+from __future__ import annotations
+
+from quat_attitude.core import quaternion
+from quat_attitude.core.euler import Sequence, from_rpy
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import shift
+from quat_attitude.core.trig import QUARTER_TURN, sin_cos
+from quat_attitude.engine import config
+from quat_attitude.engine.config import Config
+from quat_attitude.engine.pipeline import Pipeline
+from quat_attitude.settings import Change, Settings
+from quat_attitude.wire import edge
+from quat_attitude.wire.edge import PER_RAD_S, PER_RADIAN, PER_SECOND, PER_UNIT, to_fixed
+
+SOURCES = {"auto": config.AUTO, "fusion": config.FUSION, "gyro": config.GYRO, "input": config.INPUT}
+_ACCEL_UNITS = {"auto": config.ACCEL_AUTO, "m/s^2": config.ACCEL_SI, "g": config.ACCEL_G}
+_PER_GAIN = float(1 << config.GAIN_BITS)
+_GIMBAL_HYSTERESIS_DEG = 2.0
+
+
+def start(settings: Settings) -> Pipeline:
+    return Pipeline(to_config(settings))
+
+
+def apply_change(pipeline: Pipeline, settings: Settings, change: Change) -> Settings:
+    """Change live settings, and give the new set."""
+    changed = settings.updated(change)
+    pipeline.configure(to_config(changed), "setpoint_rpy" in change)
+    return changed
+
+
+def to_config(s: Settings) -> Config:
+    mag_bias = s.mag_bias_x, s.mag_bias_y, s.mag_bias_z
+    yaw_offset = to_fixed(s.yaw_offset, PER_RADIAN) - to_fixed(s.declination, PER_RADIAN)
+    margin = to_fixed(s.gimbal_margin_deg, edge.PER_DEGREE)
+    hysteresis = to_fixed(_GIMBAL_HYSTERESIS_DEG, edge.PER_DEGREE)
+    restart = s.restart_on_time_jump
+    return Config(
+        source=SOURCES[s.source],
+        gyro_in_degrees=s.gyro_unit == "deg/s",
+        accel_unit=_ACCEL_UNITS[s.accel_unit],
+        gyro_range=to_fixed(s.gyro_range, PER_RAD_S),
+        mounting=_rotation(s.mounting_rpy),
+        mounting_from_tf=s.mounting_from_tf(),
+        has_initial=s.initial_rpy is not None,
+        initial=_rotation(s.initial_rpy),
+        constant_step_ns=to_fixed(s.constant_dt, PER_SECOND),
+        max_step_ns=to_fixed(s.max_dt, PER_SECOND),
+        restart_on_time_jump=s.use_sim_time if restart is None else restart,
+        input_timeout_ns=to_fixed(s.input_timeout or 0.0, PER_SECOND),
+        gyro_noise=to_fixed(s.gyro_noise, PER_UNIT),
+        gyro_bias_drift=to_fixed(s.gyro_bias_drift, PER_UNIT),
+        accel_noise=to_fixed(s.accel_noise, PER_UNIT),
+        reference_stddev=to_fixed(s.reference_stddev, PER_UNIT),
+        heading_slew_rate=to_fixed(s.heading_slew_rate, PER_RAD_S),
+        use_mag=s.use_mag,
+        mag_bias=edge.to_vec(mag_bias, edge.PER_TESLA),
+        mag_bias_stated=any(mag_bias),
+        z_down=s.world_frame == "ned",
+        north=QUARTER_TURN if s.world_frame == "enu" else 0,
+        yaw_offset=-yaw_offset if s.world_frame == "ned" else yaw_offset,
+        sequence=Sequence(s.euler_sequence),
+        gimbal_raise_below=_half_sine_squared(margin),
+        gimbal_clear_above=_half_sine_squared(margin + hysteresis),
+        has_setpoint=s.setpoint_rpy is not None,
+        setpoint=quaternion.canonical(_rotation(s.setpoint_rpy)),
+        setpoint_timeout_ns=to_fixed(s.setpoint_timeout, PER_SECOND),
+        setpoint_slew_rate=to_fixed(s.setpoint_slew_rate or 0.0, PER_RAD_S),
+        kp=to_fixed(s.kp, _PER_GAIN),
+        ki=to_fixed(s.ki, _PER_GAIN),
+        kd=to_fixed(s.kd, _PER_GAIN),
+        yaw_weight=to_fixed(s.yaw_weight, PER_UNIT),
+        max_rate=to_fixed(s.max_rate, PER_RAD_S),
+        max_yaw_rate=to_fixed(s.max_yaw_rate or 0.0, PER_RAD_S),
+    )
+
+
+def _rotation(rpy: edge.Floats3 | None) -> Quat:
+    return quaternion.identity() if rpy is None else from_rpy(edge.to_wide_vec(rpy, PER_RADIAN))
+
+
+def _half_sine_squared(angle: int) -> int:
+    sine = int(sin_cos(shift(angle, 1))[0])
+    return sine * sine

@@ -1,0 +1,43 @@
+"""The sensor's mounting, from static transforms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from quat_attitude.core import quaternion
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.wire import edge
+
+
+class StaticFrames:
+    """The rotations of a tree of frames, composed in integers."""
+
+    def __init__(self) -> None:
+        self._parents: dict[str, tuple[str, Quat]] = {}
+
+    def add(self, transforms: Iterable[Any]) -> None:
+        """Take geometry_msgs/TransformStamped messages."""
+        for each in transforms:
+            q = each.transform.rotation
+            if edge.is_rotation((q.w, q.x, q.y, q.z)):
+                parent, child = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
+                self._parents[child] = parent, edge.to_rotation((q.w, q.x, q.y, q.z))
+
+    def mounting(self, body: str, sensor: str) -> edge.Floats4 | None:
+        """Give the sensor's orientation in the body as wxyz, or None if nothing joins them."""
+        from_body = self._ancestors(body.lstrip("/"))
+        for frame, q in self._ancestors(sensor).items():
+            if frame in from_body:
+                return edge.from_quat(quaternion.relative(from_body[frame], q))
+        return None
+
+    def _ancestors(self, frame: str) -> dict[str, Quat]:
+        """Give a frame's orientation in itself and in each frame above it."""
+        found: dict[str, Quat] = {}
+        q = quaternion.identity()
+        while frame not in found:
+            found[frame] = q
+            frame, step = self._parents.get(frame, (frame, quaternion.identity()))
+            q = quaternion.multiply(step, q)
+        return found

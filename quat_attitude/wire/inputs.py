@@ -1,0 +1,156 @@
+"""The one table of the engine's inputs: their topics, messages, journal records and CSV columns.
+
+The node, bags and the journal all go by it, so they see the same events.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Final
+
+from quat_attitude.core import vector
+from quat_attitude.core.word import i64
+from quat_attitude.engine.aids.magnetometer import MagneticField
+from quat_attitude.engine.aids.reference import Reference
+from quat_attitude.engine.config import Config
+from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.wire import cdr, edge
+from quat_attitude.wire.cdr import Decoder, Serialised, Stamped
+
+Values = tuple[float, ...]  # as they came, with NaN for a quantity that was marked absent
+
+# What a ROS stamp can hold. The difference of two times within ±this fits a word.
+LATEST_NS: Final = 4_300_000_000_000_000_000
+ABSURD: Final = 1e4  # no rate or acceleration is this large, in any of the units we take
+ABSURD_TESLA: Final = 0.002
+
+
+class Input:
+    """One row of the table. Without a topic, it comes from a service or the node itself."""
+
+    def __init__(
+        self,
+        record: int,
+        count: int,
+        feed: Callable[[Pipeline, int, int, Values, Emit], None],
+        topic: str = "",
+        message_type: str = "",
+        decode: Callable[[Decoder, Serialised], Stamped] = Decoder.stamp_alone,
+        roles: tuple[str, ...] = (),
+    ) -> None:
+        self.record = record  # its kind in the journal, which is never given to another
+        self.count = count  # of its values
+        self.feed = feed  # takes arrival, stamp and values across the edge, into the engine
+        self.topic = topic
+        self.message_type = message_type
+        self.decode = decode
+        self.roles = roles  # of its values as CSV columns
+
+
+# The input, arrival_ns, stamp_ns and values.
+Event = tuple[Input, int, int, Values]
+
+
+def feed(pipeline: Pipeline, event: Event, emit: Emit) -> None:
+    source, arrival_ns, stamp_ns, values = event
+    source.feed(pipeline, arrival_ns, stamp_ns, values, emit)
+
+
+def feed_all(pipeline: Pipeline, events: Iterable[Event], emit: Emit) -> int:
+    """Feed events, and give their number."""
+    count = 0
+    for event in events:
+        feed(pipeline, event, emit)
+        count += 1
+    return count
+
+
+def per_gyro_unit(config: Config) -> float:
+    return edge.PER_DEG_S if config.gyro_in_degrees else edge.PER_RAD_S
+
+
+def _unless_marked(value: float, mark: float) -> float:
+    """Honour the -1 with which a covariance's first entry says "not measured"."""
+    return math.nan if mark == -1.0 else value
+
+
+def _decode_imu(decoder: Decoder, data: Serialised) -> Stamped:
+    stamp_ns, numbers = decoder.read("5d64x4d64x4d64x", data)
+    x, y, z, w, q_mark, gx, gy, gz, g_mark, ax, ay, az, a_mark = numbers
+    w, gx, ax = _unless_marked(w, q_mark), _unless_marked(gx, g_mark), _unless_marked(ax, a_mark)
+    return stamp_ns, (gx, gy, gz, ax, ay, az, w, x, y, z)
+
+
+def _feed_imu(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    gyro, accel = (v[0], v[1], v[2]), (v[3], v[4], v[5])
+    has_rates, has_accel = edge.within(gyro, ABSURD), edge.within(accel, ABSURD)
+    rates = edge.to_wide_vec(gyro, per_gyro_unit(pipeline.config)) if has_rates else vector.zero()
+    force = edge.to_vec(accel, edge.PER_M_S2) if has_accel else vector.zero()
+    orientation = edge.to_direction((v[6], v[7], v[8], v[9]))
+    stamp: i64 = stamp_ns
+    pipeline.imu(arrival_ns, (stamp, has_rates, rates, has_accel, force, orientation), emit)
+
+
+def _decode_mag(decoder: Decoder, data: Serialised) -> Stamped:
+    stamp_ns, (x, y, z, mark) = decoder.read("4d", data)
+    return stamp_ns, (_unless_marked(x, mark), y, z)
+
+
+def _feed_mag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    tesla = v[0], v[1], v[2]
+    usable = edge.within(tesla, ABSURD_TESLA)
+    field = edge.to_vec(tesla, edge.PER_TESLA) if usable else vector.zero()
+    pipeline.measure(MagneticField(stamp_ns, field))
+
+
+def _decode_setpoint(decoder: Decoder, data: Serialised) -> Stamped:
+    stamp_ns, (x, y, z, w) = decoder.read("4d", data)
+    return stamp_ns, (w, x, y, z)
+
+
+def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.aim(arrival_ns, edge.to_direction((v[0], v[1], v[2], v[3])))
+
+
+def _decode_reference(decoder: Decoder, data: Serialised) -> Stamped:
+    stamp_ns, (x, y, z, w, xx, yy, zz) = decoder.read("24x4d168xd48xd48xd", data)
+    return stamp_ns, (w, x, y, z, xx, yy, zz)
+
+
+def _refer(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    if v[4] >= 0.0 and v[5] >= 0.0 and v[6] >= 0.0:
+        attitude = edge.to_direction((v[0], v[1], v[2], v[3]))
+        variances = edge.to_variances((v[4], v[5], v[6]), edge.PER_VARIANCE)
+        pipeline.measure(Reference(stamp_ns, attitude, variances))
+    else:
+        pipeline.measure(Reference(stamp_ns, (0, 0, 0, 0), vector.zero()))
+
+
+def _mount(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.mount(edge.to_direction((v[0], v[1], v[2], v[3])))
+
+
+def _silence(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.fall_silent(emit)
+
+
+def _reset(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.reset()
+
+
+def _zero_yaw(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.zero_yaw()
+
+
+_IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
+
+IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", cdr.IMU_TYPE, _decode_imu, _IMU_ROLES)
+MAG: Final = Input(2, 3, _feed_mag, "imu/mag", cdr.MAG_TYPE, _decode_mag, ("mx", "my", "mz"))
+SETPOINT: Final = Input(3, 4, _aim, "attitude/setpoint", cdr.QUATERNION_TYPE, _decode_setpoint)
+REFERENCE: Final = Input(4, 7, _refer, "attitude/reference", cdr.POSE_TYPE, _decode_reference)
+MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
+SILENCE: Final = Input(6, 0, _silence)
+RESET: Final = Input(7, 0, _reset)
+ZERO_YAW: Final = Input(8, 0, _zero_yaw)
+
+TABLE: Final = [IMU, MAG, SETPOINT, REFERENCE, MOUNTING, SILENCE, RESET, ZERO_YAW]
+BY_TOPIC: Final = {row.topic: row for row in TABLE if row.topic}

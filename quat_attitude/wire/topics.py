@@ -1,0 +1,105 @@
+"""The node's topics, and which of a recording's topics stand for its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from quat_attitude.wire import inputs
+from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, MAG_TYPE, QUATERNION_TYPE
+
+RAW = inputs.IMU.topic
+MAG = inputs.MAG.topic
+SETPOINT = inputs.SETPOINT.topic
+TF_STATIC = "/tf_static"
+
+ATTITUDE = "attitude"
+IMU = "imu/data"
+IMU_MOVED = "attitude/imu"  # where IMU goes when the driver has taken its name
+EULER = "attitude/euler"
+ERROR = "attitude/error"
+COMMAND = "attitude/rate_command"
+GIMBAL_LOCK = "attitude/gimbal_lock"
+JOURNAL = "attitude/journal"
+RPY = "imu/rpy/filtered"
+TF = "/tf"
+
+TYPES = {
+    **{topic: row.message_type for topic, row in inputs.BY_TOPIC.items()},
+    TF_STATIC: "tf2_msgs/msg/TFMessage",
+    ATTITUDE: QUATERNION_TYPE,
+    IMU: IMU_TYPE,
+    EULER: "geometry_msgs/msg/Vector3Stamped",
+    ERROR: QUATERNION_TYPE,
+    COMMAND: "geometry_msgs/msg/TwistStamped",
+    GIMBAL_LOCK: "std_msgs/msg/Bool",
+    JOURNAL: JOURNAL_TYPE,
+    RPY: "geometry_msgs/msg/Vector3Stamped",
+    TF: "tf2_msgs/msg/TFMessage",
+}
+
+
+class TopicError(ValueError):
+    """A recording does not have the topic that is needed, or has several."""
+
+
+def named(recorded: Mapping[str, str], name: str) -> list[str]:
+    """List the recorded topics that have our name for them, in any namespace, and its type."""
+    return sorted(
+        topic
+        for topic, kind in recorded.items()
+        if kind == TYPES[name] and f"/{topic}".endswith("/" + name.lstrip("/"))
+    )
+
+
+def same(recorded: Mapping[str, str], wanted: str) -> str | None:
+    """Find a recorded topic by its name, with or without the leading slash."""
+    return next((topic for topic in recorded if topic.lstrip("/") == wanted.lstrip("/")), None)
+
+
+def choose_inputs(recorded: Mapping[str, str], wanted: str | None, option: str) -> dict[str, str]:
+    """Map our inputs to a recording's topics, given those with their types.
+
+    `option` is how the caller's user names a topic, for the error message.
+    """
+    imu = _choose_imu(recorded, wanted, option)
+    mags = [topic for topic, kind in recorded.items() if kind == MAG_TYPE]
+    # A magnetometer that lies nearer to another IMU belongs to that one.
+    rivals = [topic for topic, kind in recorded.items() if kind == IMU_TYPE]
+    mags = [mag for mag in mags if _kinship(mag, imu) == max(_kinship(mag, r) for r in rivals)]
+    candidates = {name: named(recorded, name) for name in inputs.BY_TOPIC if name != RAW}
+    candidates[MAG] = [mag for mag in mags if mag in candidates[MAG]] or mags
+    chosen = {RAW: imu}
+    for name, topics in candidates.items():
+        if name != MAG:
+            topics = [t for t in topics if _namespace_holds(t.removesuffix(name), imu, rivals)]
+        if topics:
+            chosen[name] = min(topics, key=lambda topic: (-_kinship(topic, imu), len(topic), topic))
+    return chosen
+
+
+def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) -> str:
+    imus = sorted(topic for topic, kind in recorded.items() if kind == IMU_TYPE)
+    if not imus:
+        others = ", ".join(sorted(recorded)[:12]) or "none"
+        raise TopicError(f"it has no sensor_msgs/Imu messages (its topics: {others})")
+    if wanted:
+        found = same(recorded, wanted)
+        if found is None or found not in imus:
+            raise TopicError(f"it has no Imu topic {wanted}, only {', '.join(imus)}")
+        return found
+    best = imus if len(imus) == 1 else named(recorded, RAW)
+    if len(best) != 1:
+        raise TopicError(f"it has several Imu topics ({', '.join(imus)}); choose one with {option}")
+    return best[0]
+
+
+def _namespace_holds(namespace: str, imu: str, imus: list[str]) -> bool:
+    """Tell whether a node in this namespace would be the one for this IMU."""
+    return imu.startswith(namespace) or not any(other.startswith(namespace) for other in imus)
+
+
+def _kinship(a: str, b: str) -> int:
+    """Count the leading namespaces that two topics share."""
+    pairs = zip(a.strip("/").split("/")[:-1], b.strip("/").split("/")[:-1], strict=False)
+    shared = [x == y for x, y in pairs] + [False]
+    return shared.index(False)
