@@ -53,6 +53,7 @@ def extensions():
         module.extra_compile_args = [
             *(flag for flag in module.extra_compile_args if flag != "-Werror"),
             "-fno-semantic-interposition",
+            "-fno-plt",
             "--param=inline-unit-growth=300",
             "--param=max-inline-insns-auto=100",
             "-w",

@@ -96,15 +96,23 @@ class Settings:
     )
 
     gyro_noise: float = _setting(
-        0.0009,
+        0.0012,
         "Gyro noise density, with margin. Raise it to trust gravity sooner, lower it to trust "
         "the gyro longer.",
         "rad/s/√Hz",
         0.00001,
         0.05,
     )
+    gyro_bias_stddev: float | None = _setting(
+        None,
+        "How large the gyro's bias may be at the start: about 0.002 if the driver calibrates it, "
+        "0.03 if not. Unset: judged from the axes on which it shows.",
+        "rad/s",
+        0.00001,
+        0.2,
+    )
     gyro_bias_drift: float = _setting(
-        0.00003,
+        0.0001,
         "How fast gyro bias wanders. Raise it for a sensor whose temperature changes quickly.",
         "rad/s/√s",
         0.000001,

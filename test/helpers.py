@@ -41,6 +41,15 @@ def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
 
 
+def misleading(out, motion):
+    """Give the share of rows whose tilt, or yaw since the first, is wrong beyond its σ."""
+    yaw = yaw_deg(out.wxyz, motion.truth)
+    yaw = np.abs((yaw - yaw[0] + 180) % 360 - 180)
+    tilt_stddev, yaw_stddev = out.sigma_deg.T
+    wrong_tilt = tilt_deg(out.wxyz, motion.truth) > np.maximum(2, 3.5 * tilt_stddev)
+    return float(np.mean(wrong_tilt | (yaw > np.maximum(5, 3 * yaw_stddev))))
+
+
 def still(seconds, hz=100, rpy_deg=(0, 0, 0)):
     roll, pitch, yaw = np.radians(rpy_deg)
     return simulate(lambda t: from_angles(yaw + 0 * t, pitch + 0 * t, roll + 0 * t), seconds, hz)

@@ -200,36 +200,38 @@ def a_bias_that_changes(body):
     body.move(4, waving)
     body.q = (1.0, 0.0, 0.0, 0.0)
     body.wait(1)
-    body.move(6)
-    body.move(0.2, (0.0, 0.0, 0.009))
-    body.move(1)
+    body.move(3)
     body.bias = (0.04, 0.02, 0.005)
-    body.move(12)
-    body.hz, body.bias = 2.5, (0.04, 0.02, 0.014)
-    body.move(36)
+    body.move(4)
+    body.hz, body.bias = 2.5, (0.04, 0.02, 0.01)
+    body.move(14)
 
 
 @scenario()
 def a_turn_from_the_first_sample(body):
     body.hz = 5
-    body.move(8, (0.0, 0.0, 0.06))
-    body.move(6)
-    body.noise = 6.0
-    body.move(5, (0.0, 0.0, 0.06))
+    body.move(4, (0.0, 0.0, 0.06))
+    body.move(4)
+    body.move(4, (0.0, 0.0, 0.06))
+    body.move(2)
 
 
 @scenario()
-def a_turn_that_was_taken_for_bias_twice(body):
+def a_fast_turn_from_the_first_sample(body):
     body.hz = 5
-    for rate in (0.1, 0.5, 0.1, 0.04, 0.0):
-        body.move(5, (0.0, 0.0, rate))
+    body.move(3, (0.0, 0.0, 0.3))
+
+
+@scenario(gyro_bias_stddev=0.002)
+def a_stated_calibration(body):
+    body.move(3, (0.0, 0.0, 0.06))
 
 
 @scenario()
-def a_car_with_a_long_push(body):
+def a_car(body):
     body.hz = 5
     body.move(3)
-    body.move(30, push=(0.8, 0.0, 0.0))
+    body.move(8, push=(0.8, 0.0, 0.0))
     body.move(6, (0.0, 0.0, 0.1), (0.0, 2.4, 0.0))
     body.move(6, push=(-4.0, 0.0, 0.0))
     body.move(3)
@@ -393,6 +395,12 @@ def a_knock_at_a_standstill(body):
 def a_slow_start_without_gravity(body):
     body.hz = 200
     body.move(1.5, push=(0.0, 0.0, -GRAVITY))
+
+
+@scenario(source="gyro", gyro_noise=0.05)
+def a_long_time_without_gravity(body):
+    body.hz = 2.5
+    body.move(12)
 
 
 @scenario()

@@ -26,6 +26,10 @@ def q30_to_q16(value: i64) -> i64:
     return shift(value, 14)
 
 
+def q30_to_q20(value: i64) -> i64:
+    return shift(value, 10)
+
+
 def q30_to_q24(value: i64) -> i64:
     return shift(value, 6)
 
@@ -36,10 +40,6 @@ def q32_to_q16(value: i64) -> i64:
 
 def q40_to_q20(value: i64) -> i64:
     return shift(value, 20)
-
-
-def q40_to_q48(value: i64) -> i64:
-    return value * (1 << 8)
 
 
 def q48_to_q60(value: i64) -> i64:
@@ -71,8 +71,8 @@ def vec_q30_to_q24(v: Vec) -> Vec:
     return vector.shifted(v, 6)
 
 
-def vec_q50_to_q24(v: Vec) -> Vec:
-    return vector.shifted(v, 26)
+def mat_q30_to_q20(m: Mat) -> Mat:
+    return vec_q30_to_q20(m[0]), vec_q30_to_q20(m[1]), vec_q30_to_q20(m[2])
 
 
 def mat_q54_to_q30(m: Mat) -> Mat:

@@ -1,12 +1,31 @@
 """3×3 matrices in any format, stored by rows."""
 
+from typing import Final
+
 from quat_attitude.core import vector
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 
+_LOW: Final = (1 << 30) - 1
+_HALF: Final = 1 << 29
+
 
 def zero() -> Mat:
     return (0, 0, 0), (0, 0, 0), (0, 0, 0)
+
+
+def diagonal(v: Vec) -> Mat:
+    return (v[0], 0, 0), (0, v[1], 0), (0, 0, v[2])
+
+
+def diagonal_of(m: Mat) -> Vec:
+    return m[0][0], m[1][1], m[2][2]
+
+
+def skew(v: Vec) -> Mat:
+    """Give the matrix that takes w to v × w."""
+    x, y, z = v
+    return (0, -z, y), (z, 0, -x), (-y, x, 0)
 
 
 def row(m: Mat, index: i64) -> Vec:
@@ -42,6 +61,10 @@ def sub(a: Mat, b: Mat) -> Mat:
     return vector.sub(a[0], b[0]), vector.sub(a[1], b[1]), vector.sub(a[2], b[2])
 
 
+def negate(m: Mat) -> Mat:
+    return sub(zero(), m)
+
+
 def divided(m: Mat, count: i64) -> Mat:
     """Divide by a plain positive integer."""
     return vector.divided(m[0], count), vector.divided(m[1], count), vector.divided(m[2], count)
@@ -63,9 +86,27 @@ def accumulate(total: Mat, m: Mat, counts: Vec) -> Mat:
 
 
 def combine_wide(weights: Vec, m: Mat) -> Vec:
-    """Give weightsᵀ m, for m of up to 62 bits and Q2.30 weights below 8."""
+    """Give weightsᵀ m, for m of up to 62 bits and Q2.30 weights of up to 2.
+
+    The filters spend their time here, so it is written out, and rounds ties upwards.
+    """
     x, y, z = weights
-    total = vector.scale_wide(m[0], x) if x != 0 else vector.zero()
-    if y != 0:
-        total = vector.add(total, vector.scale_wide(m[1], y))
-    return vector.add(total, vector.scale_wide(m[2], z)) if z != 0 else total
+    (a, b, c), (d, e, f), (g, h, i) = m
+    return (
+        ((a >> 30) * x + (d >> 30) * y + (g >> 30) * z)
+        + (((a & _LOW) * x + (d & _LOW) * y + (g & _LOW) * z + _HALF) >> 30),
+        ((b >> 30) * x + (e >> 30) * y + (h >> 30) * z)
+        + (((b & _LOW) * x + (e & _LOW) * y + (h & _LOW) * z + _HALF) >> 30),
+        ((c >> 30) * x + (f >> 30) * y + (i >> 30) * z)
+        + (((c & _LOW) * x + (f & _LOW) * y + (i & _LOW) * z + _HALF) >> 30),
+    )
+
+
+def product_wide(weights: Mat, m: Mat) -> Mat:
+    """Give weights · m, with the ranges of `combine_wide`."""
+    return combine_wide(weights[0], m), combine_wide(weights[1], m), combine_wide(weights[2], m)
+
+
+def quadratic_form(m: Mat, v: Vec) -> i64:
+    """Give vᵀ m v, with the ranges of `combine_wide`."""
+    return vector.dot_wide(combine_wide(v, m), v)

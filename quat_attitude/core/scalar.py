@@ -106,3 +106,9 @@ def approach(average: i64, value: i64, weight: i64) -> i64:
 def share(step_ns: i64, span_ns: i64) -> i64:
     """Give step / span as Q2.30, at most 1, for steps of up to 4 s."""
     return ONE if step_ns >= span_ns else ratio(step_ns, span_ns)
+
+
+def roll_off(value: i64, knee: i64) -> i64:
+    """Give 1 / (1 + (value / knee)²) as Q2.30, for 0 ≤ value < 2**47 and a positive knee."""
+    excess = min(div(value * (1 << 15), knee), ONE)  # Q15
+    return ratio(ONE, ONE + excess * excess)

@@ -23,6 +23,15 @@ def zero() -> Vec:
     return 0, 0, 0
 
 
+def uniform(value: i64) -> Vec:
+    return value, value, value
+
+
+def flat(v: Vec) -> Vec:
+    """Leave out z."""
+    return v[0], v[1], 0
+
+
 def is_zero(v: Vec) -> bool:
     return v[0] == 0 and v[1] == 0 and v[2] == 0
 
@@ -150,3 +159,9 @@ def unit(v: Vec) -> Vec:
 def apply(m: Mat, v: Vec) -> Vec:
     """Give m v in v's format, for |v| < 2**32 and rows of up to unit length."""
     return dot(v, m[0]), dot(v, m[1]), dot(v, m[2])
+
+
+def apply_transposed(m: Mat, v: Vec) -> Vec:
+    """Give mᵀ v, which for a rotation turns the other way, with the ranges of `apply`."""
+    a, b, c = m
+    return dot(v, (a[0], b[0], c[0])), dot(v, (a[1], b[1], c[1])), dot(v, (a[2], b[2], c[2]))

@@ -50,10 +50,15 @@ class Checkpoint:
         # The sensors' errors, as Q2.30 in SI units. A stddev of 0 means that nothing is known.
         self.gyro_bias: Vec = (0, 0, 0)
         self.gyro_bias_stddev: Vec = (0, 0, 0)
+        self.gyro_bias_doubt: Vec = (0, 0, 0)  # the part of it that may have been a steady turn
         self.gyro_scale: Vec = (0, 0, 0)  # the share by which it reads too much
         self.gyro_scale_stddev: Vec = (0, 0, 0)
         self.accel_bias: Vec = (0, 0, 0)
         self.accel_bias_stddev: Vec = (0, 0, 0)
+
+        # The steady part of the sensor's velocity, in its own axes, in Q12.20 m/s.
+        self.cruise: Vec = (0, 0, 0)
+        self.cruise_stddev: Vec = (0, 0, 0)
 
         # The compass, in Q12.20 µT.
         self.field: Vec = (0, 0, 0)  # the Earth's, in the z-up world less the heading offset

@@ -42,7 +42,8 @@ class Config:
     restart_on_time_jump: bool
     input_timeout_ns: i64
 
-    gyro_noise: i64  # Q2.30, in the setting's unit; so are the next three
+    gyro_noise: i64  # Q2.30, in the setting's unit; so are the next four
+    gyro_bias_stddev: i64
     gyro_bias_drift: i64
     accel_noise: i64
     reference_stddev: i64

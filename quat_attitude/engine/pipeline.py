@@ -27,7 +27,7 @@ from quat_attitude.engine.run import Run
 from quat_attitude.engine.status import Status
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 2
+ALGORITHM_VERSION: Final = 3
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]

@@ -51,6 +51,7 @@ def to_config(s: Settings) -> Config:
         restart_on_time_jump=s.use_sim_time if restart is None else restart,
         input_timeout_ns=to_fixed(s.input_timeout or 0.0, PER_SECOND),
         gyro_noise=to_fixed(s.gyro_noise, PER_UNIT),
+        gyro_bias_stddev=to_fixed(s.gyro_bias_stddev or 0.0, PER_UNIT),
         gyro_bias_drift=to_fixed(s.gyro_bias_drift, PER_UNIT),
         accel_noise=to_fixed(s.accel_noise, PER_UNIT),
         reference_stddev=to_fixed(s.reference_stddev, PER_UNIT),

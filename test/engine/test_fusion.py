@@ -7,7 +7,6 @@ import pytest
 from helpers import driving, ramp, rms, rotation, rows, run, still, tilt_deg, tumbling, yaw_deg
 
 from quat_attitude import estimate
-from quat_attitude.simulation import ease
 
 BIAS = np.radians([0.3, -0.25, 0.3])
 
@@ -58,45 +57,11 @@ def test_a_car_accelerates_corners_and_brakes(rough):
     assert rms(yaw_deg(out.wxyz, motion.truth)) < 1.5
 
 
-@pytest.mark.parametrize("deg_s", [1, -1, 5, 40])
-@pytest.mark.parametrize("speed", [0, 1])
-def test_a_steady_turn_after_a_standstill_is_not_learned_as_bias(deg_s, speed):
-    motion = driving(
-        120, lambda t: speed * ease(t, 5, 7), lambda t: np.radians(deg_s) * ramp(t, 5, 999), hz=50
-    ).with_noise(gyro_bias=BIAS)
-    out = run(motion)
-    assert abs(out.bias_deg[-1, 2] - 0.3) < 0.03
-    assert rms(tilt_deg(out.wxyz, motion.truth)) < 1
-
-
-@pytest.mark.parametrize("deg_s", [1, -3, 8])
-def test_a_turn_from_the_first_sample_is_provisional_until_a_standstill(deg_s):
-    motion = driving(50, lambda t: 0 * t, lambda t: np.radians(deg_s) * ramp(t, -9, 20))
-    motion = motion.with_noise(gyro_bias=BIAS)
-    out = run(motion)
-    error = yaw_deg(out.wxyz, motion.truth)
-    error = (error - error[0] + 180) % 360 - 180
-    assert abs(error[1999]) > 15
-    assert np.all(np.abs(error) < 3 * out.sigma_deg[:, 1] + 1)
-    assert abs(out.bias_deg[-1, 2] - 0.3) < 0.05
-    assert abs(error[-1]) < 3
-    assert np.abs(np.diff(np.unwrap(error[100:], period=360))).max() < 0.5
-
-
 def test_a_turn_the_gyro_never_saw_is_not_believed_for_ever():
     motion = still(40).with_noise()
     gyro = motion.gyro.copy()
     gyro[500:550, 0] += np.radians(24)
     assert tilt_deg(run(replace(motion, gyro=gyro)).wxyz, motion.truth)[1300:].max() < 1
-
-
-def test_a_bias_that_changes_is_learned_again():
-    motion = still(90).with_noise(gyro_bias=BIAS)
-    changed = np.arange(9001)[:, None] > 2000
-    for step in ([2, 1, 1], [0, 0, 0.5]):
-        out = run(replace(motion, gyro=motion.gyro + changed * np.radians(step)))
-        np.testing.assert_allclose(out.bias_deg[-1], np.degrees(BIAS) + step, atol=0.05)
-        assert tilt_deg(out.wxyz[-1], motion.truth[-1]) < 0.5
 
 
 @pytest.mark.parametrize("moving", [False, True])

@@ -45,6 +45,20 @@ def test_measurements_of_any_number_of_states(size):
     assert kalman.take(0) == (0, 0, 0)
 
 
+@pytest.mark.parametrize(("target", "source"), [(0, 21), (21, 0), (9, 12)])
+def test_a_coupling_carries_the_covariance_and_the_correction(target, source):
+    generator = np.random.default_rng(target)
+    (p, kalman), f, x = filled(24, generator), np.eye(24), np.zeros(24)
+    f[target : target + 3, source : source + 3] = weights = generator.uniform(-1, 1, (3, 3))
+    x[source : source + 3] = 0.1, -0.2, 0.3
+    kalman.offset(source, tuple(round(part * ONE) for part in x[source : source + 3]))
+    kalman.couple(target, source, tuple(tuple(round(w * ONE) for w in row) for row in weights))
+    np.testing.assert_allclose(covariance(kalman, 24), f @ p @ f.T, atol=1e-8)
+    np.testing.assert_allclose(
+        np.divide(kalman.take(target), ONE), padded(f @ x)[target // 3], 1e-6
+    )
+
+
 def test_a_ceiling_scales_a_state_and_keeps_its_correlations():
     p, kalman = filled(17, np.random.default_rng(0))
     kalman.widen(16, 0, ONE // 100)

@@ -59,6 +59,7 @@ def test_it_carries_on_in_mid_motion(stream, settings):
     assert np.abs(rest.bias_deg - whole.bias_deg).max() < 0.1
     assert np.abs(rest.command - whole.command).max() < 0.05
     np.testing.assert_allclose(rest.sigma_deg[0], whole.sigma_deg[0], rtol=0.25)
+    assert np.all(rest.sigma_deg > whole.sigma_deg / 2)
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,9 @@ def test_the_mounting_comes_from_tf_static(tmp_path, command):
     command.summary(bag, "-p", "base_frame:=base", "-o", out)
     rpy = (rotation(first) * rotation(second)).as_euler("xyz")
     expected = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel, mounting_rpy=rpy)
-    assert angle_deg(attitudes(out), expected.wxyz).max() < 1e-4
+    apart = angle_deg(attitudes(out), expected.wxyz)
+    assert apart[0] < 1e-5
+    assert apart.max() < 1e-3  # the two mountings differ in a last bit, which the start magnifies
     assert "does not join 'nose'" in command.refusal("replay", bag, "-p", "base_frame:=nose")
 
 

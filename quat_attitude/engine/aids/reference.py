@@ -46,7 +46,10 @@ class Reference(Measurement):
         if yaw < MEANINGLESS:
             variance = yaw if yaw > 0 else config.reference_stddev * config.reference_stddev
             verdict = estimator.heading.reference.measure(
-                difference, variance, estimator.age_ns, estimator.filter.drift_stddev()
+                difference,
+                variance,
+                estimator.age_ns,
+                estimator.filter.drift_stddev(quaternion.to_matrix(then)[2]),
             )
             estimator.heading.aim(config)
             counts.realignments += 1 if verdict == REALIGNED else 0
@@ -59,7 +62,7 @@ class Reference(Measurement):
 
 def _measure_tilt(estimator: Estimator, difference: Quat, variance: i64) -> None:
     x, y, z = quaternion.to_matrix(difference)[2]  # the reference's up, in the level frame
-    if z > 0 and hypot(x, y) < GATE * sqrt(estimator.filter.tilt_variance() + variance):
+    if z > 0 and hypot(x, y) < GATE * sqrt(estimator.filter.tilt_variance + variance):
         estimator.filter.kalman.measure(state(ANGLE), y, variance)
         estimator.filter.kalman.measure(state(ANGLE + 1), -x, variance)
         estimator.apply_correction()

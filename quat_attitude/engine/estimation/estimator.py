@@ -10,13 +10,12 @@ from quat_attitude.core import euler, quaternion, vector
 from quat_attitude.core.formats import ns_to_q30, q24_to_q30, vec_q30_to_q20, vec_q30_to_q24
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
 from quat_attitude.core.scalar import (
-    GRAVITY,
     LIMIT,
     MILLISECOND,
     ONE,
     RATE_ONE,
     SECOND,
-    hypot,
+    div,
     magnitude,
     mul,
     sqrt,
@@ -29,21 +28,16 @@ from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation.heading.drift import Drift
 from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE, Heading
 from quat_attitude.engine.estimation.history import History
-from quat_attitude.engine.estimation.model import UNKNOWN_TILT, TiltFilter
+from quat_attitude.engine.estimation.recovery import Recovery
 from quat_attitude.engine.estimation.strapdown import PER_HALF_TURN, Strapdown
-from quat_attitude.engine.estimation.window import PERIOD_NS, SPIN_ONE, Window
+from quat_attitude.engine.estimation.tilt import UNKNOWN_TILT, TiltFilter, tilt_by
+from quat_attitude.engine.estimation.window import PERIOD_NS, Window
 from quat_attitude.engine.status import MAG_DISTURBED, MAG_IN_USE, Status
 
-_VIOLENT_SPIN: Final[i64] = 16 * SPIN_ONE  # (4 rad/s)²: any gyro may have clipped unseen
-_SHAKEN_NS: Final[i64] = 5 * SECOND
-_DISCORD_NS: Final[i64] = 15 * SECOND
-_CALM_NS: Final[i64] = 400 * MILLISECOND
-_OFF_LEVEL: Final[i64] = ONE // 30  # 2°
 _MAG_SILENCE_NS: Final[i64] = 2 * SECOND
 _LATEST_NS: Final[i64] = 550 * MILLISECOND
-_UNMODELLED_VARIANCE: Final[i64] = (ONE // 170) * (
-    ONE // 170
-)  # 0.34°: axes out of true, and timing
+_UNMODELLED: Final[i64] = ONE // 170  # 0.34°: axes out of true, and timing
+_UNMODELLED_VARIANCE: Final[i64] = _UNMODELLED * _UNMODELLED
 _DRIVER_VARIANCE: Final[i64] = (ONE // 30) * (ONE // 30)
 
 
@@ -54,15 +48,13 @@ class Estimator:
         """Start from the sensor's attitude in the z-up world."""
         self.strapdown = Strapdown(attitude)
         self.window = Window()
-        self.filter = TiltFilter()
+        self.filter = TiltFilter(config, attitude)
+        self.recovery = Recovery()
         self.heading = Heading(wrap(config.yaw_offset))
         self.history = History()
         self.corrections = attitude  # turns the gyro's own attitude into the strapdown's
-        self.calibrated_tilt: Quat = (ONE, 0, 0, 0)  # what a calibrated gyro would add
         self.to_world: Quat = quaternion.about_axis(2, config.yaw_offset)  # from the level frame
         self.age_ns: i64 = 0
-        self.shaken_ns: i64 = 0
-        self.discord_ns: i64 = 0  # rises each time gravity overrules the gyro, and runs down
         self.levelled = config.has_initial
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
         self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
@@ -72,12 +64,8 @@ class Estimator:
         """Give the sensor's attitude in the z-up world."""
         return multiply(self.to_world, self.strapdown.attitude)
 
-    def discordant(self) -> bool:
-        """Tell whether gravity keeps overruling the gyro, as when their axes do not match."""
-        return self.discord_ns > 2 * _DISCORD_NS
-
     def trusted(self) -> bool:
-        return self.levelled and not self.discordant()
+        return self.levelled and not self.recovery.discordant()
 
     def variances(self) -> tuple[i64, i64]:
         """Give the variance of tilt about either level axis, and that of yaw."""
@@ -94,6 +82,7 @@ class Estimator:
         rate = vector.sub(gyro, vec_q30_to_q24(errors.bias))
         self.rate = vector.saturate(vector.sub(rate, vector.scale_each(rate, errors.scale)), LIMIT)
         if step_ns == 0:
+            self.window.start_from(gyro, accel)
             self.history.remember(self.age_ns, self.gyro_attitude())
             return
         self.age_ns += step_ns
@@ -101,7 +90,7 @@ class Estimator:
         rotation = quaternion.to_matrix(self.strapdown.midway)
         step = self.window.add_turn(rotation, gyro, self.rate, step_ns)
         if not vector.is_zero(accel):
-            force = vector.apply(rotation, vector.sub(accel, vec_q30_to_q20(errors.offset)))
+            force = vector.apply(rotation, vector.sub(accel, vec_q30_to_q20(errors.accel_bias)))
             self.window.add_force(accel, force, step)
         if self.heading.shown != self.heading.target:
             self.heading.slew(config, self.age_ns, step_ns)
@@ -114,26 +103,21 @@ class Estimator:
         window, errors = self.window, self.filter
         if window.span_ns < PERIOD_NS:
             return
-        self.window = Window()
+        self.window = window.following()
         old_bias = errors.bias
         errors.predict(config, window)
-        has_accel = window.accel_seconds > 0
-        regained: i64 = 0
-        if has_accel and not self._recover(window):
-            regained = errors.measure(window)
-        angle = errors.take_correction()
-        self._turn(_tilt(angle))
-        if_calibrated = errors.if_calibrated() if has_accel else vector.zero()
-        self.calibrated_tilt = _tilt(if_calibrated)
+        measured = window.accel_seconds > 0 and not self._recover(window)
+        if measured:
+            errors.measure(window, self.strapdown.attitude)
+            self._regain(errors.standstill.regained_yaw)
+        self.apply_correction()
+        if measured:
+            errors.adapt(window, self.strapdown.attitude)
 
-        heading = self.heading
-        heading.reckoned = wrap(heading.reckoned + from_radians(angle[2] + regained))
-        heading.if_calibrated = from_radians(if_calibrated[2])
-        bias_step = vector.dot(vector.sub(errors.bias, old_bias), errors.up)
-        heading.update(config, window, Drift(window, errors.drift_stddev(), bias_step))
-        heading.aim(config)
-        self._join_frames()
-        self.tilt_variance, self.yaw_variance = errors.tilt_variance(), errors.yaw_variance()
+        up = vector.divided(window.rotation[2], window.seconds)
+        bias_step = vector.dot(vector.sub(errors.bias, old_bias), up)
+        self.heading.update(config, window, Drift(window, errors.drift_stddev(up), bias_step))
+        self.heading.aim(config)
 
     def level(self, accel: Vec, mounting: Quat) -> None:
         """Take gravity's direction from one sample."""
@@ -144,7 +128,7 @@ class Estimator:
             self._turn(
                 multiply(euler.level(quaternion.rotate(conjugate(first), up)), conjugate(first))
             )
-            self._lose_tilt(UNKNOWN_TILT)
+            self._start_again()
         else:
             self._level_on(up)
         self.levelled = True
@@ -159,9 +143,8 @@ class Estimator:
             self.heading = Heading(wrap(config.yaw_offset))
             if self.age_ns > SECOND:
                 self.heading.shown = shown
-            self.calibrated_tilt = quaternion.identity()
             self._join_frames()
-        self.window = Window()
+        self.window = self.window.following()
         self.levelled = True
         self.tilt_variance = self.yaw_variance = _DRIVER_VARIANCE
 
@@ -172,20 +155,21 @@ class Estimator:
         pace = ONE // 2 + q24_to_q30(min(vector.norm(self.rate), 4 * RATE_ONE))
         self.miss_turn(min(ONE, mul(pace, ns_to_q30(gap_ns))))
 
-    def miss_turn(self, sigma: i64) -> None:
-        """Allow for a turn that the gyro did not measure, of about sigma Q2.30 radians."""
-        variance = sigma * sigma
-        self._lose_tilt(min(UNKNOWN_TILT, sqrt(self.filter.tilt_variance() + variance)))
-        self.filter.lose_yaw(variance)
+    def miss_turn(self, stddev: i64) -> None:
+        """Allow for a turn that the gyro did not measure, of about `stddev` Q2.30 radians."""
+        variance, errors = stddev * stddev, self.filter
+        tilt = min(UNKNOWN_TILT, sqrt(errors.tilt_variance + variance))
+        errors.lose_tilt(self.strapdown.attitude, tilt)
+        errors.lose_yaw(variance)
         self.heading.lose_yaw(variance)
-        self.yaw_variance = self.filter.yaw_variance()
-        self.shaken_ns = _SHAKEN_NS
+        self.window.forget_force()
+        self.recovery.shake()
+        self._publish_variances()
 
     def zero_yaw(self, yaw: i64) -> None:
         """Take away the body's present yaw."""
         self.heading.turn_by_hand(-yaw)
-        self.heading.reckoned = wrap(self.heading.reckoned + self.heading.if_calibrated)
-        self.heading.if_calibrated = self.yaw_variance = 0
+        self.yaw_variance = 0
         self.filter.restart_yaw()
         self._join_frames()
 
@@ -201,14 +185,18 @@ class Estimator:
         return None if then is None else multiply(self.corrections, then)
 
     def apply_correction(self) -> None:
-        """Apply what an aid has just measured."""
+        """Apply what has just been measured."""
         angle = self.filter.take_correction()
-        self._turn(_tilt(angle))
-        self.heading.reckoned = wrap(self.heading.reckoned + from_radians(angle[2]))
+        self._turn(tilt_by(angle))
+        self._reckon(angle[2])
+        self._publish_variances()
 
     def report(self, status: Status) -> None:
         status.age_ns, status.levelled = self.age_ns, self.levelled
-        status.at_rest, status.discordant = self.filter.resting, self.discordant()
+        status.at_rest, status.discordant = (
+            self.filter.standstill.resting,
+            self.recovery.discordant(),
+        )
         compass = self.heading.compass
         status.magnetometer_unfit = compass.unfit()
         status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()
@@ -233,60 +221,57 @@ class Estimator:
         self.heading.resume(config, checkpoint, attitude, trusted)
         self._join_frames()
         if trusted:
-            self.filter.resume(checkpoint)
-            self.filter.lose_yaw(checkpoint.yaw_stddev * checkpoint.yaw_stddev)
-        elif self.age_ns > SECOND:
-            self.filter.lose_yaw(UNKNOWN_VARIANCE)
-        self.tilt_variance = self.filter.tilt_variance()
-        self.yaw_variance = self.filter.yaw_variance()
+            self.filter.resume(checkpoint, attitude)
+        else:
+            self.filter.start_again(attitude)
+            self.filter.lose_yaw(UNKNOWN_VARIANCE if self.age_ns > SECOND else 0)
+        self._publish_variances()
 
     def _recover(self, window: Window) -> bool:
         """Level afresh if the tilt is too wrong for a linear filter. Tell whether it was."""
-        steady, motion = self.filter.steadiness, self.filter.motion
-        violent = window.mean_spin() > _VIOLENT_SPIN
-        self.shaken_ns = _SHAKEN_NS if violent else max(0, self.shaken_ns - window.span_ns)
-        self.discord_ns = max(0, self.discord_ns - window.span_ns)
-        if not vector.is_zero(up := motion.true_up()):
-            self._level_on(up)
-            if self.shaken_ns == 0 and motion.age_ns > 3 * SECOND:
-                self.discord_ns = min(self.discord_ns + _DISCORD_NS, 4 * _DISCORD_NS)
-            # Starting the mean again from one window would swing with every shake.
-            motion.restart()
-            self.filter.motion = motion
-            return True
-        if self.shaken_ns > 0 and steady.steady_ns >= _CALM_NS and steady.quiet() and not violent:
-            self.shaken_ns = 0
-            up = vector.unit(window.force)
-            unaccelerated = magnitude(vector.norm(steady.mean_accel) - GRAVITY) < GRAVITY // 25
-            if unaccelerated and hypot(up[0], up[1]) > _OFF_LEVEL:
-                self._level_on(up)
-                return True
-        return False
+        errors = self.filter
+        steady = vector.sub(errors.steadiness.mean_accel, vec_q30_to_q20(errors.accel_bias))
+        force = quaternion.rotate(self.strapdown.attitude, steady)
+        up = self.recovery.true_up(window, errors.steadiness, force)
+        if vector.is_zero(up):
+            return False
+        if self.recovery.unexplained():
+            errors.doubt_sensors()
+        self._level_on(up)
+        return True
+
+    def _regain(self, yaw: i64) -> None:
+        """Give back yaw that a wrong bias has cost. It may have cost tilt too."""
+        if yaw != 0:
+            self._reckon(yaw)
+            roughly = min(div(magnitude(yaw), 20), ONE)
+            self.filter.lose_yaw(roughly * roughly)
+            self.recovery.shake()
 
     def _level_on(self, up: Vec) -> None:
         self._turn(quaternion.shortest_arc(up, (0, 0, ONE)))
-        self._lose_tilt(UNKNOWN_TILT)
+        self._start_again()
 
-    def _lose_tilt(self, sigma: i64) -> None:
-        self.filter.lose_tilt(sigma)
-        self.filter.steadiness.steady_ns = 0
-        self.window.force = vector.zero()
-        self.window.accel = vector.zero()
-        self.window.accel_seconds = 0
-        self.tilt_variance = sigma * sigma
+    def _start_again(self) -> None:
+        self.filter.start_again(self.strapdown.attitude)
+        self.window.forget_force()
+        self._publish_variances()
+
+    def _publish_variances(self) -> None:
+        self.tilt_variance, self.yaw_variance = self.filter.published_variances()
+
+    def _reckon(self, yaw: i64) -> None:
+        """Add a correction of yaw, in Q30 radians, to the heading that needs no source."""
+        self.heading.reckoned = wrap(self.heading.reckoned + from_radians(yaw))
 
     def _turn(self, change: Quat) -> None:
         self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
         self.corrections = quaternion.renormalize(multiply(change, self.corrections))
+        self.recovery.turn(change)
 
     def gyro_attitude(self) -> Quat:
         """Give the turn since the start, as the gyro alone has it."""
         return quaternion.relative(self.corrections, self.strapdown.attitude)
 
     def _join_frames(self) -> None:
-        self.to_world = multiply(quaternion.about_axis(2, self.heading.shown), self.calibrated_tilt)
-
-
-def _tilt(angles: Vec) -> Quat:
-    """Build the rotation by the level part of a rotation vector."""
-    return quaternion.exp(vector.halved((angles[0], angles[1], 0)))
+        self.to_world = quaternion.about_axis(2, self.heading.shown)

@@ -10,12 +10,13 @@ from typing import Final
 from quat_attitude.core import matrix, vector
 from quat_attitude.core.formats import q20_to_q30, q40_to_q20
 from quat_attitude.core.scalar import LIMIT, ONE, clamp, div, mul_wide, ratio, sqrt
-from quat_attitude.core.vector import Mat, Vec, along, component
+from quat_attitude.core.vector import Mat, Vec, along, component, dot_wide
 from quat_attitude.core.word import i64
 
 SIGMA: Final = 1 << 20  # Q20: an innovation of one standard deviation, and a χ² of 1
 _LEAST_NOISE: Final = 1 << 20
 _LARGEST_INNOVATION: Final = 1 << 40
+_MOST_CORRECTION: Final = 1 << 36
 _MOST_SIGMAS: Final[i64] = 256 * SIGMA
 
 
@@ -23,7 +24,7 @@ class Block:
     """Three states."""
 
     def __init__(self) -> None:
-        self.correction: Vec = (0, 0, 0)  # what measurements have called for since it was taken
+        self.correction: Vec = (0, 0, 0)  # the mean of the error, until the caller takes it
         self.gain: Vec = (0, 0, 0)  # working space for a measurement
 
 
@@ -47,21 +48,6 @@ def state(index: i64) -> list[Term]:
     return [Term(index, along(index % 3, ONE))]
 
 
-class Transition:
-    """F, given as F − I for the blocks of states that it changes."""
-
-    def changes(self, first: i64) -> bool:
-        raise NotImplementedError
-
-    def change(self, first: i64, column: list[Tile]) -> Mat:
-        """Give the rows of (F − I) X that start at state `first`, for three columns of any X."""
-        raise NotImplementedError
-
-
-def rows(column: list[Tile], first: i64) -> Mat:
-    return column[first // 3].m
-
-
 class Kalman:
     """P, and the corrections to an estimate that is the caller's."""
 
@@ -77,15 +63,15 @@ class Kalman:
     def variance(self, i: i64) -> i64:
         return self.covariance(i, i)
 
-    def stddevs(self, first: i64) -> Vec:
-        """Give the standard deviations of a block."""
-        x, y, z = self._tile(first // 3, first // 3)
-        return sqrt(x[0]), sqrt(y[1]), sqrt(z[2])
+    def block_covariance(self, first: i64) -> Mat:
+        return self._stored(first // 3, first // 3).m
 
-    def variance_along(self, first: i64, direction: Vec) -> i64:
-        """Give the variance of a block's component along a unit vector."""
-        tile = self._tile(first // 3, first // 3)
-        return vector.dot_wide(matrix.combine_wide(direction, tile), direction)
+    def variances(self, first: i64) -> Vec:
+        return matrix.diagonal_of(self.block_covariance(first))
+
+    def stddevs(self, first: i64) -> Vec:
+        x, y, z = self.variances(first)
+        return sqrt(x), sqrt(y), sqrt(z)
 
     def add(self, i: i64, j: i64, amount: i64) -> None:
         """Add to an entry of P and its mirror image."""
@@ -94,6 +80,17 @@ class Kalman:
         tile.m = matrix.add(tile.m, matrix.single(i % 3, j % 3, amount))
         if i != j and i // 3 == j // 3:
             tile.m = matrix.symmetric(tile.m)
+
+    def add_block(self, first: i64, second: i64, m: Mat) -> None:
+        """Add to the covariances of one block with another."""
+        self._set(first // 3, second // 3, matrix.add(self._tile(first // 3, second // 3), m))
+
+    def widen_block(self, first: i64, variances: Vec, largest_stddev: i64) -> None:
+        """Do what `widen` does, for three states."""
+        self.add_block(first, first, matrix.diagonal(variances))
+        if vector.largest(self.variances(first)) > largest_stddev * largest_stddev:
+            for axis in range(3):
+                self.widen(first + axis, 0, largest_stddev)
 
     def widen(self, i: i64, variance: i64, largest_stddev: i64) -> None:
         """Add process noise to a state, and keep its standard deviation within a ceiling."""
@@ -110,25 +107,25 @@ class Kalman:
         for axis in range(3):
             self.reopen(first + axis, component(stddevs, axis))
 
-    def propagate(self, transition: Transition) -> None:
-        """Replace P by F P Fᵀ."""
-        size = self.size
-        column = [Tile(matrix.zero()) for _ in range(size)]
-        moved: list[list[Tile]] = [[] for _ in range(size)]  # the columns of P Fᵀ that change
-        for j in range(size):
-            for i in range(size):
-                column[i].m = self._tile(i, j)
-            for i in range(size):
-                if transition.changes(3 * i):
-                    tile = matrix.add(column[i].m, transition.change(3 * i, column))
-                    moved[i].append(Tile(matrix.transpose(tile)))
-        for j in range(size):
-            for i in range(size if transition.changes(3 * j) else 0):
-                tile = moved[j][i].m
-                if not transition.changes(3 * i):
-                    self._set(i, j, tile)
-                elif i >= j:
-                    self._set(i, j, matrix.add(tile, transition.change(3 * i, moved[j])))
+    def couple(self, target: i64, source: i64, weights: Mat) -> None:
+        """Propagate by F = I + one block: x[target] += weights · x[source], in Q2.30 up to 2.
+
+        A whole transition is a few of these in a row.
+        """
+        t, s = target // 3, source // 3
+        own = self._tile(t, t)
+        across = matrix.add(self._tile(t, s), matrix.product_wide(weights, self._tile(s, s)))
+        own = matrix.add(own, matrix.product_wide(weights, self._tile(s, t)))
+        for j in range(self.size):
+            if j != t and j != s:
+                change = matrix.product_wide(weights, self._tile(s, j))
+                self._set(t, j, matrix.add(self._tile(t, j), change))
+        self._set(t, s, across)
+        moved = matrix.product_wide(weights, matrix.transpose(across))
+        self._set(t, t, matrix.add(matrix.transpose(own), moved))
+        x, y, z = weights
+        error = self.blocks[s].correction
+        self.offset(target, (dot_wide(error, x), dot_wide(error, y), dot_wide(error, z)))
 
     def measure(self, h: list[Term], residual: i64, noise: i64) -> i64:
         """Take in residual = H x + noise of this variance. Give its χ², in units of SIGMA.
@@ -148,11 +145,19 @@ class Kalman:
         for i in range(self.size):
             block = blocks[i]
             u = block.gain = vector.saturate(vector.divided(block.gain, stddev), LIMIT)
-            block.correction = vector.add(block.correction, _times_sigmas(u, sigmas))
+            self.offset(3 * i, _times_sigmas(u, sigmas))
             for j in range(i + 1):
                 tile = self._stored(i, j)
                 tile.m = matrix.sub(tile.m, matrix.outer(u, blocks[j].gain))
         return q40_to_q20(sigmas * sigmas)
+
+    def correction(self, first: i64) -> Vec:
+        return self.blocks[first // 3].correction
+
+    def offset(self, first: i64, change: Vec) -> None:
+        """Add to a block's correction."""
+        block = self.blocks[first // 3]
+        block.correction = vector.saturate(vector.add(block.correction, change), _MOST_CORRECTION)
 
     def take(self, first: i64) -> Vec:
         """Give a block's correction, which the caller must apply to its estimate."""
@@ -160,14 +165,21 @@ class Kalman:
         correction, block.correction = block.correction, vector.zero()
         return correction
 
+    def leading(self, states: i64) -> "Kalman":
+        """Give a copy of the first so many states."""
+        copy = Kalman(states)
+        for i in range(len(copy.tiles)):
+            copy.tiles[i].m = self.tiles[i].m
+        for i in range(copy.size):
+            copy.blocks[i].correction = self.blocks[i].correction
+        return copy
+
     def suppose_zero(self, first: i64, estimate: Vec, stddev: i64, bound: i64) -> Vec:
         """Give the first block's correction if another block were zero to within stddev.
 
         It is weighted by 1 / (1 + (χ² / bound)⁴), for the χ² of that supposition. P is left alone.
         """
-        trial = Kalman(first + 3)
-        for i in range(len(trial.tiles)):
-            trial.tiles[i].m = self.tiles[i].m
+        trial = self.leading(first + 3)
         chi2: i64 = 0
         for axis in range(3):
             chi2 += trial.measure(state(first + axis), -component(estimate, axis), stddev * stddev)
@@ -198,7 +210,9 @@ class Kalman:
         return total
 
     def _scale(self, i: i64, factor: i64) -> None:
-        """Scale a state's row and column, which keeps P positive definite."""
+        """Scale a state's correction, row and column, which keeps P positive definite."""
+        old = component(self.correction(i), i % 3)
+        self.offset(i, along(i % 3, mul_wide(old, factor) - old))
         for j in range(3 * self.size):
             old = self.covariance(i, j)
             new = mul_wide(old, factor)

@@ -3,6 +3,7 @@
 from typing import Final
 
 from quat_attitude.core import quaternion, vector
+from quat_attitude.core.formats import ns_to_q30, vec_q24_to_q30
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE, RATE_ONE, SECOND, ratio, shift
 from quat_attitude.core.vector import Vec
@@ -40,7 +41,7 @@ class Strapdown:
 
     def _coning(self, half: Vec, step_ns: i64) -> Vec:
         """Give the turn that the mean rate misses when its axis moves, for a linear change."""
-        before = vector.divided(vector.times(self.last_rate, step_ns), PER_HALF_TURN)
+        before = vec_q24_to_q30(vector.scale(self.last_rate, ns_to_q30(step_ns) >> 1))
         if self.last_step_ns == 0 or max(vector.largest(before), vector.largest(half)) > ONE // 2:
             return vector.zero()
         weight = ratio(step_ns, 3 * (step_ns + self.last_step_ns))

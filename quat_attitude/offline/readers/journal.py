@@ -22,6 +22,7 @@ _IN_THE_STATE = {
     "use_mag",
     "gyro_unit",
     "accel_unit",
+    "gyro_bias_stddev",
     "mounting_rpy",
     "base_frame",
     "initial_rpy",

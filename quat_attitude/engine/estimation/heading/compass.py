@@ -34,9 +34,6 @@ from quat_attitude.engine.estimation.heading.drift import Drift
 from quat_attitude.engine.estimation.kalman import (
     Kalman,
     Term,
-    Tile,
-    Transition,
-    rows,
 )
 from quat_attitude.engine.estimation.window import MOST_SPIN, Window
 
@@ -67,19 +64,6 @@ _BLAME_IRON: Final[i64] = ONE * 4 // 10  # shares of a disturbance's square
 _BLAME_FIELD: Final[i64] = ONE // 2_500
 _DISTURBED: Final[i64] = 5 * FIELD_ONE
 _MOST_READINGS: Final = 1 << 16
-
-
-class _FieldTurn(Transition):
-    def __init__(self, sideways: Vec) -> None:
-        self.sideways = sideways  # the field's change for 1 rad/s
-
-    def changes(self, first: i64) -> bool:
-        return first == FIELD
-
-    def change(self, first: i64, column: list[Tile]) -> Mat:
-        rate = rows(column, DELAY)[1]
-        x, y, _ = self.sideways
-        return vector.scale_wide(rate, x), vector.scale_wide(rate, y), vector.zero()
 
 
 class Compass:
@@ -193,7 +177,8 @@ class Compass:
 
     def _predict(self, window: Window, drift: Drift) -> None:
         p = self.kalman
-        p.propagate(_FieldTurn(vector.scale(_sideways(self.field), drift.seconds)))
+        moved = vector.scale(_sideways(self.field), drift.seconds)  # by a rate of 1 rad/s
+        p.couple(FIELD, DELAY, matrix.outer(moved, vector.along(RATE - DELAY, 1)))
         turn = quaternion.exp(vector.halved((0, 0, mul(self.rate, drift.seconds))))
         self.field = vector.saturate(quaternion.rotate(turn, self.field), _LARGEST)
         self.lose_yaw(drift.yaw_variance)
@@ -243,7 +228,7 @@ class Compass:
         x, y, _ = vector.saturate(vector.add(self.field, moved), _LARGEST)
         self.bearing = atan2(y, x)
         across = vector.unit(_sideways((x, y, 0)))
-        variance = p.variance_along(FIELD, across)
+        variance = matrix.quadratic_form(p.block_covariance(FIELD), across)
         spread = sqrt(variance) + magnitude(vector.dot(vector.saturate(moved, _LARGEST), across))
         strength = hypot(x, y)
         known = 2 * spread < 3 * strength and not self.unfit()

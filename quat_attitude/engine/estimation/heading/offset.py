@@ -25,7 +25,6 @@ class Heading:
         self.compass = Compass()
         self.reference = ReferenceHeading()
         self.reckoned: i64 = 0  # the tilt filter's corrections to yaw, added up
-        self.if_calibrated: i64 = 0  # and what a calibrated gyro would add
         self.zero: i64 = 0  # the user's
         self.target: i64 = offset
         self.shown: i64 = offset
@@ -46,7 +45,7 @@ class Heading:
         elif self.compass.started:
             target = config.north - self.compass.bearing + config.yaw_offset
         else:
-            target = self.reckoned + self.if_calibrated + config.yaw_offset
+            target = self.reckoned + config.yaw_offset
         self.target = wrap(target + self.zero)
 
     def slew(self, config: Config, age_ns: i64, step_ns: i64) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from quat_attitude.core import quaternion, vector
+from quat_attitude.core import matrix, quaternion
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import (
     ONE,
@@ -13,14 +13,10 @@ from quat_attitude.core.scalar import (
     sqrt,
 )
 from quat_attitude.core.trig import from_radians, to_radians, wrap
-from quat_attitude.core.vector import Mat
 from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.heading.drift import Drift
 from quat_attitude.engine.estimation.kalman import (
     Kalman,
-    Tile,
-    Transition,
-    rows,
     state,
 )
 
@@ -30,21 +26,9 @@ REALIGNED: Final = 2
 
 GATE: Final = 4  # standard deviations
 _OFFSET: Final = 0
-_RATE: Final = 1
+_RATE: Final = 3  # a block of its own, since one drives the other
 _PATIENCE_NS: Final[i64] = 2 * SECOND
 _SAME_OUTLIER: Final[i64] = ONE // 10  # rad, beyond the gate
-
-
-class _OffsetGrowth(Transition):
-    def __init__(self, seconds: i64) -> None:
-        self.seconds = seconds
-
-    def changes(self, first: i64) -> bool:
-        return True
-
-    def change(self, first: i64, column: list[Tile]) -> Mat:
-        rate = rows(column, _OFFSET)[1]
-        return vector.scale_wide(rate, self.seconds), vector.zero(), vector.zero()
 
 
 class ReferenceHeading:
@@ -52,7 +36,7 @@ class ReferenceHeading:
 
     def __init__(self) -> None:
         self.started = False
-        self.kalman = Kalman(2)
+        self.kalman = Kalman(_RATE + 1)
         self.offset: i64 = 0  # binary angle
         self.rate: i64 = 0
         self.outliers: i64 = 0  # in a row, and in agreement with one another
@@ -60,7 +44,7 @@ class ReferenceHeading:
         self.outliers_since_ns: i64 = 0
 
     def predict(self, drift: Drift) -> None:
-        self.kalman.propagate(_OffsetGrowth(drift.seconds))
+        self.kalman.couple(_OFFSET, _RATE, matrix.single(0, 0, drift.seconds))
         self.offset = wrap(self.offset + from_radians(mul(self.rate, drift.seconds)))
         self.lose_yaw(drift.yaw_variance)
         self.rate = drift.widen(self.kalman, _RATE, self.rate)
@@ -82,7 +66,7 @@ class ReferenceHeading:
         if magnitude(residual) <= gate:
             self.outliers = 0
             self.kalman.measure(state(_OFFSET), residual, variance)
-            step, rate, _ = vector.saturate(self.kalman.take(_OFFSET), 4 * ONE)
+            step, rate = self.kalman.take(_OFFSET)[0], self.kalman.take(_RATE)[0]
             self.offset = wrap(self.offset + from_radians(step))
             self.rate = clamp(self.rate + rate, ONE // 2)
             return USED

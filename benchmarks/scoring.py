@@ -1,0 +1,64 @@
+"""Trials with ground truth, and the scores that docs/accuracy.md defines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+
+@dataclass(frozen=True)
+class Estimate:
+    wxyz: np.ndarray
+    stddev: np.ndarray | None = None  # of tilt and yaw, for a filter that publishes them
+
+
+def load(path):
+    with np.load(path) as file:
+        trial = {name: file[name] for name in {"stamp_ns", "scored"}}
+        for name in {"gyro", "accel", "mag", "truth"} & set(file):
+            trial[name] = np.ascontiguousarray(file[name], dtype=float)
+    trial["scored"] &= np.isfinite(trial["truth"][:, 0])
+    return trial
+
+
+def period(trial):
+    return np.median(np.diff(trial["stamp_ns"])) / 1e9
+
+
+def part(trial, rows):
+    return {name: np.array(values[rows]) for name, values in trial.items()}
+
+
+def cuts(trial):
+    """Start at each of the first six eighths of the scored rows, and leave 10 s unscored."""
+    scored = np.flatnonzero(trial["scored"])
+    for eighth in range(1, 7):
+        cut = part(trial, slice(scored[len(scored) * eighth // 8], None))
+        cut["scored"] &= cut["stamp_ns"] > cut["stamp_ns"][0] + 10**10
+        if cut["scored"].any():
+            yield eighth, cut
+
+
+def rms(values):
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def score(trial, estimate, from_north=False):
+    """Give the RMS errors in degrees; with σ, also the misleading share in % and σ over RMS."""
+    rows = trial["scored"]
+    found, truth = (
+        Rotation.from_quat(q[rows][:, [1, 2, 3, 0]]) for q in (estimate.wxyz, trial["truth"])
+    )
+    x, y, z, w = (found * truth.inv()).as_quat().T
+    tilt = np.degrees(2 * np.arctan2(np.hypot(x, y), np.hypot(w, z)))
+    yaw = np.degrees(np.unwrap(2 * np.arctan2(z, w)))
+    yaw = (yaw + 180) % 360 - 180 if from_north else yaw - yaw[0]
+    total = np.degrees(2 * np.arccos(np.minimum(1, abs(w))))
+    scores = {"tilt": rms(tilt), "yaw": rms(yaw), "total": rms(total)}
+    if estimate.stddev is not None:
+        of_tilt, of_yaw = np.degrees(estimate.stddev[rows]).T
+        wrong_tilt = tilt > np.maximum(2, 3.5 * of_tilt)
+        wrong_yaw = abs((yaw + 180) % 360 - 180) > np.maximum(5, 3 * of_yaw)
+        scores["misleading"] = 100 * np.mean(wrong_tilt | wrong_yaw)
+        scores["stddev"] = of_tilt.mean() / rms(tilt)
+    return scores

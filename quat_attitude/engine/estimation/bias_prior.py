@@ -1,0 +1,48 @@
+"""How large the gyro's bias is likely to be, judged by the axes on which it can be seen.
+
+Biases are alike on all axes: a gyro is calibrated or it is not. The Kalman filter itself assumes
+next to nothing, and this narrows its answer afresh each time, so that it can be taken back.
+"""
+
+from typing import Final
+
+from quat_attitude.core import matrix, vector
+from quat_attitude.core.scalar import ONE, SECOND, mul_wide, ratio
+from quat_attitude.core.vector import Mat, Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.estimation.kalman import Kalman, state
+from quat_attitude.engine.estimation.window import Window
+
+UNKNOWN_BIAS: Final[i64] = ONE * 15 // 100  # 8.6 °/s
+
+_CALIBRATED_BIAS: Final[i64] = ONE // 500  # 0.11 °/s
+_SPREAD: Final = 2  # an unseen axis may well have this many times the bias of the others
+_UNSEEN_NS: Final[i64] = 10 * SECOND
+
+
+class BiasPrior:
+    def __init__(self, needed: bool) -> None:
+        self.needed = needed  # until the bias has been measured or stated
+        self.variance: i64 = UNKNOWN_BIAS * UNKNOWN_BIAS
+        self.age_ns: i64 = 0
+        self.unseen: Vec = (0, 0, 0)  # the mean of up in the sensor; short if that tumbles
+
+    def posterior(self, kalman: Kalman, first: i64, bias: Vec) -> Kalman:
+        """Give the filter as it would be with this prior on the block at `first`."""
+        if not self.needed:
+            return kalman
+        narrowed = kalman.leading(3 * kalman.size)
+        for axis in range(3):
+            narrowed.measure(state(first + axis), -vector.component(bias, axis), self.variance)
+        return narrowed
+
+    def learn(self, window: Window, bias: Vec, covariance: Mat) -> None:
+        """Take one step of expectation-maximisation, from the posterior about the level axes."""
+        self.age_ns = min(self.age_ns + window.span_ns, _UNSEEN_NS)
+        up = window.mean_rotation()[2]
+        up = self.unseen = vector.blend(self.unseen, up, window.weight(self.age_ns))
+        vertical, (x, y, z) = vector.dot(bias, up), matrix.diagonal_of(covariance)
+        seen = _SPREAD * _SPREAD * (vector.square(bias) - vertical * vertical)
+        unsure = x + y + z - matrix.quadratic_form(covariance, up)
+        variance = mul_wide(seen + unsure, ratio(ONE, 3 * ONE - vector.dot(up, up)))
+        self.variance = max(_CALIBRATED_BIAS * _CALIBRATED_BIAS, variance)
