@@ -44,7 +44,7 @@ _MOST_BIAS_STDDEV: Final[i64] = ONE // 4
 # Random walks, for each root second.
 _TURN_ERROR: Final[i64] = ONE * 13 // 10_000  # of angle, for each rad/s: misalignment and timing
 _SCALE_DRIFT: Final[i64] = ONE // 100_000
-_ACCEL_BIAS_DRIFT: Final[i64] = ONE // 10_000
+_ACCEL_BIAS_DRIFT: Final[i64] = ONE // 1000
 _UNFELT_DRIFT: Final[i64] = 3 * SPEED_ONE  # of velocity, without an accelerometer
 
 
