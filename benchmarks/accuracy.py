@@ -134,8 +134,8 @@ def draw(results, path):
         means = [mean(results[name], group, "tilt") for group in sets.values()]
         places = np.arange(len(sets)) + 0.28 * (i - 1)
         bars = axes.bar(places, means, 0.26, label=name, color=colour)
-        axes.bar_label(bars, fmt=lambda v: f"{v:.2g}" if v < 10 else f"{v:.0f}", fontsize=8)
-    axes.set(yscale="log", ylim=(0.1, 60), ylabel="degrees RMS")
+        axes.bar_label(bars, fmt=lambda v: f"{v:.2g}" if v < 10 else f"{v:.0f}", fontsize=7.5)
+    axes.set(yscale="log", ylim=(0.05, 60), ylabel="degrees RMS")
     axes.set_title("Tilt error from the IMU alone, with default settings (lower is better)")
     axes.set_xticks(range(len(sets)), list(sets))
     axes.yaxis.set_major_formatter("{x:g}")

@@ -92,6 +92,15 @@ def test_parked_with_a_bias_yaw_holds_and_its_stddev_stays_small(bias_deg):
     assert out.sigma_deg[100:, 1].max() < 3
 
 
+@pytest.mark.parametrize(("hz", "noise"), [(10, 0.002), (100, 0.004), (100, 0.01)])
+def test_a_noisy_gyro_has_standstills_too(hz, noise):
+    motion = still(300, hz).with_noise(gyro_bias=BIAS)
+    gyro = motion.gyro + np.random.default_rng(5).normal(size=motion.gyro.shape) * noise
+    out = run(replace(motion, gyro=gyro))
+    assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 4
+    assert out.sigma_deg[-1, 1] < 10
+
+
 @pytest.mark.parametrize("deg_s", [2, 9, 20])
 def test_a_bias_about_the_vertical_alone_is_learned_or_covered(deg_s):
     motion = still(60, 50).with_noise(gyro_bias=np.radians([0, 0, deg_s]))

@@ -9,6 +9,7 @@ from typing import Final
 from quat_attitude.core import matrix, vector
 from quat_attitude.core.formats import (
     mat_q30_to_q20,
+    mat_q60_to_q30,
     q30_to_q20,
     q48_to_q60,
     q60_to_q48,
@@ -74,7 +75,7 @@ def propagate(p: Kalman, window: Window, velocity: Vec) -> None:
 
 
 def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_noise: i64) -> None:
-    """Add Q, given the window's mean velocity and the density for the cruise velocity."""
+    """Add Q but for the bias, given the window's mean velocity and the cruise's density."""
     angle = window.over(config.gyro_noise * config.gyro_noise)
     angle += window.turn_variance(_TURN_ERROR)
     # A second difference has six times the variance of white noise, on three axes.
@@ -93,11 +94,21 @@ def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_n
     p.widen_block(VELOCITY, vector.uniform(speed), SPEED_LIMIT)
     p.widen_block(CRUISE, vector.uniform(window.over(cruise_noise)), SPEED_LIMIT)
 
-    widen_bias(p, window.over(config.gyro_bias_drift * config.gyro_bias_drift))
     scale = window.over(_SCALE_DRIFT * _SCALE_DRIFT)
     p.widen_block(SCALE, vector.uniform(scale), 2 * UNKNOWN_SCALE)
     accel_bias = window.over(_ACCEL_BIAS_DRIFT * _ACCEL_BIAS_DRIFT)
     p.widen_block(ACCEL_BIAS, vector.uniform(accel_bias), 2 * UNKNOWN_ACCEL_BIAS)
+
+
+def add_bias_drift(p: Kalman, config: Config, window: Window, held: Vec) -> None:
+    """Let the bias wander, but not along a unit vector `held`, which may be zero.
+
+    A turn that reads steadily shows that the bias about its axis is steady too.
+    """
+    variance = window.over(config.gyro_bias_drift * config.gyro_bias_drift)
+    along = mat_q60_to_q30(matrix.outer(held, held))
+    p.add_block(BIAS, BIAS, matrix.product_wide(along, matrix.diagonal(vector.uniform(-variance))))
+    widen_bias(p, variance)
 
 
 def widen_bias(p: Kalman, variance: i64) -> None:

@@ -61,12 +61,16 @@ class Standstill:
         self.regained_yaw: i64 = 0  # what the last window gave back
         self.turning = False
         self.turn: Vec = (0, 0, 0)  # the reading in a steady turn that is being followed
+        self.turn_axis: Vec = (0, 0, 0)  # zero unless the last window was of that turn
 
     def judge(self, window: Window, steady: Steadiness, bias: Vec, variances: Vec) -> i64:
         """Give a verdict on a window, given the bias and its variances so far."""
         verdict: i64 = MOVING
+        self.turn_axis = vector.zero()
         if steady.steady_ns >= _PARKED_NS and steady.still(window):
             verdict = self._judge_spell(window, steady, bias, variances)
+            if self.turning:
+                self.turn_axis = vector.unit(steady.mean_accel)
         self.resting = verdict != MOVING
         self.regained_yaw = 0
         if verdict == WAS_TURNING:

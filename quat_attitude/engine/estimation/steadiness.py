@@ -32,6 +32,10 @@ _STARTING_NS: Final[i64] = 500 * MILLISECOND
 
 # A window's mean rate scatters by less than this on a parked robot, and by more on any road.
 _NOISE_FLOOR: Final[i64] = ONE * 14 // 10_000  # 0.08 °/s
+# A noisier gyro shows in a scatter that is white, where a suspension rocks slowly.
+_NOISY_FLOOR: Final[i64] = ONE * 44 // 10_000  # 0.25 °/s
+_QUIET_FLOOR: Final[i64] = ONE * 9 // 10_000  # 0.05 °/s
+_WHITE_NS: Final[i64] = 3 * SECOND
 _CREEP: Final[i64] = GRAVITY * 3 // 1000  # m/s³: gravity moving by 0.17 °/s
 
 
@@ -45,6 +49,8 @@ class Steadiness:
         self.smooth_rate: Vec = (0, 0, 0)
         self.mean_rate: Vec = (0, 0, 0)
         self.scatter: i64 = 0  # the variance of a window's rate about that mean
+        self.excess: i64 = 0  # how far that is over what white noise would give, allowing 40%
+        self.been_quiet = False  # so the gyro is not a noisy one
 
         self.accel: Vec = (0, 0, 0)  # of the last window
         self.smooth_accel: Vec = (0, 0, 0)
@@ -53,6 +59,7 @@ class Steadiness:
         self.shake: i64 = 0  # its usual change from one window to the next
 
     def follow(self, window: Window) -> None:
+        last_rate = self.rate
         self.rate = vec_q24_to_q30(vector.saturate(window.mean_gyro(), RATE_ONE // 2))
         accel = window.mean_accel()
         if self.age_ns > 0:
@@ -69,7 +76,7 @@ class Steadiness:
         if rate_moved > _RATE_STEP * _RATE_STEP or accel_moved > accel_step:
             self.restart()
         else:
-            self._extend(window)
+            self._extend(window, last_rate)
 
     def restart(self) -> None:
         """Begin a new spell with the last window."""
@@ -84,7 +91,7 @@ class Steadiness:
 
     def still(self, window: Window) -> bool:
         """Tell whether both sensors read as they would at a standstill, or on a turntable."""
-        quiet = self.scatter < _NOISE_FLOOR * _NOISE_FLOOR
+        quiet = self._quiet() or self._only_noisy()
         return quiet and self.steady_ns > 0 and self._one_g() and not self._creeping(window)
 
     def noise(self) -> i64:
@@ -94,19 +101,32 @@ class Steadiness:
     def mean_noise(self, window: Window) -> i64:
         return mul_wide(self.noise(), window.weight(min(self.steady_ns, _MEAN_NS)))
 
-    def _extend(self, window: Window) -> None:
+    def _extend(self, window: Window, last_rate: Vec) -> None:
         span_ns = window.span_ns
         steady_ns = self.steady_ns = min(self.steady_ns + span_ns, _LONGEST_NS)
         # The mean's own noise adds to a deviation from it, by (n + 1) / n.
         deviation = div(vector.square(vector.sub(self.rate, self.mean_rate)), 3)
         variance = mul_wide(deviation, ONE - window.weight(steady_ns + 2 * span_ns))
         self.scatter = approach(self.scatter, variance, window.weight(min(steady_ns, SECOND)))
+        # For white noise, a difference has twice the variance, on three axes.
+        white = div(vector.square(vector.sub(self.rate, last_rate)), 6)
+        weight = window.weight(min(steady_ns, 2 * _WHITE_NS))
+        self.excess = approach(self.excess, variance - white - 2 * div(white, 5), weight)
+        very_quiet = self.scatter < _QUIET_FLOOR * _QUIET_FLOOR
+        self.been_quiet = self.been_quiet or (very_quiet and steady_ns >= _MEAN_NS)
         weight = window.weight(min(steady_ns, _MEAN_NS))
         self.mean_rate = vector.blend(self.mean_rate, self.rate, weight)
         weight = window.weight(steady_ns + span_ns)
         self.mean_accel = vector.blend(self.mean_accel, self.accel, weight)
         weight = window.weight(steady_ns // 2 + span_ns)
         self.late_accel = vector.blend(self.late_accel, self.accel, weight)
+
+    def _quiet(self) -> bool:
+        return self.scatter < _NOISE_FLOOR * _NOISE_FLOOR
+
+    def _only_noisy(self) -> bool:
+        white = self.excess < 0 and self.steady_ns >= _WHITE_NS
+        return white and self.scatter < _NOISY_FLOOR * _NOISY_FLOOR and not self.been_quiet
 
     def _one_g(self) -> bool:
         return magnitude(vector.norm(self.mean_accel) - GRAVITY) < GRAVITY // 25

@@ -112,6 +112,7 @@ class TiltFilter:
         velocity = vector.halved(vector.add(before, motion.velocity))
         model.propagate(self.kalman, window, velocity)
         model.add_noise(self.kalman, config, window, velocity, motion.cruise_noise())
+        model.add_bias_drift(self.kalman, config, window, self.standstill.turn_axis)
 
     def measure(self, window: Window, attitude: Quat) -> None:
         self._measure_sway(window, quaternion.to_matrix(attitude))
