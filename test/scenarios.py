@@ -220,6 +220,7 @@ def a_turn_from_the_first_sample(body):
 def a_fast_turn_from_the_first_sample(body):
     body.hz = 5
     body.move(3, (0.0, 0.0, 0.3))
+    body.move(3, (0.0, 0.0, 1.0))
 
 
 @scenario(gyro_bias_stddev=0.002)

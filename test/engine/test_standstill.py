@@ -141,3 +141,10 @@ def test_a_slow_smooth_tilt_is_no_standstill():
     out = run(motion)
     assert tilt_deg(out.wxyz, motion.truth)[2000:].max() < 3
     assert misleading(out, motion) < 0.03
+
+
+def test_a_fast_turntable_with_the_sensor_askew_is_no_standstill():
+    motion = simulate(lambda t: from_angles(2 * ramp(t, 5, 999), 0.3 + 0 * t, 0 * t), 30, 100)
+    out = run(motion.with_noise(gyro_bias=BIAS))
+    assert np.abs(out.bias_deg[500:] - np.degrees(BIAS)).max() < 0.3
+    assert tilt_deg(out.wxyz, motion.truth)[500:].max() < 1

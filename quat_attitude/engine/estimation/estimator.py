@@ -193,10 +193,8 @@ class Estimator:
 
     def report(self, status: Status) -> None:
         status.age_ns, status.levelled = self.age_ns, self.levelled
-        status.at_rest, status.discordant = (
-            self.filter.standstill.resting,
-            self.recovery.discordant(),
-        )
+        status.at_rest = self.filter.standstill.resting
+        status.discordant = self.recovery.discordant()
         compass = self.heading.compass
         status.magnetometer_unfit = compass.unfit()
         status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()

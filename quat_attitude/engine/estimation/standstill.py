@@ -79,9 +79,8 @@ class Standstill:
             change = vector.dot(vector.sub(bias, steady.mean_rate), vector.unit(steady.mean_accel))
             self.regained_yaw = _turned(change, min(steady.steady_ns, self.away_ns))
         if self.resting:
-            self._rest(
-                steady, bias if verdict == RESTING and self.away_ns == 0 else steady.mean_rate
-            )
+            tracked = verdict == RESTING and self.away_ns == 0
+            self._rest(steady, bias if tracked else steady.mean_rate)
         else:
             self.away_ns = min(self.away_ns + window.span_ns, 60 * SECOND)
         yaw = self.suspect_yaw + vector.dot(self.doubt, window.rotation_integral()[2])
@@ -110,11 +109,8 @@ class Standstill:
         change = vector.sub(reading, bias)
         like_a_turn = _vertical(change, up, _SLOWEST_TURN)
         # However unsure the bias grows with time, a turn that goes on stays a turn.
-        if (
-            self.turning
-            and like_a_turn
-            and vector.largest(vector.sub(reading, self.turn)) < _SAME_RATE
-        ):
+        unchanged = vector.largest(vector.sub(reading, self.turn)) < _SAME_RATE
+        if self.turning and like_a_turn and unchanged:
             self.turn = reading
             return MOVING
         self.turning = False

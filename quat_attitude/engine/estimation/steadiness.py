@@ -23,6 +23,8 @@ from quat_attitude.engine.estimation.window import Window
 
 # Rates here are in rad/s with 30 fraction bits, like the filter's bias.
 _RATE_STEP: Final[i64] = ONE * 8 // 1000  # a step this large in the smoothed rate ends a spell
+_RATE_LIMIT: Final[i64] = RATE_ONE // 2  # Q8.24
+_LARGEST_BIAS: Final[i64] = ONE * 48 // 100  # just under that limit
 _ACCEL_STEP: Final[i64] = ACCEL_ONE * 15 // 100
 _HARDEST_SHAKE: Final[i64] = 4 * ACCEL_ONE
 _SMOOTHING_NS: Final[i64] = 330 * MILLISECOND
@@ -60,7 +62,7 @@ class Steadiness:
 
     def follow(self, window: Window) -> None:
         last_rate = self.rate
-        self.rate = vec_q24_to_q30(vector.saturate(window.mean_gyro(), RATE_ONE // 2))
+        self.rate = vec_q24_to_q30(vector.saturate(window.mean_gyro(), _RATE_LIMIT))
         accel = window.mean_accel()
         if self.age_ns > 0:
             change = min(vector.norm(vector.sub(accel, self.accel)), _HARDEST_SHAKE)
@@ -90,7 +92,9 @@ class Steadiness:
         return self.shake < 2 * _ACCEL_STEP and self._one_g()
 
     def still(self, window: Window) -> bool:
-        """Tell whether both sensors read as they would at a standstill, or on a turntable."""
+        """Tell whether both sensors read as they would at a standstill, or on a slow turntable."""
+        if vector.largest(self.mean_rate) > _LARGEST_BIAS:
+            return False
         quiet = self._quiet() or self._only_noisy()
         return quiet and self.steady_ns > 0 and self._one_g() and not self._creeping(window)
 
