@@ -66,21 +66,22 @@ class Standstill:
     def judge(self, window: Window, steady: Steadiness, bias: Vec, variances: Vec) -> i64:
         """Give a verdict on a window, given the bias and its variances so far."""
         verdict: i64 = MOVING
-        self.turn_axis = vector.zero()
+        up = self.turn_axis = vector.zero()
         if steady.steady_ns >= _PARKED_NS and steady.still(window):
-            verdict = self._judge_spell(window, steady, bias, variances)
+            up = vector.unit(steady.mean_accel)
+            verdict = self._judge_spell(window, steady, up, bias, variances)
             if self.turning:
-                self.turn_axis = vector.unit(steady.mean_accel)
+                self.turn_axis = up
         self.resting = verdict != MOVING
         self.regained_yaw = 0
         if verdict == WAS_TURNING:
             self.regained_yaw = self._regain(steady.mean_rate)
         elif verdict == CHANGED:
-            change = vector.dot(vector.sub(bias, steady.mean_rate), vector.unit(steady.mean_accel))
+            change = vector.dot(vector.sub(bias, steady.mean_rate), up)
             self.regained_yaw = _turned(change, min(steady.steady_ns, self.away_ns))
         if self.resting:
             tracked = verdict == RESTING and self.away_ns == 0
-            self._rest(steady, bias if tracked else steady.mean_rate)
+            self._rest(steady, up, bias if tracked else steady.mean_rate)
         else:
             self.away_ns = min(self.away_ns + window.span_ns, 60 * SECOND)
         yaw = self.suspect_yaw + vector.dot(self.doubt, window.rotation_integral()[2])
@@ -104,8 +105,10 @@ class Standstill:
         self.suspect_yaw = 0
         return mul_wide(yaw, ratio(clamp(size - true_bias, 2 * size), max(1, size)))
 
-    def _judge_spell(self, window: Window, steady: Steadiness, bias: Vec, variances: Vec) -> i64:
-        reading, up = steady.mean_rate, vector.unit(steady.mean_accel)
+    def _judge_spell(
+        self, window: Window, steady: Steadiness, up: Vec, bias: Vec, variances: Vec
+    ) -> i64:
+        reading = steady.mean_rate
         change = vector.sub(reading, bias)
         like_a_turn = _vertical(change, up, _SLOWEST_TURN)
         # However unsure the bias grows with time, a turn that goes on stays a turn.
@@ -147,8 +150,7 @@ class Standstill:
         needed_ns = _SUSPECT_NS if suspect else _FAMILIAR_NS if self.seen else _SURPRISING_NS
         return RESTING if carrying_on or steady.steady_ns >= needed_ns else MOVING
 
-    def _rest(self, steady: Steadiness, bias: Vec) -> None:
-        up = vector.unit(steady.mean_accel)
+    def _rest(self, steady: Steadiness, up: Vec, bias: Vec) -> None:
         repeated = self.seen and self.away_ns > max(_SEPARATE_NS, steady.steady_ns)
         if repeated or not (self.anchored or _vertical(bias, up, _ORDINARY_BIAS)):
             self.anchored, self.anchor, self.suspect_yaw = True, bias, 0
