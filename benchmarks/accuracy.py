@@ -101,6 +101,46 @@ def print_variants(trials, whole):
         print(f"- {name}: {ours[name]['tilt']:.2f} against {theirs[name]['tilt']:.2f}")
 
 
+def with_wheelspin(trial):
+    """A third of the way in, add 2 m/s for 3 s. From 5 s later, leave out 20 s."""
+    t = (trial["stamp_ns"] - trial["stamp_ns"][0]) / 1e9
+    t -= t[-1] / 3
+    speed = trial["speed"] + 2 * ((t > 0) & (t < 3))
+    return trial | {"speed": np.where((t > 8) & (t < 28), np.nan, speed)}
+
+
+def print_aided(trials, alone):
+    """Score the trials that have odometry or a receiver's velocity."""
+
+    def scores(trial):
+        return score(trial, FILTERS[OURS](trial, None, aided=True), "world_velocity" in trial)
+
+    def late(trial):
+        return trial | {
+            "scored": trial["scored"] & (trial["stamp_ns"] > trial["stamp_ns"][0] + 9e10)
+        }
+
+    def spun(trial):
+        return scores(with_wheelspin(trial))["tilt"]
+
+    def heading(trial):
+        return scores(late(trial))["yaw"] if late(trial)["scored"].any() else "n/a"
+
+    for aid, title, last, measure in (
+        ("speed", "With odometry", "With wheelspin and a silence", spun),
+        ("world_velocity", "With a receiver", "Heading after 90 s", heading),
+    ):
+        rows = []
+        for label, group in by_set([name for name in trials if aid in trials[name]]).items():
+            found = {name: scores(trials[name]) for name in group}
+            started = [scores(cut)["tilt"] for name in group for _, cut in cuts(trials[name])]
+            more = [measure(trials[name]) for name in group]
+            tilts = mean(alone, group, "tilt"), mean(found, group, "tilt"), np.mean(started)
+            misleading = f"{mean(found, group, 'misleading'):.1f}"
+            rows.append([label, *tilts, misleading, "n/a" if "n/a" in more else np.mean(more)])
+        print_table([title, "IMU alone", "Tilt", "Started in motion", "Misleading, %", last], rows)
+
+
 def six_axes(run, trials):
     return {name: score(trial, run(trial, None)) for name, trial in trials.items()}
 
@@ -163,6 +203,7 @@ def main():
     print_errors("Yaw drift", results, "yaw", trials)
     print_honesty(results[OURS])
     print_variants(trials, results)
+    print_aided(trials, results[OURS])
     with_mag = {name: trial for name, trial in trials.items() if "mag" in trial}
     nine = {label: nine_axes(run, with_mag) for label, run in filters.items()}
     print_errors("Total, nine axes", nine, "total", with_mag)

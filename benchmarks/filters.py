@@ -11,13 +11,16 @@ from quat_attitude.wire import arrays
 from quat_attitude.wire.config import start
 
 
-def ours(trial, mag):
+def ours(trial, mag, aided=False):
+    aids = {} if mag is None else {"mag": mag}
+    for name in {"speed", "world_velocity"} & set(trial) if aided else ():
+        aids[name] = trial[name].reshape(len(trial[name]), -1)
     rows, pipeline = [], start(Settings())
 
     def record(result):
         rows.append((result.stamp_ns, *result.attitude, result.tilt_variance, result.yaw_variance))
 
-    arrays.feed(pipeline, trial["stamp_ns"], trial["gyro"], trial["accel"], mag, record)
+    arrays.feed(pipeline, trial["stamp_ns"], trial["gyro"], trial["accel"], aids, record)
     pipeline.fall_silent(record)
     table = np.array(rows)
     # A dropped sample is scored with the attitude before it.

@@ -13,6 +13,7 @@ import psutil
 import rclpy
 from ament_index_python.packages import get_package_prefix
 from rclpy.qos import QoSProfile
+from rclpy.serialization import serialize_message
 
 from quat_attitude import simulation
 from quat_attitude.build import describe_build
@@ -32,7 +33,7 @@ def madgwick_program():
 class Driver:
     """Publishes an IMU in real time, and times each sample's way back on imu/data."""
 
-    def __init__(self, node, process, journal):
+    def __init__(self, node, process, journal, odometry):
         self.process = psutil.Process(process.pid)
         self.latencies_ns, self.journal_bytes, self._sent_ns, self._stamp_ns = [], 0, {}, 10**9
         qos = QoSProfile(depth=5000)
@@ -43,16 +44,28 @@ class Driver:
             for topic, handler in handlers.items()
         ]
         self._publish, self._reader = raw_publish(publisher), RawReader(node, subscriptions)
+        self._odometry = odometry and node.create_publisher(
+            message_class(topics.ODOMETRY), topics.ODOMETRY, qos
+        )
         while not publisher.get_subscription_count():
             time.sleep(0.1)
         time.sleep(1)
-        flight = simulation.simulate(simulation.loop, 12, 1000).with_noise()
+        # A robot that circles at 1 m/s.
+        flight = simulation.simulate(
+            lambda t: simulation.from_angles(t / 2, 0 * t, 0 * t),
+            12,
+            1000,
+            lambda t: np.c_[np.cos(t / 2), np.sin(t / 2), 0 * t],
+        ).with_noise()
+        twist = message_class(topics.ODOMETRY)()
+        twist.twist.twist.linear.x, twist.twist.twist.angular.z = 1.0, 0.5
+        self._twist = serialize_message(twist)[12:]
         pairs = zip(flight.gyro, flight.accel, strict=True)
         self._bodies = [encode_imu(0, "imu_link", gyro, accel)[12:] for gyro, accel in pairs]
 
     def _receive(self, data):
         now_ns = time.perf_counter_ns()
-        self.latencies_ns.append(now_ns - self._sent_ns.pop(CDR_DECODERS[1].stamp_alone(data)[0]))
+        self.latencies_ns.append(now_ns - self._sent_ns.pop(CDR_DECODERS[1].read("", data)[0]))
 
     def _weigh(self, data):
         self.journal_bytes += len(data)
@@ -75,6 +88,9 @@ class Driver:
             message = b"\0\1\0\0" + stamp + self._bodies[i % len(self._bodies)]
             self._sent_ns[self._stamp_ns] = time.perf_counter_ns()
             self._publish(message)
+            if self._odometry and i % (hz // 50) == 0:
+                self._listen_until(due_ns - 10**9 // hz // 2)
+                self._odometry.publish(message[:12] + self._twist)
             self._listen_until(due_ns)
         cpu = self.cpu_seconds() - cpu
         self.achieved_hz = count * 1e9 / (time.perf_counter_ns() - start_ns)
@@ -91,13 +107,13 @@ class Driver:
 
 
 @contextmanager
-def driving(command, journal=False):
+def driving(command, journal=False, odometry=False):
     node = rclpy.create_node("driver")
     process = subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd="/"
     )
     try:
-        driver = Driver(node, process, journal)
+        driver = Driver(node, process, journal, odometry)
         driver.run(1000, 1000)
         yield driver
     finally:
@@ -108,11 +124,15 @@ def driving(command, journal=False):
 
 def compare(seconds, rounds):
     madgwick = [madgwick_program(), "--ros-args", "-p", "use_mag:=false", "-p", "publish_tf:=false"]
-    cases = {"imu_filter_madgwick": (madgwick, False), "ours": (OURS, False)}
-    cases["ours, journal subscribed"] = (OURS, True)
+    cases = {
+        "imu_filter_madgwick": (madgwick, False, False),
+        "ours": (OURS, False, False),
+        "ours, with odometry at 50 Hz": (OURS, False, True),
+        "ours, journal subscribed": (OURS, True, False),
+    }
     results = {name: [] for name in cases}
-    for name, (command, journal) in list(cases.items()) * rounds:
-        with driving(command, journal) as driver:
+    for name, case in list(cases.items()) * rounds:
+        with driving(*case) as driver:
             results[name].append(driver.run(1000, 1000 * seconds))
     print(f"At 1 kHz, in µs; the median of {rounds} rounds of {seconds} s")
     theirs = np.median(results["imu_filter_madgwick"], axis=0)

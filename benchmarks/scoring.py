@@ -15,7 +15,7 @@ class Estimate:
 def load(path):
     with np.load(path) as file:
         trial = {name: file[name] for name in {"stamp_ns", "scored"}}
-        for name in {"gyro", "accel", "mag", "truth"} & set(file):
+        for name in {"gyro", "accel", "mag", "speed", "world_velocity", "truth"} & set(file):
             trial[name] = np.ascontiguousarray(file[name], dtype=float)
     trial["scored"] &= np.isfinite(trial["truth"][:, 0])
     return trial

@@ -9,7 +9,7 @@ from quat_attitude.wire import topics
 
 def start(context: LaunchContext) -> list[object]:
     arguments = context.launch_configurations
-    return launching.attitude_node(arguments, {topics.RAW: arguments["imu_topic"]})
+    return launching.attitude_node(arguments, launching.given_inputs(arguments))
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -87,6 +87,8 @@ def _parser() -> argparse.ArgumentParser:
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading a recording").add_argument
     add("--topic", help="the Imu topic or the journal")
+    add("--odometry", metavar="TOPIC", help="an Odometry topic with the wheels' velocity")
+    add("--velocity", metavar="TOPIC", help="a satellite receiver's velocity, ENU")
     add("--params-file", type=Path, metavar="NODE.yaml", help="the node's own settings")
     add("-p", "--param", action="append", default=[], metavar="NAME:=VALUE", help="one setting")
     add(

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from quat_attitude.core.scalar import FIELD_ONE, SECOND
 from quat_attitude.engine.config import ACCEL_AUTO, AUTO, GYRO, INPUT
-from quat_attitude.engine.status import Status
-from quat_attitude.wire import edge
+from quat_attitude.engine.status import AID_ABSENT, AID_CONTRADICTED, AID_WAITING, AidStatus, Status
+from quat_attitude.wire import edge, topics
 
 NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
 
@@ -54,6 +54,16 @@ _COUNTED = {
         "{} skipped as NaN, zero or too large to be in tesla.",
         "magnetometer reading",
     ),
+    "bad_odometries": (
+        NOTE,
+        "{} skipped as NaN, or for a covariance that is negative or huge.",
+        "odometry message",
+    ),
+    "bad_velocities": (
+        NOTE,
+        "{} skipped as NaN, or for a covariance that is negative or huge.",
+        "receiver message",
+    ),
     "bad_setpoints": (WARNING, "{} refused as zero or NaN; the one before stayed.", "set-point"),
     "bad_references": (WARNING, "{} refused for a zero quaternion or bad covariance.", "reference"),
     "untimely_references": (
@@ -85,7 +95,13 @@ class Finding:
 
 def find(status: Status) -> list[Finding]:
     """List the findings so far, the most serious first."""
-    found = [*_faults(status), *_sources(status), *_incidents(status), *_compass(status)]
+    found = [
+        *_faults(status),
+        *_sources(status),
+        *_incidents(status),
+        *_aids(status),
+        *_compass(status),
+    ]
     return sorted(found, key=lambda finding: -finding.level)
 
 
@@ -99,6 +115,16 @@ def raise_if_unusable(status: Status, finished: bool) -> None:
             raise UnusableStreamError(fault.text)
     if counts.accepted == 1 and counts.repeated_stamp > 1:
         raise UnusableStreamError("The stamps never advance. Set constant_dt to the IMU's period.")
+
+
+def unused_aid(aid: str, offers: list[str], how: str) -> Finding:
+    """Say how to use one of these topics. `how` is followed by its name."""
+    if aid == topics.ODOMETRY:
+        what, condition = "odometry", "from the wheels, and not from this filter's output"
+    else:
+        what, condition = "a velocity", "a satellite receiver's, in east, north and up"
+    text = f"There is {what} on {', '.join(offers[:4])}, which is not used. If it is {condition}, "
+    return Finding(f"unused {aid}", NOTE, f"{text}{how}{offers[0]} for a better estimate.")
 
 
 def _were(count: int, noun: str) -> str:
@@ -176,6 +202,49 @@ def _incidents(status: Status) -> Iterator[Finding]:
         text = f"{_were(counts.time_jumps, 'jump')} seen back in time, and taken as {taken_as}"
         text += " (restart_on_time_jump)."
         yield Finding("time_jumps", NOTE if restart else WARNING, text, counts.time_jumps)
+
+
+def _aids(status: Status) -> Iterator[Finding]:
+    odometry, velocity, counts = status.odometry, status.velocity, status.counts
+    if odometry.state == AID_CONTRADICTED:
+        text = f"The odometry contradicts the IMU, and is not used. {_odometry_fault(odometry)}"
+        yield Finding("odometry", WARNING, text)
+    if velocity.state == AID_CONTRADICTED:
+        text = (
+            "The receiver's velocity contradicts the IMU, and is not used. It must be east, north "
+            "and up, in m/s, and at most 0.5 s late."
+        )
+        yield Finding("velocity", WARNING, text)
+    elif velocity.state == AID_WAITING and not status.north_known:
+        text = "The receiver's velocity will give north once the vehicle has accelerated or turned."
+        yield Finding("unaligned", NOTE, text)
+    for name, aid, usable in (
+        ("odometry", odometry, counts.odometries - counts.bad_odometries),
+        ("receiver's velocity", velocity, counts.velocities - counts.bad_velocities),
+    ):
+        if usable and aid.state == AID_ABSENT and status.age_ns > SECOND:
+            yield Finding(f"no {name}", WARNING, f"The {name} has stopped, and the IMU carries on.")
+        if aid.losses and aid.state != AID_CONTRADICTED:
+            times = "once" if aid.losses == 1 else f"{aid.losses:,} times"
+            text = f"The {name} was set aside {times}, for slipping or jumping against the IMU."
+            yield Finding(f"lost {name}", NOTE, text, aid.losses)
+
+
+def _odometry_fault(odometry: AidStatus) -> str:
+    degrees = round(int(odometry.turned) / edge.PER_DEGREE)
+    if abs(degrees) > 150:
+        return "It runs backwards: correct its sign, or the yaw of the mounting (mounting_rpy)."
+    if degrees:
+        side = "left" if degrees > 0 else "right"
+        return (
+            f"The robot's front lies about {abs(degrees)}° to the {side} of where the mounting "
+            "puts it. Correct mounting_rpy, or base_frame."
+        )
+    if odometry.too_large:
+        return "Its speed changes far more than the robot's: is it in m/s, and do the wheels grip?"
+    if odometry.too_small:
+        return "Its speed changes far less than the robot's: is it stuck, or is the robot carried?"
+    return "Its twist must be in the body's axes, and at most 0.5 s late. Check mounting_rpy."
 
 
 def _compass(status: Status) -> Iterator[Finding]:

@@ -20,12 +20,16 @@ def assert_replays(
     settings: Mapping[str, object] | None = None,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
+    odometry: str | None = None,
+    velocity: str | None = None,
     **criteria: Any,
 ) -> None:
     """Fail unless the recording passes. `criteria` are the options of `check`: `max_gaps=0`."""
     __tracebackhide__ = True
     defaults = files.read_params_file(Path(params_file)) if params_file else {}
-    options = Options(topic, defaults, dict(settings or {}), columns or {}, time_unit)
+    options = Options(
+        topic, defaults, dict(settings or {}), columns or {}, time_unit, odometry, velocity
+    )
     wanted = Criteria(baseline=Path(baseline) if baseline else None, **criteria)
     (verdict,) = check_all([Path(recording)], options, wanted, jobs=1)
     if verdict.status():

@@ -43,7 +43,7 @@ PARTS = {
     "offline": (
         _has("rosbags", "mcap", "matplotlib"),
         "rosbags, mcap and matplotlib",
-        ["offline", "launches/test_verify_run.py"],
+        ["offline", "launches/test_verify_run.py", "launches/test_odometry_run.py"],
     ),
     "node": (_has("rclpy"), "rclpy", ["node"]),
     "launches": (

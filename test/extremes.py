@@ -3,6 +3,8 @@
 import math
 import random
 
+import scenarios
+
 from quat_attitude.settings import SPECS
 from quat_attitude.wire import inputs
 
@@ -25,6 +27,8 @@ EXTREMES = (
 
 def generate(seed):
     generator = random.Random(seed)
+    if seed % 4 == 3:
+        return {}, extreme_drive(generator)
     return extreme_settings(generator, live_only=False), extreme_entries(generator)
 
 
@@ -57,6 +61,7 @@ def extreme_entries(generator):
         )[min(mode, 4)]
 
     now = stamp = generator.choice((0, 10**18))
+    aided = generator.random() < 0.6
     for _ in range(25):
         gyro, accel = source((0.01, 0.0, -0.02)), source((0.5, 0.0, 9.8))
         driver, field = source((0.0, 0.0, 0.0, 0.0)), source((0.0019, -0.0019, 0.0019))
@@ -64,12 +69,18 @@ def extreme_entries(generator):
             field = source((2e-5, 0.0, -4e-5))
         aim, reference = source((0.0, 1.0, 0.0, 0.0)), source((0.5, 0.5, 0.5, 0.5))
         variances = source((1e-4, 1e-4, 1e-4))
+        twist, enu = source((1.0, 0.0, 0.0, 0.0)), source((200.0, -100.0, 0.0))
+        speed_variances = source((0.0, 0.0, 0.0))
         step = generator.choice((0, 1, 10**5, 10**7, 10**8, 10**8, 5 * 10**8, 10**9, -(10**7)))
         for _ in range(generator.choice((3, 60))):
             now, stamp = now + abs(step), stamp + step
             yield inputs.IMU, now, stamp, gyro() + accel() + driver()
             yield inputs.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
             yield inputs.SETPOINT, now, 0, aim()
+            if aided:
+                late = generator.choice((0, 0, 0, 7 * 10**8, -9 * 10**7))
+                yield inputs.ODOMETRY, now, stamp - late, twist() + speed_variances()
+                yield inputs.VELOCITY, now, stamp - late, enu() + speed_variances()
             if generator.random() < 0.02:
                 late = generator.choice((0, 3 * 10**8, -5 * 10**8, 10**17))
                 yield inputs.REFERENCE, now, stamp - late, reference() + variances()
@@ -82,3 +93,16 @@ def extreme_entries(generator):
             yield extreme_settings(generator, live_only=True)
         elif odd == 5:
             stamp = generator.randrange(-4 * 10**18, 4 * 10**18)
+
+
+def extreme_drive(generator):
+    """Junk seldom gets an aid locked on, so these aids are right until they are very wrong."""
+    body = scenarios.Body(generator.random())
+    car = scenarios.Vehicle(body, generator.choice((0.0, 30.0, -240.0)))
+    for _ in range(12):
+        gain, other = (generator.choice((1, 1, 1, 1, -1, 0, 1.3, 50)) for _ in range(2))
+        car.wheels = lambda speed, gain=gain: gain * speed
+        car.receiver = lambda enu, other=other: scenarios.times(enu, other)
+        body.hz, size = generator.choice((2, 5, 10)), generator.choice((0.1, 1, 1, 10, 100))
+        car.drive(3, size * generator.uniform(-2, 2), size * generator.uniform(-0.2, 0.2))
+    return body.entries

@@ -44,6 +44,25 @@ class Messages:
             fields = self.header(stamp_ns, "mag"), self.vector(field), np.zeros(9)
             yield topic, stamp_ns + 1, self.make("sensor_msgs/MagneticField", *fields)
 
+    def twists(self, events, topic, kind):
+        """Give the messages for events of odometry or of a receiver."""
+        zero = self.vector((0, 0, 0))
+        origin = self.make("geometry_msgs/Point", 0, 0, 0), self.quaternion((1, 0, 0, 0))
+        pose = self.make(
+            "geometry_msgs/PoseWithCovariance",
+            self.make("geometry_msgs/Pose", *origin),
+            np.zeros(36),
+        )
+        for _, arrival_ns, stamp_ns, values in events:
+            twist = self.make("geometry_msgs/Twist", self.vector(values[:3]), zero)
+            unsure = self.make("geometry_msgs/TwistWithCovariance", twist, np.zeros(36))
+            fields = {
+                "geometry_msgs/TwistStamped": [twist],
+                "geometry_msgs/TwistWithCovarianceStamped": [unsure],
+                "nav_msgs/Odometry": ["base_link", pose, unsure],
+            }[kind]
+            yield topic, arrival_ns + 2, self.make(kind, self.header(stamp_ns, "odom"), *fields)
+
     def oriented(self, stamps, quaternions, topic, kind, child="base_link"):
         for stamp_ns, wxyz in zip(stamps, quaternions, strict=True):
             q, zero = self.quaternion(wxyz), self.vector((0, 0, 0))

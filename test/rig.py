@@ -34,8 +34,8 @@ def fill(message, names, values):
         setattr(message, name, float(value))
 
 
-def stamped(topic, stamp_ns, frame="imu_link"):
-    message = message_class(topic)()
+def stamped(topic, stamp_ns, frame="imu_link", kind=""):
+    message = message_class(topic, kind)()
     message.header.stamp.sec, message.header.stamp.nanosec = divmod(int(stamp_ns), 10**9)
     message.header.frame_id = frame
     return message
@@ -45,6 +45,14 @@ def imu_message(stamp_ns, gyro, accel, frame="imu_link"):
     message = stamped(topics.RAW, stamp_ns, frame)
     fill(message.angular_velocity, "xyz", gyro)
     fill(message.linear_acceleration, "xyz", accel)
+    return message
+
+
+def aid_message(event, kind=""):
+    """Give the message for an event of odometry or of a receiver."""
+    row, _, stamp_ns, values = event
+    message = stamped(row.topic, stamp_ns, "odom", kind)
+    fill(getattr(message.twist, "twist", message.twist).linear, "xyz", values[:3])
     return message
 
 
@@ -108,7 +116,7 @@ class Rig:
         self.node.create_subscription(message_class(topic), name or topic, heard.append, qos)
         return heard
 
-    def connect(self, *inputs, best_effort=False, names=None):
+    def connect(self, *inputs, best_effort=False, names=None, kinds=None):
         """Publish on these topics, and wait until the node has had time to match everything."""
         for topic in inputs:
             qos = QoSProfile(depth=5000)
@@ -117,7 +125,8 @@ class Rig:
             else:
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             name = (names or {}).get(topic, topic)
-            self.publishers[topic] = self.node.create_publisher(message_class(topic), name, qos)
+            kind = message_class(topic, (kinds or {}).get(topic, ""))
+            self.publishers[topic] = self.node.create_publisher(kind, name, qos)
         self.wait(lambda: all(p.get_subscription_count() for p in self.publishers.values()))
         heard = len(self.diagnostics)
         self.wait(lambda: len(self.diagnostics) > heard + 1)
@@ -130,8 +139,11 @@ class Rig:
         fill(message.quaternion, "wxyz", wxyz)
         self.send(topics.SETPOINT, message)
 
-    def play(self, motion, heard, frame="imu_link", mag=False, each=lambda: None):
-        """Send samples that are all expected to come out, never far ahead of the output."""
+    def play(self, motion, heard, frame="imu_link", mag=False, each=lambda: None, aids=None):
+        """Send samples that are all expected to come out, never far ahead of the output.
+
+        `aids` has a topic and a message to send after the samples with some stamps.
+        """
         start = len(heard)
         for i, stamp_ns in enumerate(motion.stamp_ns):
             self.send(topics.RAW, imu_message(stamp_ns, motion.gyro[i], motion.accel[i], frame))
@@ -139,6 +151,8 @@ class Rig:
                 field = stamped(topics.MAG, stamp_ns)
                 fill(field.magnetic_field, "xyz", motion.mag[i])
                 self.send(topics.MAG, field)
+            if aids and stamp_ns in aids:
+                self.send(*aids[stamp_ns])
             each()
             self.wait(lambda i=i: len(heard) > start + i - 10)
         self.wait(lambda: len(heard) >= start + len(motion.stamp_ns))

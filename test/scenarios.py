@@ -238,6 +238,110 @@ def a_car(body):
     body.move(3)
 
 
+class Vehicle:
+    """Drives a body along its x, with odometry and a receiver whose faults may change."""
+
+    def __init__(self, body, speed=0.0):
+        body.hz, self.body, self.speed = 5, body, speed
+        self.wheels = self.receiver = None  # else a function of the true reading
+        self.variances = ZERO
+
+    def drive(self, seconds, surge=0.0, turning=0.0):
+        for _ in range(round(seconds * self.body.hz)):
+            self.speed += surge / self.body.hz
+            push = surge, self.speed * turning, 0.0
+            self.body.move(1 / self.body.hz, (0.0, 0.0, turning), push, self.report)
+
+    def weave(self, times):
+        for _ in range(times):
+            self.drive(1.6, 2.0, 0.2)
+            self.drive(1.6, -2.0, -0.2)
+
+    def report(self):
+        if self.wheels:
+            self.body.send(inputs.ODOMETRY, (self.wheels(self.speed), 0, 0, 0, *self.variances))
+        if self.receiver:
+            w, x, y, z = q = product(turn((0.0, 0.0, 1.5)), self.body.q)
+            enu = product(product(q, (0.0, self.speed, 0.0, 0.0)), (w, -x, -y, -z))[1:]
+            self.body.send(inputs.VELOCITY, self.receiver(enu) + self.variances)
+
+
+@scenario()
+def wheels_that_slip_and_stop(body):
+    car = Vehicle(body)
+    car.wheels = lambda speed: 1.03 * speed
+    car.report()
+    car.drive(2.4)
+    body.iron = ZERO
+    body.refer()
+    body.send(inputs.ZERO_YAW)
+    car.weave(3)
+    car.drive(1, 2.0)
+    for car.wheels in (lambda speed: speed + 4, lambda speed: speed):
+        car.drive(1)
+    car.drive(3)
+    body.send(inputs.ODOMETRY, (1.0, 0, 0, 0, 0, 1e6, 1e6))
+    body.send(inputs.ODOMETRY, NAN + (0.0,) * 4)
+    body.move(3)
+    body.wait(1)
+    car.drive(1)
+
+
+@scenario()
+def wheels_that_run_backwards_for_a_while(body):
+    car = Vehicle(body, 3.0)
+    car.wheels = lambda speed: -speed
+    car.weave(3)
+    car.wheels = lambda speed: speed
+    car.weave(6)
+    car.drive(14)
+
+
+@scenario()
+def wheels_that_are_wrong_but_claim_little(body):
+    car = Vehicle(body, 3.0)
+    car.wheels, car.variances = lambda speed: 3 * speed, (50.0, 50.0, 50.0)
+    car.drive(2)
+    car.weave(3)
+
+
+@scenario(declination=0.1, world_frame="ned")
+def a_receiver(body):
+    car, body.iron = Vehicle(body), ZERO
+    car.receiver = lambda enu: enu
+    car.report()
+    car.receiver = lambda enu: NAN
+    car.drive(0.4)
+    car.receiver = lambda enu: enu
+    car.drive(2)
+    car.weave(4)
+    body.send(inputs.ZERO_YAW)
+    car.receiver = lambda enu: (-enu[0], -enu[1], 0.0)
+    car.weave(5)
+    for _ in range(2):
+        body.wait(2)
+        car.drive(0.6)
+
+
+@scenario()
+def a_receiver_that_is_mirrored(body):
+    car = Vehicle(body)
+    car.receiver, car.variances = lambda enu: (enu[1], enu[0], -enu[2]), (0.01, 0.01, 0.1)
+    car.drive(2)
+    car.drive(1.4, 2.5)
+    car.drive(5, 0.0, 0.8)
+
+
+@scenario()
+def a_vehicle_at_the_limits(body):
+    car = Vehicle(body, 200.0)
+    car.wheels, car.receiver = (lambda reading: reading,) * 2
+    car.drive(3)
+    car.drive(2, 24.0, 0.05)
+    car.drive(2, -60.0, 1.0)
+    car.drive(2, 0.0, 5.0)
+
+
 @scenario()
 def turns_that_the_gyro_missed(body):
     body.hz = 5

@@ -34,21 +34,28 @@ def estimate(
     gyro: ArrayLike,
     accel: ArrayLike,
     mag: ArrayLike | None = None,
+    speed: ArrayLike | None = None,
+    world_velocity: ArrayLike | None = None,
     **settings: object,
 ) -> Track:
     """Estimate attitude exactly as the node would.
 
-    Takes N integer stamps and N×3 arrays in rad/s, m/s² and tesla; `mag` is NaN where absent.
+    Takes N integer stamps and N×3 arrays in rad/s, m/s² and tesla. `speed` is N, along the body's
+    x, and `world_velocity` is N×3, ENU; both are in m/s. The optional arrays are NaN where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
     stamps = _stamps(stamp_ns)
     rates, force = _rows("gyro", gyro, len(stamps)), _rows("accel", accel, len(stamps))
-    field = None if mag is None else _rows("mag", mag, len(stamps))
+    aids = {
+        name: _rows(name, values, len(stamps))
+        for name, values in (("mag", mag), ("speed", speed), ("world_velocity", world_velocity))
+        if values is not None
+    }
     pipeline, tape, kept = start(Settings().updated(settings)), Tape(), []
     for first in range(0, len(stamps) + 1, _CHUNK):
         rows = slice(first, first + _CHUNK)
-        fields = None if field is None else field[rows]
-        arrays.feed(pipeline, stamps[rows], rates[rows], force[rows], fields, tape.record)
+        part = {name: values[rows] for name, values in aids.items()}
+        arrays.feed(pipeline, stamps[rows], rates[rows], force[rows], part, tape.record)
         if finished := rows.stop > len(stamps):
             pipeline.fall_silent(tape.record)
         kept.append(tape.take())
@@ -77,6 +84,7 @@ def _stamps(values: ArrayLike) -> NDArray[np.int64]:
 
 def _rows(name: str, values: ArrayLike, count: int) -> NDArray[np.float64]:
     rows = np.asarray(values, dtype=np.float64)
-    if rows.shape != (count, 3):
-        raise ValueError(f"{name} must have shape ({count}, 3) to match stamp_ns, not {rows.shape}")
-    return rows
+    shape = (count,) if name == "speed" else (count, 3)
+    if rows.shape != shape:
+        raise ValueError(f"{name} must have shape {shape} to match stamp_ns, not {rows.shape}")
+    return rows[:, None] if name == "speed" else rows

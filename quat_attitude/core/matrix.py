@@ -28,6 +28,11 @@ def skew(v: Vec) -> Mat:
     return (0, -z, y), (z, 0, -x), (-y, x, 0)
 
 
+def times_skew(m: Mat, v: Vec) -> Mat:
+    """Give m · skew(v), with the formats of `vector.cross`."""
+    return vector.cross(m[0], v), vector.cross(m[1], v), vector.cross(m[2], v)
+
+
 def row(m: Mat, index: i64) -> Vec:
     return m[0] if index == 0 else m[1] if index == 1 else m[2]
 

@@ -83,6 +83,11 @@ def scale_each(v: Vec, factors: Vec) -> Vec:
     return narrow(v[0] * factors[0]), narrow(v[1] * factors[1]), narrow(v[2] * factors[2])
 
 
+def masked(v: Vec, mask: Vec) -> Vec:
+    """Keep the components where the mask is 1, and not those where it is 0."""
+    return v[0] * mask[0], v[1] * mask[1], v[2] * mask[2]
+
+
 def saturate(v: Vec, limit: i64) -> Vec:
     """Clamp each component to ±limit."""
     return clamp(v[0], limit), clamp(v[1], limit), clamp(v[2], limit)
@@ -138,6 +143,11 @@ def cross(a: Vec, b: Vec) -> Vec:
 def square(v: Vec) -> i64:
     """Give |v|² with twice the fraction bits, for |v| < 2**31."""
     return v[0] * v[0] + v[1] * v[1] + v[2] * v[2]
+
+
+def squares(v: Vec) -> Vec:
+    """Square each component, which doubles the fraction bits."""
+    return v[0] * v[0], v[1] * v[1], v[2] * v[2]
 
 
 def norm(v: Vec) -> i64:

@@ -6,10 +6,12 @@ cost an object for each number.
 
 import struct
 
-from quat_attitude.core import quaternion
+from quat_attitude.core import quaternion, vector
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.magnetometer import MagneticField
+from quat_attitude.engine.aids.odometry import Odometry
+from quat_attitude.engine.aids.receiver import ReceiverVelocity
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.result import Result
 
@@ -32,11 +34,23 @@ class Vectors:
         return _int32(words, i), _int32(words, i + 1), _int32(words, i + 2)
 
 
+class Aids:
+    """The columns of a table besides the IMU's own."""
+
+    def __init__(
+        self, mag: Vectors, odometry: Vectors, velocity: Vectors, variances: Vectors
+    ) -> None:
+        self.mag = mag
+        self.odometry = odometry
+        self.velocity = velocity
+        self.variances = variances  # of the velocity
+
+
 def feed_rows(
-    pipeline: Pipeline, stamps: bytes, gyro: Vectors, accel: Vectors, mag: Vectors, emit: Emit
+    pipeline: Pipeline, stamps: bytes, gyro: Vectors, accel: Vectors, aids: Aids, emit: Emit
 ) -> None:
-    """Feed a sample for each int64 stamp, and after it the row's field if there is one."""
-    absent = quaternion.zero()
+    """Feed a sample for each int64 stamp, and after it what the row has of each aid."""
+    absent, mag, odometry, velocity = quaternion.zero(), aids.mag, aids.odometry, aids.velocity
     rows: i64 = len(stamps) // 8
     for row in range(rows):
         stamp_ns = _int64(stamps, row)
@@ -44,6 +58,10 @@ def feed_rows(
         pipeline.imu(0, sample, emit)
         if mag.has(row):
             pipeline.measure(MagneticField(stamp_ns, mag.at(row)))
+        if odometry.has(row):
+            pipeline.measure(Odometry(stamp_ns, odometry.at(row), vector.zero(), False))
+        if velocity.has(row):
+            pipeline.measure(ReceiverVelocity(stamp_ns, velocity.at(row), aids.variances.at(row)))
 
 
 class Tape:

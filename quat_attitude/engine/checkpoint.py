@@ -12,6 +12,7 @@ from quat_attitude.engine.config import GYRO
 RECKONED: Final = 0
 COMPASS: Final = 1
 REFERENCE: Final = 2
+RECEIVER: Final = 3
 
 
 class Checkpoint:
@@ -46,6 +47,7 @@ class Checkpoint:
         self.heading_zero: i64 = 0  # the user's, from zero_yaw
         self.north: i64 = 0  # as in Config
         self.yaw_offset: i64 = 0
+        self.declination: i64 = 0
 
         # The sensors' errors, as Q2.30 in SI units. A stddev of 0 means that nothing is known.
         self.gyro_bias: Vec = (0, 0, 0)
@@ -59,6 +61,16 @@ class Checkpoint:
         # The steady part of the sensor's velocity, in its own axes, in Q12.20 m/s.
         self.cruise: Vec = (0, 0, 0)
         self.cruise_stddev: Vec = (0, 0, 0)
+
+        # The velocity aids. Lever arms are from the sensor, in its axes, in Q20 metres.
+        self.wheels: Vec = (0, 0, 0)  # Q2.30: the scale's excess, and skew about the body's y and z
+        self.wheels_stddev: Vec = (0, 0, 0)
+        self.wheel_arm: Vec = (0, 0, 0)
+        self.wheel_arm_stddev: Vec = (0, 0, 0)
+        self.antenna_arm: Vec = (0, 0, 0)
+        self.antenna_arm_stddev: Vec = (0, 0, 0)
+        self.aid_delays: Vec = (0, 0, 0)  # Q2.30 seconds: the odometry's, the receiver's, and 0
+        self.aid_delays_stddev: Vec = (0, 0, 0)
 
         # The compass, in Q12.20 µT.
         self.field: Vec = (0, 0, 0)  # the Earth's, in the z-up world less the heading offset

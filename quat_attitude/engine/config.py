@@ -55,7 +55,8 @@ class Config:
     # Inside, z is always up and x is yaw 0. NED is that world turned half round about x.
     z_down: bool
     north: i64  # binary angles
-    yaw_offset: i64
+    yaw_offset: i64  # with the declination taken off
+    declination: i64
 
     sequence: Sequence
     gimbal_raise_below: i64  # Q4.60: sin² of half the margin

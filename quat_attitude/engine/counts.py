@@ -29,6 +29,10 @@ class Counts:
 
         self.mags: i64 = 0
         self.bad_mags: i64 = 0
+        self.odometries: i64 = 0
+        self.bad_odometries: i64 = 0
+        self.velocities: i64 = 0
+        self.bad_velocities: i64 = 0
         self.bad_setpoints: i64 = 0
         self.references: i64 = 0
         self.bad_references: i64 = 0

@@ -6,7 +6,7 @@ A pure state machine: nothing but the calls below affects what comes out.
 from collections.abc import Callable
 from typing import Final
 
-from quat_attitude.core import euler, quaternion, vector
+from quat_attitude.core import quaternion, vector
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND
 from quat_attitude.core.vector import Vec
@@ -27,7 +27,7 @@ from quat_attitude.engine.run import Run
 from quat_attitude.engine.status import Status
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 3
+ALGORITHM_VERSION: Final = 4
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -106,7 +106,7 @@ class Pipeline:
 
     def zero_yaw(self) -> None:
         self._controller.drop_setpoint()
-        self._run.estimator.zero_yaw(euler.to_rpy(self._run.body())[2])
+        self._run.zero_yaw()
         self._monitor.continuous = False
 
     def configure(self, config: Config, new_setpoint: bool) -> None:
@@ -184,7 +184,7 @@ class Pipeline:
         if backwards and self.config.restart_on_time_jump:
             self._restart(self._run.mounting)
         else:
-            self._run.estimator.interrupt(gap_ns)
+            self._run.interrupt(gap_ns)
 
     def _advance(self, sample: Sample, emit: Emit) -> None:
         config, counts, run, monitor = self.config, self._counts, self._run, self._monitor
@@ -200,7 +200,7 @@ class Pipeline:
             monitor.continuous = False
         if self._clock.dropout:
             counts.dropouts += 1
-            run.estimator.interrupt(step_ns // 2)
+            run.interrupt(step_ns // 2)
 
         body = config.to_world(run.body())
         self._attitude = (
@@ -216,7 +216,7 @@ class Pipeline:
         if self._controller.has_setpoint:
             self._control(step_ns)
         emit(self._result(accel))
-        run.estimator.correct(config)
+        run.correct(config)
 
     def _control(self, step_ns: i64) -> None:
         controller, run = self._controller, self._run

@@ -1,6 +1,6 @@
 """One unbroken estimate, with the watches on the sensors that feed it."""
 
-from quat_attitude.core import quaternion, vector
+from quat_attitude.core import euler, quaternion, vector
 from quat_attitude.core.formats import ns_to_q30, q24_to_q30
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
 from quat_attitude.core.scalar import LIMIT, ONE, mul
@@ -9,6 +9,7 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, FUSION, GYRO, INPUT, Config
 from quat_attitude.engine.estimation.estimator import Estimator
+from quat_attitude.engine.fallback import Fallback
 from quat_attitude.engine.intake.gravity import GravityWatch
 from quat_attitude.engine.intake.gyro import ClipWatch, RateWatch
 from quat_attitude.engine.intake.source import SourceChoice
@@ -23,6 +24,7 @@ class Run:
         self.mounting = mounting
         self.start = multiply(start, mounting)
         self.estimator = Estimator(config, self.start)
+        self.fallback = Fallback(config, self.start)
         self.gravity = GravityWatch(config)
         self.clipping = ClipWatch()
         self.rates = RateWatch(config)
@@ -30,6 +32,12 @@ class Run:
         self.fused = False
         self.needs_levelling = not config.has_initial
         self.fresh = True  # it has given no attitude yet
+
+    def estimators(self) -> list[Estimator]:
+        """List those that must hear of everything but velocity."""
+        return (
+            [self.estimator, self.fallback.estimator] if self.fallback.awake else [self.estimator]
+        )
 
     def body(self) -> Quat:
         """Give the body's attitude in the z-up world."""
@@ -39,7 +47,7 @@ class Run:
         """Give acceleration in m/s². If gravity proves a mistake, keep only the gyro's turn."""
         accel = self.gravity.watch(config, raw, step_ns)
         if self.gravity.mistaken:
-            self.fused = False
+            self.fused = self.fallback.awake = False
             turned, age_ns = self.estimator.gyro_attitude(), self.estimator.age_ns
             self.estimator = Estimator(config, multiply(self.start, turned))
             self.estimator.age_ns = age_ns
@@ -54,7 +62,8 @@ class Run:
         self.rates.watch(gyro, accel, step_ns, self.clipping.flat_samples > 0)
         if clipped:
             missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
-            self.estimator.miss_turn(min(ONE, q24_to_q30(missed)))
+            for estimator in self.estimators():
+                estimator.miss_turn(min(ONE, q24_to_q30(missed)))
         return clipped
 
     def choose(self, config: Config, choice: SourceChoice, offered: bool) -> i64:
@@ -65,7 +74,24 @@ class Run:
         """Integrate a sample, with its acceleration if that is gravity's and is wanted."""
         fusing = source == FUSION and self.gravity.present and not self.needs_levelling
         force = accel if fusing else vector.zero()
-        self.estimator.step(config, vector.saturate(gyro, LIMIT), force, step_ns)
+        gyro = vector.saturate(gyro, LIMIT)
+        self.estimator.step(config, gyro, force, step_ns)
+        if self.fallback.awake:
+            self.fallback.estimator.step(config, gyro, force, step_ns)
+
+    def correct(self, config: Config) -> None:
+        if self.estimator.due():
+            self.estimator.correct(config)
+            self.estimator = self.fallback.correct(config, self.estimator)
+
+    def interrupt(self, gap_ns: i64) -> None:
+        for estimator in self.estimators():
+            estimator.interrupt(gap_ns)
+
+    def zero_yaw(self) -> None:
+        yaw = euler.to_rpy(self.body())[2]
+        for estimator in self.estimators():
+            estimator.zero_yaw(yaw)
 
     def anchor(self, config: Config, source: i64, accel: Vec, driver: Quat) -> bool:
         """Take the driver's orientation, or level if that is due. Tell whether it levelled."""
@@ -74,7 +100,7 @@ class Run:
         if source == INPUT:
             if not quaternion.is_zero(driver):
                 self.estimator.adopt(config, driver, before != INPUT)
-            self.needs_levelling = True
+            self.needs_levelling, self.fallback.awake = True, False
         elif self.needs_levelling and self.gravity.present and not vector.is_zero(accel):
             self.estimator.level(accel, self.mounting)
             self.needs_levelling = False

@@ -10,6 +10,10 @@ from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
 
 
+class Dormant:
+    """A part of one flag and one object. While the flag is off, the object is no state."""
+
+
 def save(whole: object) -> list[int]:
     words: list[int] = []
     _flatten(whole, words)
@@ -18,10 +22,13 @@ def save(whole: object) -> list[int]:
 
 def restore(whole: object, words: list[int]) -> None:
     """Overwrite the state. Raise ValueError if the words do not fit it."""
-    expected = len(save(whole))
-    if len(words) != expected:
-        raise ValueError(f"its state has {len(words)} words, not {expected}")
-    _refill(whole, iter(words))
+    remaining = iter(words)
+    try:
+        _refill(whole, remaining)
+    except StopIteration:
+        raise ValueError(f"its state of {len(words)} words is too short") from None
+    if list(remaining):
+        raise ValueError(f"its state of {len(words)} words is too long")
 
 
 def _names(part: object) -> list[str]:
@@ -36,6 +43,8 @@ def _flatten(part: object, words: list[int]) -> None:
     for item in items:
         if isinstance(item, int):
             words.append(int(item))
+            if isinstance(part, Dormant) and not item:
+                return
         else:
             _flatten(item, words)
 
@@ -49,5 +58,8 @@ def _refill(part: object, words: Iterator[int]) -> object:
         items = [_refill(item, words) for item in part]
         return tuple(items) if isinstance(part, tuple) else items
     for name in _names(part):
-        setattr(part, name, _refill(getattr(part, name), words))
+        value = _refill(getattr(part, name), words)
+        setattr(part, name, value)
+        if isinstance(part, Dormant) and not value:
+            break
     return part

@@ -11,6 +11,22 @@ MAG_UNUSED: Final = 0
 MAG_IN_USE: Final = 1
 MAG_DISTURBED: Final = 2
 
+AID_ABSENT: Final = 0
+AID_IN_USE: Final = 1
+AID_WAITING: Final = 2  # for the vehicle to move off, to accelerate, or to stop slipping
+AID_CONTRADICTED: Final = 3
+
+
+class AidStatus:
+    """Of the odometry, or of the receiver's velocity."""
+
+    def __init__(self) -> None:
+        self.state: i64 = AID_ABSENT
+        self.losses: i64 = 0  # how often it has been let go for disagreeing
+        self.turned: i64 = 0  # by what binary angle its axes are off, if that is all that is wrong
+        self.too_large = False  # its accelerations, beside the IMU's
+        self.too_small = False
+
 
 class Status:
     """As of when it was asked for, but for `counts`, which go on counting."""
@@ -29,6 +45,12 @@ class Status:
         self.rates_in_degrees = False
         self.rates_absent = False
         self.discordant = False  # gravity keeps overruling the gyro
+
+        self.heading_source: i64 = 0  # as in Checkpoint
+        self.odometry = AidStatus()
+        self.wheel_scale: i64 = 0  # Q2.30: the share by which it reads too much
+        self.velocity = AidStatus()
+        self.north_known = False  # from that velocity
 
         self.magnetometer: i64 = MAG_UNUSED
         self.magnetometer_unfit = False

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from quat_attitude.core.trig import wrap
-from quat_attitude.engine.checkpoint import COMPASS, RECKONED, REFERENCE, Checkpoint
+from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED, REFERENCE, Checkpoint
 from quat_attitude.settings import Change
 from quat_attitude.wire import edge
 from quat_attitude.wire.config import SOURCES
@@ -97,7 +97,13 @@ _TIME = _Nanoseconds(-LATEST_NS, LATEST_NS)
 _ANGLE_STDDEV = _Amount(edge.PER_UNIT, 1.9, 0)
 _ERRORS, _ERROR_STDDEVS = _Vector(edge.PER_UNIT, 1.9), _Vector(edge.PER_UNIT, 1.9, 0)
 _FIELD, _FIELD_STDDEVS = _Vector(edge.PER_TESLA, 0.003), _Vector(edge.PER_TESLA, 0.003, 0)
-_HEADING_SOURCES = {"none": RECKONED, "magnetometer": COMPASS, "reference": REFERENCE}
+_ARM, _ARM_STDDEVS = _Vector(edge.PER_METRE, 100), _Vector(edge.PER_METRE, 100, 0)
+_HEADING_SOURCES = {
+    "none": RECKONED,
+    "magnetometer": COMPASS,
+    "reference": REFERENCE,
+    "velocity": RECEIVER,
+}
 
 # For each stored name, the Checkpoint's attribute and its kind.
 _NAMES: dict[str, tuple[str, _Kind]] = {
@@ -124,6 +130,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "heading_zero": ("heading_zero", _ANGLE),
     "north": ("north", _ANGLE),
     "yaw_offset": ("yaw_offset", _ANGLE),
+    "declination": ("declination", _ANGLE),
     "gyro_bias": ("gyro_bias", _ERRORS),
     "gyro_bias_stddev": ("gyro_bias_stddev", _ERROR_STDDEVS),
     "gyro_bias_doubt": ("gyro_bias_doubt", _ERRORS),
@@ -133,6 +140,14 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "accel_bias_stddev": ("accel_bias_stddev", _ERROR_STDDEVS),
     "cruise": ("cruise", _Vector(edge.PER_M_S, 1000)),
     "cruise_stddev": ("cruise_stddev", _Vector(edge.PER_M_S, 1000, 0)),
+    "wheels": ("wheels", _ERRORS),
+    "wheels_stddev": ("wheels_stddev", _ERROR_STDDEVS),
+    "wheel_arm": ("wheel_arm", _ARM),
+    "wheel_arm_stddev": ("wheel_arm_stddev", _ARM_STDDEVS),
+    "antenna_arm": ("antenna_arm", _ARM),
+    "antenna_arm_stddev": ("antenna_arm_stddev", _ARM_STDDEVS),
+    "aid_delays": ("aid_delays", _ERRORS),
+    "aid_delays_stddev": ("aid_delays_stddev", _ERROR_STDDEVS),
     "field": ("field", _FIELD),
     "field_stddev": ("field_stddev", _FIELD_STDDEVS),
     "iron": ("iron", _FIELD),

@@ -89,7 +89,15 @@ def _options(args: Namespace) -> Options:
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:
         print(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.", file=sys.stderr)
-    return Options(args.topic, defaults, overrides, dict(args.column), args.time_unit)
+    return Options(
+        args.topic,
+        defaults,
+        overrides,
+        dict(args.column),
+        args.time_unit,
+        args.odometry,
+        args.velocity,
+    )
 
 
 def _replay(

@@ -32,6 +32,8 @@ class Options:
     overrides: Change = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
+    odometry: str | None = None
+    velocity: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Replay:
     def __init__(self, path: Path, stack: ExitStack, options: Options) -> None:
         self.bag = storage.Bag(path, stack) if is_bag(path) else None
         self.recording: Recording
+        aids = {topics.ODOMETRY: options.odometry, topics.VELOCITY: options.velocity}
         if self.bag is None:
             self.recording = CsvRecording(
                 path, stack, options.topic, options.columns, options.time_unit
@@ -93,7 +96,12 @@ class Replay:
                 self.bag, journal, options.defaults | options.overrides
             )
         else:
-            self.recording = BagRecording(self.bag, options.topic)
+            self.recording = BagRecording(self.bag, {topics.RAW: options.topic, **aids})
+        if any(aids.values()) and not isinstance(self.recording, BagRecording):
+            raise InputError(
+                "--odometry and --velocity name topics beside a bag's Imu topic. A journal holds "
+                "what the node used; in a CSV file, give --column speed=TITLE or ve=TITLE"
+            )
         values = options.defaults | self.recording.stated | options.overrides
         self.settings = Settings().updated(values)
 

@@ -32,8 +32,8 @@ class Health:
         self._rose: dict[str, tuple[int, int]] = {}  # for each counter, its value and since when
         self._logged_ns: dict[str, int] = {}
 
-    def update(self, status: Status, silence: Finding | None, now_ns: int, stamp_ns: int) -> None:
-        found = findings.find(status) + ([silence] if silence else [])
+    def update(self, status: Status, more: list[Finding], now_ns: int, stamp_ns: int) -> None:
+        found = findings.find(status) + more
         current = sorted(
             (each for each in found if self._is_current(each, now_ns)), key=lambda f: -f.level
         )
@@ -92,6 +92,12 @@ class Health:
             "yaw_stddev": math.sqrt(yaw),
             "at_rest": int(status.at_rest),
             "magnetometer_state": status.magnetometer,
+            "odometry_state": status.odometry.state,
+            "odometry_losses": status.odometry.losses,
+            "wheel_scale": 1 + int(status.wheel_scale) / edge.PER_UNIT,
+            "velocity_state": status.velocity.state,
+            "velocity_losses": status.velocity.losses,
+            "heading_source": status.heading_source,
         }
         text = " ".join(finding.text for finding in current) or "OK"
         return self._status("attitude", current[0].level if current else NOTE, text, values)

@@ -20,7 +20,7 @@ from launch.event_handlers import OnProcessExit, OnProcessIO, OnShutdown
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
-from quat_attitude import simulation
+from quat_attitude import findings, simulation
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
 
@@ -32,12 +32,24 @@ _PLAYER_HISTORY = 5000  # covers the time that matching takes
 def common_arguments(imu_topic: str, use_sim_time: str) -> list[Any]:
     return [
         DeclareLaunchArgument("imu_topic", default_value=imu_topic, description="The Imu topic."),
+        *(
+            DeclareLaunchArgument(
+                name, default_value="", description=f"The topic to read as {topic}."
+            )
+            for topic, name in topics.LAUNCH_ARGUMENTS.items()
+        ),
         DeclareLaunchArgument("params_file", default_value="", description="A YAML of settings."),
         DeclareLaunchArgument("namespace", default_value="", description="The node's namespace."),
         DeclareLaunchArgument(
             "use_sim_time", default_value=use_sim_time, description="Follow /clock: true or false."
         ),
     ]
+
+
+def given_inputs(arguments: dict[str, str]) -> dict[str, str]:
+    """Give the topic that the user has named for each input, where they have."""
+    names = {topics.RAW: "imu_topic", **topics.LAUNCH_ARGUMENTS}
+    return {topic: arguments[name] for topic, name in names.items() if arguments[name]}
 
 
 def attitude_node(
@@ -47,7 +59,7 @@ def attitude_node(
     actions, remappings = [], dict(inputs)
     namespace = arguments["namespace"].strip("/")
     ours = f"/{namespace}/{topics.IMU}".replace("//", "/")
-    if inputs[topics.RAW] in (topics.IMU, ours):
+    if inputs.get(topics.RAW) in (topics.IMU, ours):
         remappings[topics.IMU] = topics.IMU_MOVED
         actions.append(LogInfo(msg=f"The input is {topics.IMU}, so ours is on {topics.IMU_MOVED}."))
     parameters: list[Any] = []
@@ -77,10 +89,13 @@ def replay(
     """Give the actions that play a bag's inputs through the node, and stop when it ends."""
     recorded = _recorded_topics(bag)
     try:
-        inputs = topics.choose_inputs(recorded, arguments["imu_topic"], "imu_topic:=")
+        inputs = topics.choose_inputs(recorded, given_inputs(arguments), "imu_topic:=")
     except topics.TopicError as error:
         raise ValueError(f"Cannot replay {bag}: {error}.") from None
     *actions, node = attitude_node(arguments, inputs, lossless=True)
+    for aid, argument in topics.LAUNCH_ARGUMENTS.items():
+        if aid not in inputs and (offers := topics.offers(recorded, aid)):
+            actions.append(LogInfo(msg=findings.unused_aid(aid, offers, f"give {argument}:=").text))
 
     # With history on both sides, nothing played before the two have matched is lost.
     played = [*inputs.values(), *topics.named(recorded, topics.TF_STATIC)]

@@ -20,7 +20,9 @@ from std_srvs.srv import Trigger
 from quat_attitude.build import describe_build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.status import AID_ABSENT
 from quat_attitude.ros import parameters, ports
+from quat_attitude.ros.graph import Graph
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
 from quat_attitude.ros.waitset import Handler, RawReader, raw_publish
@@ -59,6 +61,9 @@ class AttitudeNode:
         self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
         self._health = Health(self.node, self._now_ns)
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
+        self._graph = Graph(self.node, self._now_ns)
+        self._velocity_type = topics.TYPES[topics.VELOCITY]
+        self._subscriptions: dict[str, Any] = {}
         self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
         self.node.create_service(Trigger, "~/reset", self._service(inputs.RESET, "Started afresh"))
         self.node.create_service(Trigger, "~/zero_yaw", self._service(inputs.ZERO_YAW, "Yaw is 0"))
@@ -106,20 +111,23 @@ class AttitudeNode:
                 )
 
     def _subscribe(self) -> list[tuple[Any, Handler]]:
-        handlers = {topic: self._handler(row) for topic, row in inputs.BY_TOPIC.items()}
+        sources = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
         if self._settings.mounting_from_tf():
-            handlers[topics.TF_STATIC] = self._on_transforms
-        clocks = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
-        return clocks + [
-            (ports.subscription(self.node, self._settings, topic), handler)
-            for topic, handler in handlers.items()
+            transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
+            sources.append((transforms, self._on_transforms))
+        return [
+            *sources,
+            *(self._listen(row, topics.TYPES[t]) for t, row in inputs.BY_TOPIC.items()),
         ]
 
-    def _handler(self, row: Input) -> Handler:
+    def _listen(self, row: Input, kind: str) -> tuple[Any, Handler]:
+        """Subscribe to an input with one of its types, in place of any other."""
+        decode = row.decoders[kind]
+
         def handle(data: bytes) -> None:
             try:
                 decoder = CDR_DECODERS[data[1] & 1]
-                stamp_ns, values = row.decode(decoder, data)
+                stamp_ns, values = decode(decoder, data)
             except (struct.error, IndexError):
                 self.node.get_logger().error("Skipped a damaged message.", throttle_duration_sec=5)
                 return
@@ -127,7 +135,18 @@ class AttitudeNode:
                 self._follow(decoder, data)
             self._feed((row, self._watchdog.arrival(self._now_ns), stamp_ns, values))
 
-        return handle
+        if row.topic in self._subscriptions:
+            self.node.destroy_subscription(self._subscriptions[row.topic])
+        self._subscriptions[row.topic] = ports.subscription(
+            self.node, self._settings, row.topic, kind
+        )
+        return self._subscriptions[row.topic], handle
+
+    def _match_velocity_type(self) -> None:
+        kind = self._graph.velocity_type(self._velocity_type)
+        if kind != self._velocity_type:
+            self._velocity_type, old = kind, self._subscriptions[topics.VELOCITY]
+            self._reader.replace(old, lambda: self._listen(inputs.VELOCITY, kind))
 
     def _follow(self, decoder: Decoder, imu_message: bytes) -> None:
         frame = self._outputs.sensor_frame
@@ -195,7 +214,10 @@ class AttitudeNode:
         if self._watchdog.silent and status.latest.has_setpoint:
             self._command_zero()
         silence = self._watchdog.finding(self._now_ns, status.counts)
-        self._health.update(status, silence, self._now_ns, self._watchdog.ros_time())
+        if status.velocity.state == AID_ABSENT:
+            self._match_velocity_type()
+        more = [*([silence] if silence else []), *self._graph.unused_aids(self._now_ns)]
+        self._health.update(status, more, self._now_ns, self._watchdog.ros_time())
 
     def _fall_silent(self) -> None:
         self._feed((inputs.SILENCE, 0, 0, ()))

@@ -24,8 +24,9 @@ _OVERRIDABLE = QoSOverridingOptions(
 )
 
 
-def message_class(topic: str) -> Any:
-    package, _, name = topics.TYPES[topic].split("/")
+def message_class(topic: str, kind: str = "") -> Any:
+    """Give the class of a topic's usual type, or of another that it takes."""
+    package, _, name = (kind or topics.TYPES[topic]).split("/")
     return getattr(importlib.import_module(f"{package}.msg"), name)
 
 
@@ -42,7 +43,7 @@ def publisher(node: Any, settings: Settings, topic: str) -> Any:
     return node.create_publisher(kind, topic, qos, qos_overriding_options=_OVERRIDABLE)
 
 
-def subscription(node: Any, settings: Settings, topic: str) -> Any:
+def subscription(node: Any, settings: Settings, topic: str, kind: str = "") -> Any:
     """Create a subscription for the raw reader: best-effort, so that any publisher connects."""
     qos = QoSProfile(depth=_LIVE_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
     if topic == topics.TF_STATIC:
@@ -50,7 +51,7 @@ def subscription(node: Any, settings: Settings, topic: str) -> Any:
     elif settings.lossless:
         qos = _latched(LOSSLESS_DEPTH)
     return node.create_subscription(
-        message_class(topic),
+        message_class(topic, kind),
         topic,
         lambda _: None,
         qos,

@@ -68,6 +68,14 @@ class RawReader:
             del heads[index]
             self._sources[index][2](data)
 
+    def replace(self, old: Any, subscribe: Callable[[], tuple[Any, Handler]]) -> None:
+        """Read another subscription in place of one that `subscribe` first destroys."""
+        index = [handle for handle, _, _ in self._sources].index(old.handle)
+        self._wait_set.clear_entities()
+        self._heads.pop(index, None)
+        new, handler = subscribe()
+        self._sources[index] = new.handle, new.msg_type, handler
+
     def close(self) -> None:
         self._wait_set.destroy_when_not_in_use()
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.core.scalar import LIMIT
-from quat_attitude.engine.batch import Vectors, feed_rows
+from quat_attitude.engine.batch import Aids, Vectors, feed_rows
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.wire import edge
-from quat_attitude.wire.inputs import ABSURD, ABSURD_TESLA, per_gyro_unit
+from quat_attitude.wire.inputs import ABSURD, ABSURD_SPEED, ABSURD_TESLA, UNMEASURED, per_gyro_unit
 
 Rows = NDArray[np.float64]  # N×3
 
@@ -19,22 +21,34 @@ def feed(
     stamp_ns: NDArray[np.int64],
     gyro: Rows,
     accel: Rows,
-    mag: Rows | None,
+    aids: Mapping[str, Rows],
     emit: Emit,
 ) -> None:
-    """Feed a sample for each stamp. `mag` is NaN in rows that have no reading."""
+    """Feed a sample for each stamp. `aids` has any of `estimate`'s optional arrays, by name."""
     rates, has_rates = _to_fixed(gyro, per_gyro_unit(pipeline.config), ABSURD)
-    fields = Vectors(b"", False, bytes(len(stamp_ns)))
-    if mag is not None:
+    fields = odometry = velocity = variances = Vectors(b"", False, bytes(len(stamp_ns)))
+    if (mag := aids.get("mag")) is not None:
         fields = _narrow(_to_fixed(mag, edge.PER_TESLA, ABSURD_TESLA)[0], ~np.isnan(mag[:, 0]))
+    if (speed := aids.get("speed")) is not None:
+        odometry = _narrow(*_to_fixed(np.pad(speed, ((0, 0), (0, 2))), edge.PER_M_S, ABSURD_SPEED))
+    if (world_velocity := aids.get("world_velocity")) is not None:
+        velocity, variances = _velocity(world_velocity)
     feed_rows(
         pipeline,
         stamp_ns.astype("<i8").tobytes(),
         Vectors(rates.tobytes(), True, has_rates.tobytes()),
         _narrow(*_to_fixed(accel, edge.PER_M_S2, ABSURD)),
-        fields,
+        Aids(fields, odometry, velocity, variances),
         emit,
     )
+
+
+def _velocity(rows: Rows) -> tuple[Vectors, Vectors]:
+    """Give velocities, and variances that are unstated but where a part is not measured."""
+    measured = np.abs(rows) < ABSURD_SPEED
+    words, _ = _to_fixed(np.where(measured, rows, 0.0), edge.PER_M_S, ABSURD_SPEED)
+    variances = np.where(measured, 0, int(UNMEASURED * edge.PER_M2_S2)).astype("<i8")
+    return _narrow(words, ~np.isnan(rows[:, 0])), Vectors(variances.tobytes(), True, b"")
 
 
 def _to_fixed(

@@ -9,12 +9,15 @@ IMU_TYPE = "sensor_msgs/msg/Imu"
 MAG_TYPE = "sensor_msgs/msg/MagneticField"
 QUATERNION_TYPE = "geometry_msgs/msg/QuaternionStamped"
 POSE_TYPE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
+TWIST_TYPE = "geometry_msgs/msg/TwistStamped"
+TWIST_COVARIANCE_TYPE = "geometry_msgs/msg/TwistWithCovarianceStamped"
 JOURNAL_TYPE = "std_msgs/msg/UInt8MultiArray"
 
 Serialised = bytes | memoryview
 Stamped = tuple[int, tuple[float, ...]]  # a stamp in nanoseconds, and numbers
 
-_WITH_CHILD_FRAME = ("nav_msgs/msg/Odometry", "geometry_msgs/msg/TransformStamped")
+_WITH_CHILD_FRAME = (ODOMETRY_TYPE, "geometry_msgs/msg/TransformStamped")
 ORIENTED = (
     IMU_TYPE,
     QUATERNION_TYPE,
@@ -50,9 +53,6 @@ class Decoder:
         if layout not in self._layouts:
             self._layouts[layout] = struct.Struct(self._order + layout)
         return seconds * 1_000_000_000 + nanoseconds, self._layouts[layout].unpack_from(data, start)
-
-    def stamp_alone(self, data: Serialised) -> Stamped:
-        return self.read("", data)
 
     def frame(self, data: Serialised) -> str:
         """Give the frame's name, without the slash that tf2 refuses."""

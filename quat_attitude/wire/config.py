@@ -33,7 +33,8 @@ def apply_change(pipeline: Pipeline, settings: Settings, change: Change) -> Sett
 
 def to_config(s: Settings) -> Config:
     mag_bias = s.mag_bias_x, s.mag_bias_y, s.mag_bias_z
-    yaw_offset = to_fixed(s.yaw_offset, PER_RADIAN) - to_fixed(s.declination, PER_RADIAN)
+    upwards = -1 if s.world_frame == "ned" else 1
+    declination = upwards * to_fixed(s.declination, PER_RADIAN)
     margin = to_fixed(s.gimbal_margin_deg, edge.PER_DEGREE)
     hysteresis = to_fixed(_GIMBAL_HYSTERESIS_DEG, edge.PER_DEGREE)
     restart = s.restart_on_time_jump
@@ -61,7 +62,8 @@ def to_config(s: Settings) -> Config:
         mag_bias_stated=any(mag_bias),
         z_down=s.world_frame == "ned",
         north=QUARTER_TURN if s.world_frame == "enu" else 0,
-        yaw_offset=-yaw_offset if s.world_frame == "ned" else yaw_offset,
+        yaw_offset=upwards * to_fixed(s.yaw_offset, PER_RADIAN) - declination,
+        declination=declination,
         sequence=Sequence(s.euler_sequence),
         gimbal_raise_below=_half_sine_squared(margin),
         gimbal_clear_above=_half_sine_squared(margin + hysteresis),

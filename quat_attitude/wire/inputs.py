@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from quat_attitude.core import vector
+from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.magnetometer import MagneticField
+from quat_attitude.engine.aids.odometry import Odometry
+from quat_attitude.engine.aids.receiver import ReceiverVelocity
 from quat_attitude.engine.aids.reference import Reference
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.pipeline import Emit, Pipeline
@@ -17,11 +20,16 @@ from quat_attitude.wire import cdr, edge
 from quat_attitude.wire.cdr import Decoder, Serialised, Stamped
 
 Values = tuple[float, ...]  # as they came, with NaN for a quantity that was marked absent
+Decode = Callable[[Decoder, Serialised], Stamped]
 
 # What a ROS stamp can hold. The difference of two times within ±this fits a word.
 LATEST_NS: Final = 4_300_000_000_000_000_000
 ABSURD: Final = 1e4  # no rate or acceleration is this large, in any of the units we take
 ABSURD_TESLA: Final = 0.002
+ABSURD_SPEED: Final = 250.0
+UNMEASURED: Final = 1e6  # a variance, for a part of a velocity that is missing
+
+_TURNING: Final = 0.003  # rad/s
 
 
 class Input:
@@ -33,17 +41,15 @@ class Input:
         count: int,
         feed: Callable[[Pipeline, int, int, Values, Emit], None],
         topic: str = "",
-        message_type: str = "",
-        decode: Callable[[Decoder, Serialised], Stamped] = Decoder.stamp_alone,
+        decoders: dict[str, Decode] | None = None,
         roles: tuple[str, ...] = (),
     ) -> None:
         self.record = record  # its kind in the journal, which is never given to another
         self.count = count  # of its values
         self.feed = feed  # takes arrival, stamp and values across the edge, into the engine
         self.topic = topic
-        self.message_type = message_type
-        self.decode = decode
-        self.roles = roles  # of its values as CSV columns
+        self.decoders = decoders or {}  # for each message type that it takes, the usual one first
+        self.roles = roles  # of its leading values as CSV columns
 
 
 # The input, arrival_ns, stamp_ns and values.
@@ -125,6 +131,45 @@ def _refer(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: 
         pipeline.measure(Reference(stamp_ns, (0, 0, 0, 0), vector.zero()))
 
 
+def _decode_odometry(decoder: Decoder, data: Serialised) -> Stamped:
+    return decoder.read("344x3d16xdd48xd48xd", data, child_frame=True)
+
+
+def _feed_odometry(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
+    velocity, variances = _velocity((v[0], v[1], v[2]), (v[4], v[5], v[6]))
+    pipeline.measure(Odometry(stamp_ns, velocity, variances, abs(v[3]) > _TURNING))
+
+
+def _decode_velocity(decoder: Decoder, data: Serialised) -> Stamped:
+    return decoder.read("3d24xd48xd48xd", data)
+
+
+def _decode_bare_velocity(decoder: Decoder, data: Serialised) -> Stamped:
+    stamp_ns, values = decoder.read("3d", data)
+    return stamp_ns, (*values, 0.0, 0.0, 0.0)
+
+
+def _feed_velocity(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
+    velocity, variances = _velocity((v[0], v[1], v[2]), (v[3], v[4], v[5]))
+    pipeline.measure(ReceiverVelocity(stamp_ns, velocity, variances))
+
+
+def _velocity(speeds: edge.Floats3, variances: edge.Floats3) -> tuple[Vec, Vec]:
+    x, xx = _if_measured(speeds[0], variances[0])
+    y, yy = _if_measured(speeds[1], variances[1])
+    z, zz = _if_measured(speeds[2], variances[2])
+    return edge.to_vec((x, y, z), edge.PER_M_S), edge.to_variances((xx, yy, zz), edge.PER_M2_S2)
+
+
+def _if_measured(speed: float, variance: float) -> tuple[float, float]:
+    usable = abs(speed) < ABSURD_SPEED and 0.0 <= variance < UNMEASURED
+    return (speed, variance) if usable else (0.0, UNMEASURED)
+
+
 def _mount(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     pipeline.mount(edge.to_direction((v[0], v[1], v[2], v[3])))
 
@@ -142,15 +187,36 @@ def _zero_yaw(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
 
 
 _IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
+_VELOCITY_DECODERS: Final[dict[str, Decode]] = {
+    cdr.TWIST_COVARIANCE_TYPE: _decode_velocity,
+    cdr.TWIST_TYPE: _decode_bare_velocity,
+}
 
-IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", cdr.IMU_TYPE, _decode_imu, _IMU_ROLES)
-MAG: Final = Input(2, 3, _feed_mag, "imu/mag", cdr.MAG_TYPE, _decode_mag, ("mx", "my", "mz"))
-SETPOINT: Final = Input(3, 4, _aim, "attitude/setpoint", cdr.QUATERNION_TYPE, _decode_setpoint)
-REFERENCE: Final = Input(4, 7, _refer, "attitude/reference", cdr.POSE_TYPE, _decode_reference)
+IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", {cdr.IMU_TYPE: _decode_imu}, _IMU_ROLES)
+MAG: Final = Input(2, 3, _feed_mag, "imu/mag", {cdr.MAG_TYPE: _decode_mag}, ("mx", "my", "mz"))
+SETPOINT: Final = Input(3, 4, _aim, "attitude/setpoint", {cdr.QUATERNION_TYPE: _decode_setpoint})
+REFERENCE: Final = Input(4, 7, _refer, "attitude/reference", {cdr.POSE_TYPE: _decode_reference})
 MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
 SILENCE: Final = Input(6, 0, _silence)
 RESET: Final = Input(7, 0, _reset)
 ZERO_YAW: Final = Input(8, 0, _zero_yaw)
+ODOMETRY: Final = Input(
+    9, 7, _feed_odometry, "attitude/odometry", {cdr.ODOMETRY_TYPE: _decode_odometry}, ("speed",)
+)
+VELOCITY: Final = Input(
+    10, 6, _feed_velocity, "attitude/velocity", _VELOCITY_DECODERS, ("ve", "vn", "vu")
+)
 
-TABLE: Final = [IMU, MAG, SETPOINT, REFERENCE, MOUNTING, SILENCE, RESET, ZERO_YAW]
+TABLE: Final = [
+    IMU,
+    MAG,
+    SETPOINT,
+    REFERENCE,
+    MOUNTING,
+    SILENCE,
+    RESET,
+    ZERO_YAW,
+    ODOMETRY,
+    VELOCITY,
+]
 BY_TOPIC: Final = {row.topic: row for row in TABLE if row.topic}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from quat_attitude.wire import inputs
@@ -10,6 +11,8 @@ from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, MAG_TYPE, QUATERNION_
 RAW = inputs.IMU.topic
 MAG = inputs.MAG.topic
 SETPOINT = inputs.SETPOINT.topic
+ODOMETRY = inputs.ODOMETRY.topic
+VELOCITY = inputs.VELOCITY.topic
 TF_STATIC = "/tf_static"
 
 ATTITUDE = "attitude"
@@ -24,7 +27,7 @@ RPY = "imu/rpy/filtered"
 TF = "/tf"
 
 TYPES = {
-    **{topic: row.message_type for topic, row in inputs.BY_TOPIC.items()},
+    **{topic: next(iter(row.decoders)) for topic, row in inputs.BY_TOPIC.items()},
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     ATTITUDE: QUATERNION_TYPE,
     IMU: IMU_TYPE,
@@ -37,9 +40,35 @@ TYPES = {
     TF: "tf2_msgs/msg/TFMessage",
 }
 
+# How the user names the topic of an optional input.
+LAUNCH_ARGUMENTS = {MAG: "mag_topic", ODOMETRY: "odometry_topic", VELOCITY: "velocity_topic"}
+OPTIONS = {ODOMETRY: "--odometry", VELOCITY: "--velocity"}
+
+# The names of topics that are worth suggesting. A twist is as often a command, and a filter's
+# odometry is made from our own output.
+_OFFERS = {
+    ODOMETRY: re.compile(r"(?!.*(filtered|gps|gnss|global|truth)).*"),
+    VELOCITY: re.compile(r"(?!.*cmd).*(gps|gnss|fix|navsat|/vel$)"),
+}
+
 
 class TopicError(ValueError):
     """A recording does not have the topic that is needed, or has several."""
+
+
+def takes(name: str, kind: str) -> bool:
+    """Tell whether one of our topics can have this message type."""
+    return (
+        kind in inputs.BY_TOPIC[name].decoders if name in inputs.BY_TOPIC else kind == TYPES[name]
+    )
+
+
+def offers(types: Mapping[str, str], name: str) -> list[str]:
+    """List the topics that might serve as an aid, but that we would not take unasked."""
+    pattern = _OFFERS.get(name)
+    return sorted(
+        t for t, kind in types.items() if pattern and takes(name, kind) and pattern.match(t.lower())
+    )
 
 
 def named(recorded: Mapping[str, str], name: str) -> list[str]:
@@ -47,7 +76,7 @@ def named(recorded: Mapping[str, str], name: str) -> list[str]:
     return sorted(
         topic
         for topic, kind in recorded.items()
-        if kind == TYPES[name] and f"/{topic}".endswith("/" + name.lstrip("/"))
+        if takes(name, kind) and f"/{topic}".endswith("/" + name.lstrip("/"))
     )
 
 
@@ -56,12 +85,14 @@ def same(recorded: Mapping[str, str], wanted: str) -> str | None:
     return next((topic for topic in recorded if topic.lstrip("/") == wanted.lstrip("/")), None)
 
 
-def choose_inputs(recorded: Mapping[str, str], wanted: str | None, option: str) -> dict[str, str]:
+def choose_inputs(
+    recorded: Mapping[str, str], wanted: Mapping[str, str | None], option: str
+) -> dict[str, str]:
     """Map our inputs to a recording's topics, given those with their types.
 
-    `option` is how the caller's user names a topic, for the error message.
+    `wanted` holds the user's own choices. `option` is how they name the IMU's, for an error.
     """
-    imu = _choose_imu(recorded, wanted, option)
+    imu = _choose_imu(recorded, wanted.get(RAW), option)
     mags = [topic for topic, kind in recorded.items() if kind == MAG_TYPE]
     # A magnetometer that lies nearer to another IMU belongs to that one.
     rivals = [topic for topic, kind in recorded.items() if kind == IMU_TYPE]
@@ -74,7 +105,19 @@ def choose_inputs(recorded: Mapping[str, str], wanted: str | None, option: str) 
             topics = [t for t in topics if _namespace_holds(t.removesuffix(name), imu, rivals)]
         if topics:
             chosen[name] = min(topics, key=lambda topic: (-_kinship(topic, imu), len(topic), topic))
-    return chosen
+    return chosen | {
+        name: _insist(recorded, name, topic) for name, topic in wanted.items() if topic
+    }
+
+
+def _insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
+    fitting = sorted(topic for topic, kind in recorded.items() if takes(name, kind))
+    found = same(recorded, wanted)
+    if found is None or found not in fitting:
+        kinds = " or ".join(kind.rpartition("/")[2] for kind in inputs.BY_TOPIC[name].decoders)
+        others = f", only {', '.join(fitting)}" if fitting else ""
+        raise TopicError(f"it has no {kinds} topic {wanted}{others}")
+    return found
 
 
 def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) -> str:
@@ -83,10 +126,7 @@ def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) ->
         others = ", ".join(sorted(recorded)[:12]) or "none"
         raise TopicError(f"it has no sensor_msgs/Imu messages (its topics: {others})")
     if wanted:
-        found = same(recorded, wanted)
-        if found is None or found not in imus:
-            raise TopicError(f"it has no Imu topic {wanted}, only {', '.join(imus)}")
-        return found
+        return _insist(recorded, RAW, wanted)
     best = imus if len(imus) == 1 else named(recorded, RAW)
     if len(best) != 1:
         raise TopicError(f"it has several Imu topics ({', '.join(imus)}); choose one with {option}")

@@ -28,7 +28,9 @@ def test_ties_limits_and_junk_convert_alike(unit):
     ]
     first, second = start(settings), start(settings)
     inputs.feed_all(first, events, one_by_one.append)
-    arrays.feed(second, motion.stamp_ns, motion.gyro, motion.accel, motion.mag, at_once.append)
+    arrays.feed(
+        second, motion.stamp_ns, motion.gyro, motion.accel, {"mag": motion.mag}, at_once.append
+    )
     assert len(at_once) > 1800
     assert list(map(pack_result, at_once)) == list(map(pack_result, one_by_one))
     assert first.save() == second.save()

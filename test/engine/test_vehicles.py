@@ -6,42 +6,13 @@ import numpy as np
 import pytest
 from helpers import misleading, ramp, rms, rotation, rows, run, tilt_deg, wxyz, yaw_deg
 from scipy.spatial.transform import Rotation
+from vehicles import CALIBRATED, CHEAP, Vehicle, bends, cruising, in_town
 
-from quat_attitude.simulation import GRAVITY, ease, from_angles, simulate
-
-CALIBRATED, CHEAP = np.radians([0.03, -0.05, 0.04]), np.radians([1.2, -0.8, 1.0])
-
-
-def vehicle(seconds, speed, heading, banks=False, rocking=0.006, hz=100):
-    """It moves along its x, and rocks by some rad/s. An aircraft banks into its turns."""
-    frequencies, phases = np.random.default_rng(7).uniform(2, 12, (2, 2, 5))
-
-    def attitude(t):
-        pitch, roll = (
-            rocking * np.clip(speed(t), 0, 1) * np.sum(np.sin(np.outer(t, f) + p) / f, axis=1)
-            for f, p in zip(frequencies, phases, strict=True)
-        )
-        turning = (heading(t + 0.01) - heading(t - 0.01)) / 0.02
-        return from_angles(
-            heading(t), pitch, roll - banks * np.arctan(speed(t) * turning / GRAVITY)
-        )
-
-    def velocity(t):
-        return speed(t)[:, None] * np.c_[np.cos(heading(t)), np.sin(heading(t)), 0 * t]
-
-    return simulate(attitude, seconds, hz, velocity)
+from quat_attitude.simulation import ease
 
 
-def in_town(t):
-    return 9 + 4 * np.sin(0.21 * t) + 2 * np.sin(0.5 * t + 1)
-
-
-def bends(t):
-    return 1.5 * (ease(t, -4, 5) - ease(t, 25, 33) + ease(t, 50, 60) + ease(t, 85, 93))
-
-
-def cruising(speed):
-    return lambda t: speed + 0 * t
+def vehicle(*arguments, **more):
+    return Vehicle(*arguments, **more).motion
 
 
 VEHICLES = {

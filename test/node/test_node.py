@@ -9,6 +9,7 @@ from helpers import angle_deg, rotation, rows, still, tumbling, wxyz, yaw_deg
 from rcl_interfaces.srv import DescribeParameters
 from rig import (
     NodeProcess,
+    aid_message,
     imu_message,
     running,
     stamp_of,
@@ -18,13 +19,15 @@ from rig import (
     xyz_of,
 )
 from rosgraph_msgs.msg import Clock
+from vehicles import Vehicle
 
 from quat_attitude import estimate
 from quat_attitude.journal.block import Block
 from quat_attitude.journal.recompute import recompute
+from quat_attitude.ros.ports import message_class
 from quat_attitude.settings import SPECS
-from quat_attitude.simulation import loop, simulate, turn
-from quat_attitude.wire import topics
+from quat_attitude.simulation import ease, loop, simulate, turn
+from quat_attitude.wire import cdr, topics
 
 FLIGHT = simulate(loop, 7, 50).with_noise(gyro_bias=(0.004, 0, 0))
 TRACK = estimate(FLIGHT.stamp_ns, FLIGHT.gyro, FLIGHT.accel)
@@ -204,3 +207,23 @@ def test_rates_in_degrees_are_an_error_with_no_usable_orientation_and_no_command
     assert len(unusable) > 100
     assert not unusable & {stamp_of(m) for m in attitude}
     assert {xyz_of(m.twist.angular) for m in command if stamp_of(m) in unusable} == {(0, 0, 0)}
+
+
+@pytest.mark.parametrize("kind", [cdr.TWIST_COVARIANCE_TYPE, cdr.TWIST_TYPE])
+def test_a_receiver_of_either_type_gives_north_and_unused_odometry_is_pointed_out(kind):
+    car = Vehicle(14, lambda t: 8 * ease(t, 2, 7), lambda t: 1 + 0 * t, hz=25)
+    aids = {event[2]: (topics.VELOCITY, aid_message(event, kind)) for event in car.receiver()}
+    with running() as rig:
+        rig.node.create_publisher(message_class(topics.ODOMETRY), "odom", 1)
+        rig.node.create_publisher(message_class(topics.COMMAND), "cmd_vel", 1)
+        attitude = rig.listen(topics.ATTITUDE)
+        rig.connect(topics.RAW, topics.VELOCITY, best_effort=True, kinds={topics.VELOCITY: kind})
+        rig.play(car.motion.with_noise(), attitude, aids=aids)
+        status, values = rig.status(f"launch with odometry_topic:={rig.namespace}/odom")
+    assert yaw_deg(wxyz_of(attitude)[-1]) == pytest.approx(57.3, abs=3)
+    assert (values["velocity_state"], values["heading_source"], values["odometry_state"]) == (
+        1,
+        3,
+        0,
+    )
+    assert "cmd_vel" not in status.message

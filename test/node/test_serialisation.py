@@ -53,9 +53,11 @@ def test_messages_without_a_header(length):
 
 
 def test_what_rclpy_writes_is_what_we_read():
-    def decoded(row, message):
+    def decoded(row, message, kind=None):
         data = serialize_message(message)
-        stamp_ns, values = row.decode(CDR_DECODERS[data[1] & 1], data)
+        stamp_ns, values = row.decoders[kind or topics.TYPES[row.topic]](
+            CDR_DECODERS[data[1] & 1], data
+        )
         assert stamp_ns == stamp_of(message)
         assert CDR_DECODERS[1].frame(data) == message.header.frame_id
         return values
@@ -79,3 +81,14 @@ def test_what_rclpy_writes_is_what_we_read():
         assert decoded(inputs.MAG, mag) == xyz_of(mag.magnetic_field)
         assert decoded(inputs.SETPOINT, aim) == (1, 2, 3, 4)
         assert decoded(inputs.REFERENCE, pose) == (1, 2, 3, 4, 5, 6, 7)
+
+        odometry, velocity = (stamped(t, STAMP, frame) for t in (topics.ODOMETRY, topics.VELOCITY))
+        bare = stamped(topics.VELOCITY, STAMP, frame, cdr.TWIST_TYPE)
+        odometry.child_frame_id = frame[1:] + "base"
+        for twist in (odometry.twist.twist, velocity.twist.twist, bare.twist):
+            fill(twist.linear, "xyz", (1, 2, 3))
+            fill(twist.angular, "xyz", (8, 9, 4))
+        odometry.twist.covariance = velocity.twist.covariance = np.diag(np.arange(5.0, 11)).ravel()
+        assert decoded(inputs.ODOMETRY, odometry) == (1, 2, 3, 4, 5, 6, 7)
+        assert decoded(inputs.VELOCITY, velocity) == (1, 2, 3, 5, 6, 7)
+        assert decoded(inputs.VELOCITY, bare, cdr.TWIST_TYPE) == (1, 2, 3, 0, 0, 0)

@@ -30,9 +30,10 @@ class MagneticField(Measurement):
             counts.bad_mags += 1
         elif wanted and not clock.holding:
             ahead_ns = self.stamp_ns - clock.stamp_ns
-            estimator.heading.compass.add(
-                vector.saturate(vector.sub(self.field, config.mag_bias), LIMIT),
-                quaternion.to_matrix(estimator.strapdown.attitude),
-                estimator.rate,
-                ratio(ahead_ns, SECOND) if magnitude(ahead_ns) < _SAME_CLOCK_NS else 0,
-            )
+            for estimator in run.estimators():
+                estimator.heading.compass.add(
+                    vector.saturate(vector.sub(self.field, config.mag_bias), LIMIT),
+                    quaternion.to_matrix(estimator.strapdown.attitude),
+                    estimator.rate,
+                    ratio(ahead_ns, SECOND) if magnitude(ahead_ns) < _SAME_CLOCK_NS else 0,
+                )

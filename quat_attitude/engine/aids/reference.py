@@ -33,13 +33,20 @@ class Reference(Measurement):
             return
         if run.fresh or run.source == INPUT or config.source == GYRO:
             return
-        estimator = run.estimator
         timed = self.stamp_ns != 0 and not clock.by_arrival
-        then = estimator.attitude_before(clock.stamp_ns - self.stamp_ns if timed else 0)
+        late_ns = clock.stamp_ns - self.stamp_ns if timed else 0
+        sensor = multiply(quaternion.to_rotation(self.attitude), run.mounting)
+        self._refer(config, counts, run.estimator, sensor, late_ns)
+        if run.fallback.awake:
+            self._refer(config, Counts(), run.fallback.estimator, sensor, late_ns)
+
+    def _refer(
+        self, config: Config, counts: Counts, estimator: Estimator, sensor: Quat, late_ns: i64
+    ) -> None:
+        then = estimator.attitude_before(late_ns)
         if then is None:
             counts.untimely_references += 1
             return
-        sensor = multiply(quaternion.to_rotation(self.attitude), run.mounting)
         difference = multiply(sensor, conjugate(then))  # from the level frame to the reference's
 
         x, y, yaw = self.variances
@@ -51,6 +58,7 @@ class Reference(Measurement):
                 estimator.age_ns,
                 estimator.filter.drift_stddev(quaternion.to_matrix(then)[2]),
             )
+            estimator.heading.choose(estimator.yaw_variance)
             estimator.heading.aim(config)
             counts.realignments += 1 if verdict == REALIGNED else 0
             if verdict == OUTLIER:

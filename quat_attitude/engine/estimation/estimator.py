@@ -23,14 +23,16 @@ from quat_attitude.core.scalar import (
 from quat_attitude.core.trig import from_radians, wrap
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, Checkpoint
 from quat_attitude.engine.config import Config
+from quat_attitude.engine.estimation.easing import Easing
 from quat_attitude.engine.estimation.heading.drift import Drift
-from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE, Heading
-from quat_attitude.engine.estimation.history import History
+from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE, Heading, from_enu
+from quat_attitude.engine.estimation.history import History, Moment
 from quat_attitude.engine.estimation.recovery import Recovery
 from quat_attitude.engine.estimation.strapdown import PER_HALF_TURN, Strapdown
-from quat_attitude.engine.estimation.tilt import UNKNOWN_TILT, TiltFilter, tilt_by
+from quat_attitude.engine.estimation.tilt import UNKNOWN_TILT, TiltFilter, tilt_between, tilt_by
+from quat_attitude.engine.estimation.velocity.aiding import Aiding
 from quat_attitude.engine.estimation.window import PERIOD_NS, Window
 from quat_attitude.engine.status import MAG_DISTURBED, MAG_IN_USE, Status
 
@@ -51,9 +53,12 @@ class Estimator:
         self.filter = TiltFilter(config, attitude)
         self.recovery = Recovery()
         self.heading = Heading(wrap(config.yaw_offset))
+        self.aiding = Aiding()
         self.history = History()
+        self.gained: Vec = (0, 0, 0)  # velocity, in the windows that are closed
         self.corrections = attitude  # turns the gyro's own attitude into the strapdown's
         self.to_world: Quat = quaternion.about_axis(2, config.yaw_offset)  # from the level frame
+        self.easing = Easing()
         self.age_ns: i64 = 0
         self.levelled = config.has_initial
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
@@ -71,7 +76,7 @@ class Estimator:
         """Give the variance of tilt about either level axis, and that of yaw."""
         if not self.trusted():
             return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
-        tilt = self.tilt_variance + _UNMODELLED_VARIANCE
+        tilt = self.tilt_variance + _UNMODELLED_VARIANCE + self.easing.variance()
         # In the first second a heading source may still make yaw step.
         least = tilt if self.age_ns <= SECOND else _UNMODELLED_VARIANCE
         return tilt, max(least, self.heading.variance(self.yaw_variance))
@@ -83,7 +88,7 @@ class Estimator:
         self.rate = vector.saturate(vector.sub(rate, vector.scale_each(rate, errors.scale)), LIMIT)
         if step_ns == 0:
             self.window.start_from(gyro, accel)
-            self.history.remember(self.age_ns, self.gyro_attitude())
+            self.history.remember(self._now())
             return
         self.age_ns += step_ns
         self.strapdown.step(self.rate, step_ns)
@@ -92,24 +97,27 @@ class Estimator:
         if not vector.is_zero(accel):
             force = vector.apply(rotation, vector.sub(accel, vec_q30_to_q20(errors.accel_bias)))
             self.window.add_force(accel, force, step)
-        if self.heading.shown != self.heading.target:
+        if self.heading.shown != self.heading.target or not vector.is_zero(self.easing.tilt):
+            self.easing.decay(step_ns)
             self.heading.slew(config, self.age_ns, step_ns)
             self._join_frames()
         if self.age_ns >= self.history.due_ns:
-            self.history.remember(self.age_ns, self.gyro_attitude())
+            self.history.remember(self._now())
+
+    def due(self) -> bool:
+        return self.window.span_ns >= PERIOD_NS
 
     def correct(self, config: Config) -> None:
-        """Run the filters, if a window's worth of samples has come."""
+        """Run the filters, once a window's worth of samples is `due`."""
         window, errors = self.window, self.filter
-        if window.span_ns < PERIOD_NS:
-            return
-        self.window = window.following()
+        self.window, self.easing.held = window.following(), False
+        self.gained = vector.add(self.gained, window.velocity_gain())
         old_bias = errors.bias
         errors.predict(config, window)
         measured = window.accel_seconds > 0 and not self._recover(window)
         if measured:
-            errors.measure(window, self.strapdown.attitude)
-            self._regain(errors.standstill.regained_yaw)
+            self._measure(window)
+        self.aiding.close(errors, window)
         self.apply_correction()
         if measured:
             errors.adapt(window, self.strapdown.attitude)
@@ -117,6 +125,7 @@ class Estimator:
         up = vector.divided(window.rotation[2], window.seconds)
         bias_step = vector.dot(vector.sub(errors.bias, old_bias), up)
         self.heading.update(config, window, Drift(window, errors.drift_stddev(up), bias_step))
+        self.heading.choose(self.yaw_variance)
         self.heading.aim(config)
 
     def level(self, accel: Vec, mounting: Quat) -> None:
@@ -163,26 +172,36 @@ class Estimator:
         errors.lose_yaw(variance)
         self.heading.lose_yaw(variance)
         self.window.forget_force()
+        self.aiding.interrupt()
         self.recovery.shake()
         self._publish_variances()
 
     def zero_yaw(self, yaw: i64) -> None:
         """Take away the body's present yaw."""
         self.heading.turn_by_hand(-yaw)
-        self.yaw_variance = 0
-        self.filter.restart_yaw()
+        if not self.aiding.receiver.aligned:
+            self.yaw_variance = 0
+            self.filter.restart_yaw(0)
+        self._join_frames()
+
+    def show(self, attitude: Quat, held: bool) -> None:
+        """Show this attitude: `held` until the next correction, or only to ease off from."""
+        own = self.strapdown.attitude
+        self.easing.tilt, self.easing.held = tilt_between(own, attitude), held
+        eased = multiply(tilt_by(self.easing.tilt), own)
+        self.heading.shown = wrap(quaternion.twist(multiply(attitude, conjugate(eased))))
+        if held:
+            self.heading.target = self.heading.shown
         self._join_frames()
 
     def attitude_before(self, late_ns: i64) -> Quat | None:
         """Give the sensor's attitude in the level frame a moment ago, or None if too long ago."""
-        now = self.gyro_attitude()
-        then: Quat | None = None
-        if 0 < late_ns <= _LATEST_NS:
-            then = self.history.at(self.age_ns - late_ns, self.age_ns, now)
-        elif -_LATEST_NS < late_ns <= 0:
+        now = self._now()
+        if -_LATEST_NS < late_ns <= 0:
             ahead = vector.divided(vector.times(self.rate, -late_ns), PER_HALF_TURN)
-            then = multiply(now, quaternion.exp(ahead))
-        return None if then is None else multiply(self.corrections, then)
+            return multiply(self.corrections, multiply(now.attitude, quaternion.exp(ahead)))
+        then = self.history.at(self.age_ns - late_ns, now) if 0 < late_ns <= _LATEST_NS else None
+        return None if then is None else multiply(self.corrections, then.attitude)
 
     def apply_correction(self) -> None:
         """Apply what has just been measured."""
@@ -195,11 +214,14 @@ class Estimator:
         status.age_ns, status.levelled = self.age_ns, self.levelled
         status.at_rest = self.filter.standstill.resting
         status.discordant = self.recovery.discordant()
+        self.aiding.report(status)
+        status.wheel_scale = self.filter.installation.wheels[0]
+        status.heading_source, status.north_known = self.heading.source, self.heading.north_known
         compass = self.heading.compass
         status.magnetometer_unfit = compass.unfit()
         status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()
         heard = compass.started and compass.silent_ns <= _MAG_SILENCE_NS
-        if heard and not self.heading.reference.started:
+        if heard and self.heading.source == COMPASS:
             status.magnetometer = MAG_DISTURBED if compass.disturbed() else MAG_IN_USE
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
@@ -220,10 +242,30 @@ class Estimator:
         self._join_frames()
         if trusted:
             self.filter.resume(checkpoint, attitude)
+            if checkpoint.heading_source == RECEIVER:
+                stddev = min(checkpoint.yaw_stddev, ONE)
+                self.aiding.receiver.align(self.filter, wrap(-from_enu(config)), stddev)
+                self.heading.receiver_heard = True
+                self.heading.hear_receiver(self.aiding.receiver)
+                self.heading.choose(0)
         else:
             self.filter.start_again(attitude)
             self.filter.lose_yaw(UNKNOWN_VARIANCE if self.age_ns > SECOND else 0)
         self._publish_variances()
+
+    def _measure(self, window: Window) -> None:
+        aiding, errors = self.aiding, self.filter
+        if aiding.heard():
+            now, reckoned = self._now(), self.heading.reckoned
+            aiding.measure(errors, self.history, now, self.corrections, reckoned)
+            self.heading.hear_receiver(aiding.receiver)
+        errors.measure(window, self.strapdown.attitude, aiding.travel())
+        if not aiding.receiver.aligned:
+            self._regain(errors.standstill.regained_yaw)
+
+    def _now(self) -> Moment:
+        gained = vector.add(self.gained, self.window.velocity_gain())
+        return Moment(self.age_ns, self.gyro_attitude(), gained)
 
     def _recover(self, window: Window) -> bool:
         """Level afresh if the tilt is too wrong for a linear filter. Tell whether it was."""
@@ -253,10 +295,13 @@ class Estimator:
     def _start_again(self) -> None:
         self.filter.start_again(self.strapdown.attitude)
         self.window.forget_force()
+        self.aiding.interrupt()
         self._publish_variances()
 
     def _publish_variances(self) -> None:
-        self.tilt_variance, self.yaw_variance = self.filter.published_variances()
+        tilt, self.yaw_variance = self.filter.published_variances(self.aiding.in_use())
+        unseen = self.aiding.unseen_tilt()
+        self.tilt_variance = tilt + unseen * unseen
 
     def _reckon(self, yaw: i64) -> None:
         """Add a correction of yaw, in Q30 radians, to the heading that needs no source."""
@@ -266,6 +311,8 @@ class Estimator:
         self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
         self.corrections = quaternion.renormalize(multiply(change, self.corrections))
         self.recovery.turn(change)
+        if self.aiding.heard():
+            self.aiding.turn(change)
 
     def gyro_attitude(self) -> Quat:
         """Give the turn since the start, as the gyro alone has it."""
@@ -273,3 +320,5 @@ class Estimator:
 
     def _join_frames(self) -> None:
         self.to_world = quaternion.about_axis(2, self.heading.shown)
+        if not vector.is_zero(self.easing.tilt):
+            self.to_world = multiply(self.to_world, tilt_by(self.easing.tilt))

@@ -57,6 +57,10 @@ class Kalman:
         tiles = self.size * (self.size + 1) // 2
         self.tiles = [Tile(matrix.zero()) for _ in range(tiles)]  # the lower triangle, by rows
 
+    def use(self, states: i64) -> None:
+        """Work on the first so many states only. The rest cost nothing until they are used."""
+        self.size = (states + 2) // 3
+
     def covariance(self, i: i64, j: i64) -> i64:
         return component(matrix.row(self._tile(i // 3, j // 3), i % 3), j % 3)
 
@@ -107,6 +111,13 @@ class Kalman:
         for axis in range(3):
             self.reopen(first + axis, component(stddevs, axis))
 
+    def narrow_block(self, first: i64, stddevs: Vec) -> None:
+        """Take another's word for the states of a block, where it knows more than we do."""
+        for axis in range(3):
+            stddev = component(stddevs, axis)
+            if 0 < stddev * stddev < self.variance(first + axis):
+                self.reopen(first + axis, stddev)
+
     def couple(self, target: i64, source: i64, weights: Mat) -> None:
         """Propagate by F = I + one block: x[target] += weights · x[source], in Q2.30 up to 2.
 
@@ -136,12 +147,7 @@ class Kalman:
         blocks = self.blocks
         for i in range(self.size):
             blocks[i].gain = self._cross_covariance(i, h)
-        variance: i64 = 0
-        for term in h:
-            variance += vector.dot_wide(blocks[term.block].gain, term.weights)
-            residual -= vector.dot_wide(blocks[term.block].correction, term.weights)
-        stddev = sqrt(max(0, variance) + max(noise, _LEAST_NOISE))
-        sigmas = clamp(div(clamp(residual, _LARGEST_INNOVATION) * SIGMA, stddev), _MOST_SIGMAS)
+        sigmas, stddev = self._innovation(h, residual, noise)
         for i in range(self.size):
             block = blocks[i]
             u = block.gain = vector.saturate(vector.divided(block.gain, stddev), LIMIT)
@@ -149,6 +155,13 @@ class Kalman:
             for j in range(i + 1):
                 tile = self._stored(i, j)
                 tile.m = matrix.sub(tile.m, matrix.outer(u, blocks[j].gain))
+        return q40_to_q20(sigmas * sigmas)
+
+    def chi_square(self, h: list[Term], residual: i64, noise: i64) -> i64:
+        """Give what `measure` would, and change nothing."""
+        for term in h:
+            self.blocks[term.block].gain = self._cross_covariance(term.block, h)
+        sigmas, _ = self._innovation(h, residual, noise)
         return q40_to_q20(sigmas * sigmas)
 
     def correction(self, first: i64) -> Vec:
@@ -164,6 +177,12 @@ class Kalman:
         block = self.blocks[first // 3]
         correction, block.correction = block.correction, vector.zero()
         return correction
+
+    def move(self, first: i64, estimate: Vec, posterior: "Kalman", limit: i64) -> Vec:
+        """Correct an estimate by a posterior. This filter keeps what its own differs by."""
+        correction = posterior.correction(first)
+        self.offset(first, vector.times(correction, -1))
+        return vector.saturate(vector.add(estimate, correction), limit)
 
     def leading(self, states: i64) -> "Kalman":
         """Give a copy of the first so many states."""
@@ -188,6 +207,16 @@ class Kalman:
         excess = div(chi2, bound)
         squared = q40_to_q20(excess * excess)
         return vector.scale_wide(trial.take(0), ratio(SIGMA, SIGMA + q40_to_q20(squared * squared)))
+
+    def _innovation(self, h: list[Term], residual: i64, noise: i64) -> tuple[i64, i64]:
+        """Give it in standard deviations, and its standard deviation. The gains must hold P Hᵀ."""
+        variance: i64 = 0
+        for term in h:
+            variance += vector.dot_wide(self.blocks[term.block].gain, term.weights)
+            residual -= vector.dot_wide(self.blocks[term.block].correction, term.weights)
+        stddev = sqrt(max(0, variance) + max(noise, _LEAST_NOISE))
+        sigmas = clamp(div(clamp(residual, _LARGEST_INNOVATION) * SIGMA, stddev), _MOST_SIGMAS)
+        return sigmas, stddev
 
     def _stored(self, i: i64, j: i64) -> Tile:
         """Give the tile of blocks i ≥ j."""

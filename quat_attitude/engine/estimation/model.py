@@ -34,6 +34,13 @@ VELOCITY: Final = 12
 CRUISE: Final = 15
 _STATES: Final = 18
 
+# These join once a velocity aid has come. Lever arms are Q20.
+DELAYS: Final = 18
+WHEELS: Final = 21
+WHEEL_ARM: Final = 24
+ANTENNA_ARM: Final = 27
+AIDED_STATES: Final = 30
+
 # Standard deviations where nothing is known yet.
 UNKNOWN_SCALE: Final[i64] = ONE // 200
 UNKNOWN_ACCEL_BIAS: Final[i64] = ONE * 75 // 1000
@@ -46,12 +53,15 @@ _MOST_BIAS_STDDEV: Final[i64] = ONE // 4
 _TURN_ERROR: Final[i64] = ONE * 13 // 10_000  # of angle, for each rad/s: misalignment and timing
 _SCALE_DRIFT: Final[i64] = ONE // 100_000
 _ACCEL_BIAS_DRIFT: Final[i64] = ONE // 1000
+_RESTING_ERROR: Final[i64] = SPEED_ONE // 50  # of velocity
+_GAIN_ERROR: Final[i64] = ONE // 100  # likewise, for each m/s²
 _UNFELT_DRIFT: Final[i64] = 3 * SPEED_ONE  # of velocity, without an accelerometer
 
 
 def start(bias_stddev: i64) -> Kalman:
     """Give the filter with what is known of the sensors before the first sample."""
-    p = Kalman(_STATES)
+    p = Kalman(AIDED_STATES)
+    p.use(_STATES)
     p.reopen_block(BIAS, vector.uniform(bias_stddev))
     p.reopen_block(SCALE, vector.uniform(UNKNOWN_SCALE))
     p.reopen_block(ACCEL_BIAS, vector.uniform(UNKNOWN_ACCEL_BIAS))
@@ -98,6 +108,12 @@ def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_n
     p.widen_block(SCALE, vector.uniform(scale), 2 * UNKNOWN_SCALE)
     accel_bias = window.over(_ACCEL_BIAS_DRIFT * _ACCEL_BIAS_DRIFT)
     p.widen_block(ACCEL_BIAS, vector.uniform(accel_bias), 2 * UNKNOWN_ACCEL_BIAS)
+
+
+def add_accel_errors(p: Kalman, window: Window, acceleration: Vec) -> None:
+    """Add what the accelerometer's gains and axes get wrong. Without an aid, sway hides it."""
+    error = _RESTING_ERROR + mul(min(vector.norm(acceleration), 4 * GRAVITY), _GAIN_ERROR)
+    p.widen_block(VELOCITY, vector.uniform(window.over(error * error)), SPEED_LIMIT)
 
 
 def add_bias_drift(p: Kalman, config: Config, window: Window, held: Vec) -> None:

@@ -88,6 +88,10 @@ class Motion:
         self.velocity = vector.saturate(vector.add(turned, velocity), SPEED_LIMIT)
         self.cruise = vector.saturate(vector.add(self.cruise, cruise), SPEED_LIMIT)
 
+    def move(self, rotation: Mat, change: Vec) -> None:
+        """Add to both velocities alike."""
+        self.correct(quaternion.identity(), change, vector.apply_transposed(rotation, change))
+
     def stop_climbing(self, rotation: Mat) -> None:
         """Take the vertical speed out of both velocities, which leaves the sway as it is."""
         climb = vector.scale(rotation[2], self.velocity[2])

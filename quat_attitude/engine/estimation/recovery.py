@@ -112,4 +112,4 @@ class Recovery:
             self.gravity = approach(self.gravity, size, window.weight(span_ns))
         if steady.steady_ns < _STEADY_NS or 2 * (size - self.gravity) >= owed:
             return False
-        return owed > _OFF_WHEN_STEADY or (owed > _OFF_WHEN_STILL and steady.still(window))
+        return owed > _OFF_WHEN_STEADY or (owed > _OFF_WHEN_STILL and steady.still(window, False))

@@ -29,6 +29,11 @@ DRIFTED: Final = 3  # the rate is the bias, which has crept away from the one th
 CHANGED: Final = 4  # likewise, but in a step
 WAS_TURNING: Final = 5  # likewise, because the one that we had was a turn
 
+# What the velocity aids say. The larger overrules.
+UNTOLD: Final = 0
+STOPPED: Final = 1
+TRAVELLING: Final = 2
+
 # Rates about the vertical, in Q2.30 rad/s.
 _DEGREE: Final = 18_740_330
 _NEVER_BIAS: Final[i64] = 11 * _DEGREE
@@ -63,11 +68,14 @@ class Standstill:
         self.turn: Vec = (0, 0, 0)  # the reading in a steady turn that is being followed
         self.turn_axis: Vec = (0, 0, 0)  # zero unless the last window was of that turn
 
-    def judge(self, window: Window, steady: Steadiness, bias: Vec, variances: Vec) -> i64:
+    def judge(
+        self, window: Window, steady: Steadiness, bias: Vec, variances: Vec, travel: i64
+    ) -> i64:
         """Give a verdict on a window, given the bias and its variances so far."""
         verdict: i64 = MOVING
         up = self.turn_axis = vector.zero()
-        if steady.steady_ns >= _PARKED_NS and steady.still(window):
+        possible = travel != TRAVELLING and steady.steady_ns >= _PARKED_NS
+        if possible and steady.still(window, travel == STOPPED):
             up = vector.unit(steady.mean_accel)
             verdict = self._judge_spell(window, steady, up, bias, variances)
             if self.turning:

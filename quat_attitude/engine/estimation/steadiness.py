@@ -91,11 +91,14 @@ class Steadiness:
         """Tell whether the accelerometer could be showing gravity alone."""
         return self.shake < 2 * _ACCEL_STEP and self._one_g()
 
-    def still(self, window: Window) -> bool:
-        """Tell whether both sensors read as they would at a standstill, or on a slow turntable."""
+    def still(self, window: Window, stopped: bool) -> bool:
+        """Tell whether both sensors read as they would at a standstill, or on a slow turntable.
+
+        If the wheels have `stopped`, the rates may scatter by any amount that is white noise.
+        """
         if vector.largest(self.mean_rate) > _LARGEST_BIAS:
             return False
-        quiet = self._quiet() or self._only_noisy()
+        quiet = self._quiet() or self._only_noisy() or (stopped and self.excess < 0)
         return quiet and self.steady_ns > 0 and self._one_g() and not self._creeping(window)
 
     def noise(self) -> i64:

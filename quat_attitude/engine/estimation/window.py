@@ -10,9 +10,11 @@ from quat_attitude.core.formats import (
     q32_to_q16,
     times_q16,
     vec_q24_to_q16,
+    vec_q50_to_q20,
 )
 from quat_attitude.core.scalar import (
     ACCEL_ONE,
+    GRAVITY,
     LIMIT,
     MILLISECOND,
     ONE,
@@ -119,6 +121,10 @@ class Window:
     def mean_force(self) -> Vec:
         """Give the mean specific force in the level frame."""
         return vector.divided(self.force, self.accel_seconds)
+
+    def velocity_gain(self) -> Vec:
+        """Give the change of velocity so far, in the level frame."""
+        return vector.sub(vec_q50_to_q20(self.force), (0, 0, mul(GRAVITY, self.accel_seconds)))
 
     def mean_level_rate(self) -> Vec:
         """Give the mean corrected rate about the level frame's axes, as Q8.24."""

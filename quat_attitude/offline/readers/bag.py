@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
@@ -24,10 +25,13 @@ def decoder_for(bag: Bag, data: bytes) -> Decoder:
 
 
 class BagRecording(Recording):
-    def __init__(self, bag: Bag, topic: str | None) -> None:
+    def __init__(self, bag: Bag, wanted: Mapping[str, str | None]) -> None:
         super().__init__()
         self._bag = bag
-        self._inputs = topics.choose_inputs(bag.types, topic, "--topic")
+        self._inputs = topics.choose_inputs(bag.types, wanted, "--topic")
+        for aid, option in topics.OPTIONS.items():
+            if aid not in self._inputs and (offers := topics.offers(bag.types, aid)):
+                self.notes.append(findings.unused_aid(aid, offers, f"give {option} ").text)
         self._done = 0
         self.description = ", ".join(self._inputs.values())
 
@@ -49,7 +53,7 @@ class BagRecording(Recording):
                 if topic == imu:
                     self.last_imu = decoder, data
                 row = rows[topic]
-                stamp_ns, values = row.decode(decoder, data)
+                stamp_ns, values = row.decoders[bag.types[topic]](decoder, data)
                 yield row, time_ns, stamp_ns, values
         except (struct.error, IndexError, SerdeError):
             raise InputError(f"message {self._done} is damaged or cut short") from None

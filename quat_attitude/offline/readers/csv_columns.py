@@ -12,11 +12,12 @@ from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE
 
 GYRO, ACCEL, ORIENTATION = inputs.IMU.roles[:3], inputs.IMU.roles[3:6], inputs.IMU.roles[6:]
-MAG = inputs.MAG.roles
+MAG, SPEED, VELOCITY = inputs.MAG.roles, inputs.ODOMETRY.roles, inputs.VELOCITY.roles
 ROLES = ("time", *(role for row in inputs.TABLE for role in row.roles))
 
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 TESLA = {"T": 1.0, "mT": 1e-3, "gauss": 1e-4, "uT": 1e-6, "mG": 1e-7, "nT": 1e-9}
+METRES_A_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
 
 _QUANTITIES = {
     "g": r"angular.?(?:velocity|rate|vel)|ang.?vel|gyroscope|gyro?|omega|w.rs.s|rate|[gw]",
@@ -40,6 +41,12 @@ _UNITS = {
         "deg/s": "(deg(rees)?|[?°])(per)?(s|sec|second)?1?|dps",
     },
     "a": {"m/s^2": "m(per|p)?s(2|s|[?])", "g": "g"},
+    "v": {
+        "m/s": "m(per|p)?s1?",
+        "km/h": "km(per|p)?h1?|kph",
+        "mph": "mph",
+        "knots": "knots?|kts?|kn",
+    },
     "m": {
         "T": "t|tesla",
         "mT": "mt",
@@ -75,12 +82,12 @@ def find_columns(
     sensors = {each.prefix: IMU_TYPE for each in found.get("gx") or found.get("ax", [])}
     prefix = next(iter(sensors), "")
     if len(sensors) > 1 and "gx" not in given:
-        prefix = topics.choose_inputs(sensors, topic, "--topic")[topics.RAW]
+        prefix = topics.choose_inputs(sensors, {topics.RAW: topic}, "--topic")[topics.RAW]
 
     columns = {}
     for role, candidates in found.items():
         own = [each for each in candidates if each.prefix == prefix]
-        if role in (*MAG, *ACCEL, "time"):
+        if role in (*MAG, *ACCEL, *SPEED, *VELOCITY, "time"):
             own = own or candidates
         if len(own) > 1 and role not in given and ("gx" in found or "gx" in given):
             titles = " and ".join(repr(each.title) for each in own[:2])
@@ -105,7 +112,9 @@ def find_columns(
 
 def unit_of(columns: Mapping[str, Column], roles: tuple[str, ...]) -> str | None:
     """Give the unit that the columns of one quantity state, if they state one."""
-    units = {_unit(role[0], columns[role]) for role in roles if role in columns} - {None}
+    units = {
+        _unit("v" if role in SPEED else role[0], columns[role]) for role in roles if role in columns
+    } - {None}
     if len(units) > 1:
         raise InputError(f"the columns for {', '.join(roles)} are in different units")
     return units.pop() if units else None
@@ -118,6 +127,10 @@ def guess_field_unit(strength: float) -> str:
 
 def _classify(title: str) -> tuple[str, str, str] | None:
     name = title.strip().lstrip("#% ").lower()
+    if match := re.fullmatch(rf"(?P<role>{'|'.join(SPEED + VELOCITY)})\s*(?P<unit>[(\[].*)?", name):
+        # A speed in another unit is a motor's, or the like.
+        unit = match["unit"] or ""
+        return (match["role"], "", unit) if not unit or _known_unit("v", unit) else None
     for letter, words in _QUANTITIES.items():
         match = re.fullmatch(rf"{_BEFORE}(?:{words}).covariance\W*0(;0)?\W*", name)
         if match:
@@ -150,13 +163,18 @@ def _prefix(match: re.Match[str]) -> str:
     return (match["prefix"] or "").rstrip("/._ ")
 
 
+def _known_unit(letter: str, written: str) -> str | None:
+    text = _plain(written)
+    return next((unit for unit, form in _UNITS[letter].items() if re.fullmatch(form, text)), None)
+
+
+def _plain(unit: str) -> str:
+    return re.sub(r"[^a-z0-9?°]", "", unit.lower().translate(str.maketrans("µμ²\ufffd", "uu2?")))
+
+
 def _unit(letter: str, column: Column) -> str | None:
-    text = column.unit.lower().translate(str.maketrans("µμ²\ufffd", "uu2?"))
-    text = re.sub(r"[^a-z0-9?°]", "", text)
-    for unit, pattern in _UNITS[letter].items():
-        if re.fullmatch(pattern, text):
-            return unit
-    if text and letter in "ga" and re.search(r"[(\[]", column.unit):
+    unit = _known_unit(letter, column.unit)
+    if not unit and _plain(column.unit) and letter in "gav" and re.search(r"[(\[]", column.unit):
         known = " or ".join(_UNITS[letter])
         raise InputError(f"the unit of column {column.title!r} is not {known}; convert it")
-    return None
+    return unit

@@ -21,6 +21,8 @@ from quat_attitude.offline.readers.csv_columns import (
     MAG,
     NANOSECONDS,
     ORIENTATION,
+    SPEED,
+    VELOCITY,
     Column,
 )
 from quat_attitude.offline.readers.recording import Recording
@@ -36,6 +38,8 @@ _PLAUSIBLE_STEP_NS = (118_000, 200_000_000)  # 8.5 kHz to 5 Hz
 _GROUPED = re.compile(r"\d{1,3}(,\d{3}){2,}(\.\d*)?")
 _THOUSAND = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _HALF = re.compile(r"(\d[eE][-+]?|[,;\t][-+])$")
+_AIDS = {MAG[0]: "a magnetometer", SPEED[0]: "odometry", VELOCITY[0]: "a receiver's velocity"}
+_WHOLE = (ACCEL, MAG, ORIENTATION, VELOCITY[:2])  # a file has all the columns of each, or none
 _BLANKS = ("", "na", "n/a", "#n/a", "null", "none")
 
 
@@ -68,7 +72,8 @@ class CsvRecording(Recording):
         for setting, roles in (("gyro_unit", GYRO), ("accel_unit", ACCEL)):
             if unit := csv_columns.unit_of(self._columns, roles):
                 self.stated[setting] = unit
-        self.description = "CSV, with a magnetometer" if MAG[0] in self._columns else "CSV"
+        aids = [name for role, name in _AIDS.items() if role in self._columns]
+        self.description = f"CSV, with {' and '.join(aids)}" if aids else "CSV"
 
     def progress(self) -> float:
         return self._read / self._size
@@ -82,6 +87,15 @@ class CsvRecording(Recording):
         tick = self._tick("time", settings) if timed else 0
         arrival_tick = self._tick("arrival", settings) if "arrival" in self._columns else 0
         tesla = None
+        speeds = [
+            (
+                aid,
+                roles,
+                csv_columns.METRES_A_SECOND[csv_columns.unit_of(self._columns, roles) or "m/s"],
+            )
+            for aid in (inputs.ODOMETRY, inputs.VELOCITY)
+            if (roles := tuple(role for role in aid.roles if role in self._columns))
+        ]
         for index, row in enumerate(itertools.chain(self._preview, self._remaining)):
             imu = self._values(row, GYRO, "g-"), self._values(row, ACCEL, "a-")
             orientation, field = self._values(row, ORIENTATION, "q-"), self._values(row, MAG, "")
@@ -99,6 +113,10 @@ class CsvRecording(Recording):
             if field and 1e-30 < math.hypot(*field) < 1e30:
                 tesla = tesla or self._tesla(math.hypot(*field))
                 yield inputs.MAG, arrival_ns, stamp_ns, tuple(part * tesla for part in field)
+            for aid, roles, unit in speeds:
+                values = tuple(part * unit for part in self._values(row, roles, ""))
+                if values and not math.isnan(values[0]):
+                    yield aid, arrival_ns, stamp_ns, values + (0.0,) * (aid.count - len(values))
 
     def _take_units_row(self) -> None:
         """Some loggers write the units in a second row of the header."""
@@ -249,7 +267,7 @@ def _find_header(
             text = line.lstrip("# ")[:100_000]
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             columns = csv_columns.find_columns(cells, topic, given)
-            groups = [[role in columns for role in g] for g in (GYRO, ACCEL, MAG, ORIENTATION)]
+            groups = [[role in columns for role in g] for g in (GYRO, *_WHOLE)]
             complete = all(all(group) or not any(group) for group in groups)
             if complete and (all(groups[0]) or all(groups[3])) and given.keys() <= columns.keys():
                 numeric = all(
@@ -266,7 +284,7 @@ def _find_header(
             "it is neither a bag nor a UTF-8 CSV file with IMU columns that can be told by name; "
             "for other names, give --column gx=TITLE and so on"
         )
-    started = [g for g in (ACCEL, MAG, ORIENTATION) if any(role in best for role in g)]
+    started = [g for g in _WHOLE if any(role in best for role in g)]
     missing = [r for r in dict.fromkeys(itertools.chain(GYRO, *started, given)) if r not in best]
     raise InputError(
         f"no column was found for {', '.join(missing)}; give --column {missing[0]}=TITLE"

@@ -4,13 +4,14 @@ from typing import Final
 
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE, RATE_ONE, SECOND, clamp, div, magnitude
-from quat_attitude.core.trig import from_radians, to_radians, wrap
+from quat_attitude.core.trig import QUARTER_TURN, from_radians, to_radians, wrap
 from quat_attitude.core.word import i64
-from quat_attitude.engine.checkpoint import COMPASS, RECKONED, REFERENCE, Checkpoint
+from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED, REFERENCE, Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation.heading.compass import Compass
 from quat_attitude.engine.estimation.heading.drift import Drift
 from quat_attitude.engine.estimation.heading.reference import ReferenceHeading
+from quat_attitude.engine.estimation.velocity.receiver import Receiver
 from quat_attitude.engine.estimation.window import Window
 
 UNKNOWN_VARIANCE: Final[i64] = 3 << 60  # about π²/3, that of an angle of which nothing is known
@@ -25,6 +26,10 @@ class Heading:
         self.compass = Compass()
         self.reference = ReferenceHeading()
         self.reckoned: i64 = 0  # the tilt filter's corrections to yaw, added up
+        self.receiver_heard = False  # so yaw is expected from north, even before a fix
+        self.north_known = False  # by the receiver
+        self.to_enu: i64 = 0  # from the reckoned heading
+        self.source: i64 = RECKONED
         self.zero: i64 = 0  # the user's
         self.target: i64 = offset
         self.shown: i64 = offset
@@ -39,11 +44,29 @@ class Heading:
         self.compass.lose_yaw(variance)
         self.reference.lose_yaw(variance)
 
-    def aim(self, config: Config) -> None:
+    def hear_receiver(self, receiver: Receiver) -> None:
+        self.north_known = receiver.knows_north()
+        self.to_enu = receiver.offset if self.north_known else self.to_enu
+
+    def choose(self, reckoned_variance: i64) -> None:
+        """Follow a reference; else the receiver, unless the compass is twice as sure."""
+        compass = self.compass
+        margin: i64 = 4 if self.source == RECEIVER else 1
+        outdone = not self.north_known or compass.variance < div(reckoned_variance, margin)
         if self.reference.started:
+            self.source = REFERENCE
+        elif compass.started and outdone:
+            self.source = COMPASS
+        elif self.north_known:
+            self.source = RECEIVER
+
+    def aim(self, config: Config) -> None:
+        if self.source == REFERENCE:
             target = self.reference.offset
-        elif self.compass.started:
+        elif self.source == COMPASS:
             target = config.north - self.compass.bearing + config.yaw_offset
+        elif self.source == RECEIVER:
+            target = self.reckoned + self.to_enu + from_enu(config) + config.yaw_offset
         else:
             target = self.reckoned + config.yaw_offset
         self.target = wrap(target + self.zero)
@@ -64,31 +87,41 @@ class Heading:
     def variance(self, reckoned_variance: i64) -> i64:
         """Give the variance of what is shown, with the part of a slew that is still to come."""
         variance = reckoned_variance
-        if self.reference.started:
+        if self.source == REFERENCE:
             variance = self.reference.variance()
-        elif self.compass.started:
+        elif self.source == COMPASS:
             variance = self.compass.variance
+        elif self.receiver_heard and not self.north_known:
+            variance = UNKNOWN_VARIANCE
         left = min(magnitude(to_radians(wrap(self.target - self.shown))), ONE * 7 // 4)
         return min(min(variance, UNKNOWN_VARIANCE) + left * left, UNKNOWN_VARIANCE)
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
-        source: i64 = COMPASS if self.compass.started else RECKONED
-        checkpoint.heading_source = REFERENCE if self.reference.started else source
+        checkpoint.heading_source = self.source
         checkpoint.heading_offset, checkpoint.heading_zero = self.shown, self.zero
         checkpoint.heading_to_go = wrap(self.target - self.shown)
         checkpoint.north, checkpoint.yaw_offset = config.north, config.yaw_offset
+        checkpoint.declination = config.declination
         self.compass.record(config, checkpoint)
 
     def resume(self, config: Config, checkpoint: Checkpoint, attitude: Quat, trusted: bool) -> None:
         """Carry on, given the attitude in the level frame. Changed settings act at once."""
         source = checkpoint.heading_source
         turn: i64 = 0 if source == REFERENCE else config.yaw_offset - checkpoint.yaw_offset
-        turn += config.north - checkpoint.north if source == COMPASS else 0
+        turn += config.north - checkpoint.north if source in (COMPASS, RECEIVER) else 0
+        turn += config.declination - checkpoint.declination if source == RECEIVER else 0
         self.shown, self.zero = wrap(checkpoint.heading_offset + turn), checkpoint.heading_zero
         self.target = wrap(self.shown + checkpoint.heading_to_go)
         self.reckoned = wrap(self.target - self.zero - config.yaw_offset)
         if trusted and source == REFERENCE:
             stddev = min(checkpoint.yaw_stddev, ONE)
             self.reference.align(wrap(self.target - self.zero), stddev * stddev, 0)
+            self.source = REFERENCE
         elif trusted and source == COMPASS and config.use_mag:
             self.compass.resume(config, checkpoint, attitude, wrap(config.north - self.reckoned))
+            self.source = COMPASS
+
+
+def from_enu(config: Config) -> i64:
+    """Give the turn from ENU to our world. True north needs no declination, so it is put back."""
+    return config.north - QUARTER_TURN + config.declination

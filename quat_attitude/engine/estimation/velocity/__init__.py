@@ -1,0 +1,1 @@
+"""Velocity from outside the IMU: a robot's odometry, and a satellite receiver."""
