@@ -63,11 +63,11 @@ class Driver:
         pairs = zip(flight.gyro, flight.accel, strict=True)
         self._bodies = [encode_imu(0, "imu_link", gyro, accel)[12:] for gyro, accel in pairs]
 
-    def _receive(self, data):
+    def _receive(self, data, _):
         now_ns = time.perf_counter_ns()
         self.latencies_ns.append(now_ns - self._sent_ns.pop(CDR_DECODERS[1].read("", data)[0]))
 
-    def _weigh(self, data):
+    def _weigh(self, data, _):
         self.journal_bytes += len(data)
 
     def cpu_seconds(self):

@@ -43,14 +43,24 @@ def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
 
 
+def errors(trial, estimate):
+    """Give x, y, z and w of the error on the scored rows."""
+    found, truth = (
+        Rotation.from_quat(q[trial["scored"]][:, [1, 2, 3, 0]])
+        for q in (estimate.wxyz, trial["truth"])
+    )
+    return (found * truth.inv()).as_quat().T
+
+
+def tilt_errors(trial, estimate):
+    x, y, z, w = errors(trial, estimate)
+    return np.degrees(2 * np.arctan2(np.hypot(x, y), np.hypot(w, z)))
+
+
 def score(trial, estimate, from_north=False):
     """Give the RMS errors in degrees; with σ, also the misleading share in % and σ over RMS."""
-    rows = trial["scored"]
-    found, truth = (
-        Rotation.from_quat(q[rows][:, [1, 2, 3, 0]]) for q in (estimate.wxyz, trial["truth"])
-    )
-    x, y, z, w = (found * truth.inv()).as_quat().T
-    tilt = np.degrees(2 * np.arctan2(np.hypot(x, y), np.hypot(w, z)))
+    rows, tilt = trial["scored"], tilt_errors(trial, estimate)
+    _, _, z, w = errors(trial, estimate)
     yaw = np.degrees(np.unwrap(2 * np.arctan2(z, w)))
     yaw = (yaw + 180) % 360 - 180 if from_north else yaw - yaw[0]
     total = np.degrees(2 * np.arccos(np.minimum(1, abs(w))))

@@ -12,6 +12,7 @@ from quat_attitude.engine.status import AID_ABSENT, AID_CONTRADICTED, AID_WAITIN
 from quat_attitude.wire import edge, topics
 
 NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
+_CRAWL_NS = 80_000  # no IMU is this fast
 
 # For each counter: how serious it is while it rises, and what to say.
 _COUNTED = {
@@ -20,6 +21,37 @@ _COUNTED = {
         WARNING,
         "{} dropped for repeating a stamp. If the stamps are at fault, set constant_dt.",
         "sample",
+    ),
+    "repeated_message": (
+        WARNING,
+        "{} dropped for being the last one again, stamp and all. Has the driver hung?",
+        "message",
+    ),
+    "other_imu": (
+        WARNING,
+        "{} dropped for coming from a second IMU's frame. Give each IMU its own topic.",
+        "sample",
+    ),
+    "new_imus": (
+        WARNING,
+        "{} made on another IMU's frame, because the first had stopped.",
+        "fresh start",
+    ),
+    "spikes": (
+        WARNING,
+        "{} rejected as wild. Check the IMU's wiring.",
+        "lone sample",
+    ),
+    "backlog": (WARNING, "{} too old to steer by, as the node was paused or overloaded.", "sample"),
+    "body_setpoints": (
+        WARNING,
+        "{} refused for being in the body's or the sensor's frame. Set frame_id to fixed_frame.",
+        "set-point",
+    ),
+    "foreign_setpoints": (
+        WARNING,
+        "{} in another frame than fixed_frame, and taken as if in that.",
+        "set-point",
     ),
     "backward_stamp": (
         WARNING,
@@ -35,7 +67,8 @@ _COUNTED = {
     "no_mounting": (WARNING, "{} dropped before /tf_static gave the mounting.", "sample"),
     "timed_by_arrival": (
         WARNING,
-        "The stamps do not advance, so {} timed by arrival. Setting constant_dt is more accurate.",
+        "The stamps do not keep pace with time, so {} timed by arrival. Setting constant_dt is "
+        "more accurate.",
         "sample",
     ),
     "dropouts": (
@@ -97,6 +130,7 @@ def find(status: Status) -> list[Finding]:
     """List the findings so far, the most serious first."""
     found = [
         *_faults(status),
+        *_lies(status),
         *_sources(status),
         *_incidents(status),
         *_aids(status),
@@ -107,13 +141,21 @@ def find(status: Status) -> list[Finding]:
 
 def raise_if_unusable(status: Status, finished: bool) -> None:
     """Stop work on a stream that gives no attitude. Some faults are only final at its end."""
+    counts = status.counts
+    if (
+        counts.accepted >= (10 if finished else 200)
+        and 0 < counts.stepped_ns < counts.accepted * _CRAWL_NS
+    ):
+        raise UnusableStreamError(
+            f"The stamps advance by only {counts.stepped_ns // counts.accepted:,} ns a sample, so "
+            "they are not in nanoseconds. Convert them, or set constant_dt."
+        )
     if status.latest.usable and not finished:
         return
-    counts = status.counts
     for fault in _faults(status):
         if not status.latest.usable or counts.accepted == 0:
             raise UnusableStreamError(fault.text)
-    if counts.accepted == 1 and counts.repeated_stamp > 1:
+    if counts.accepted == 1 and counts.repeated_stamp + counts.repeated_message > 1:
         raise UnusableStreamError("The stamps never advance. Set constant_dt to the IMU's period.")
 
 
@@ -156,6 +198,54 @@ def _faults(status: Status) -> Iterator[Finding]:
             yield Finding("no_rates", ERROR, text)
 
 
+def _lies(status: Status) -> Iterator[Finding]:
+    if status.frozen:
+        text = "The IMU is frozen: it repeats one sample, so the attitude cannot be trusted."
+        yield Finding("frozen", ERROR, f"{text} Restart the driver, and check the wiring.")
+    elif status.stuck_channel >= 0:
+        sensor, axis = divmod(int(status.stuck_channel), 3)
+        name = f"{('gyro', 'accelerometer')[sensor]}'s {'xyz'[axis]}"
+        yield Finding(
+            "stuck", ERROR, f"The {name} axis is stuck, so the attitude cannot be trusted."
+        )
+    elif status.discordant:
+        text = "Gravity contradicts the gyro, so the attitude cannot be trusted."
+        yield Finding("discord", ERROR, f"{text} {_gyro_fault(status)}")
+
+
+def _gyro_fault(status: Status) -> str:
+    """Say what the regression of gravity's turn on the rates has found."""
+    wiring, scale = [int(axis) for axis in status.gyro_wiring], int(status.gyro_scale) / 2**16
+    if not any(wiring):
+        return (
+            "Check that the rates have the accelerometer's axes and signs, are in rad/s, and are "
+            "not in the world frame."
+        )
+    if not all(wiring):
+        axis, scale = "xyz"[max(wiring) - 1], scale + 1
+        return f"The gyro's {axis} " + (
+            "is reversed." if scale < -0.3 else f"reads {_share(scale)}."
+        )
+    wiring = [axis if scale > 0 else -axis for axis in wiring]
+    if [abs(axis) for axis in wiring] != [1, 2, 3]:
+        order = ", ".join(("-" if axis < 0 else "") + "xyz"[abs(axis) - 1] for axis in wiring)
+        return f"The gyro's axes are swapped: the accelerometer's x, y, z are its {order}."
+    if backwards := [name for name, axis in zip("xyz", wiring, strict=True) if axis < 0]:
+        return f"The gyro's {' and '.join(backwards)} {'are' if backwards[1:] else 'is'} reversed."
+    advice = "Were they converted to radians twice?" if scale > 25 else "Check the driver's range."
+    return f"The rates are {_share(scale)}. {advice}"
+
+
+def _share(scale: float) -> str:
+    """Describe readings that must be multiplied by this."""
+    for name, factor in (("half of", 2.0), ("twice", 0.5), ("a quarter of", 4.0)):
+        if abs(scale / factor - 1) < 0.15:
+            return f"{name} what gravity shows"
+    return (
+        f"about {1 / scale:.2g} times what gravity shows" if scale else "what gravity does not show"
+    )
+
+
 def _sources(status: Status) -> Iterator[Finding]:
     config = status.latest.config
     if not status.started:
@@ -168,12 +258,19 @@ def _sources(status: Status) -> Iterator[Finding]:
             "The IMU lacks rates or gravity, so the driver's orientation is used (source: input)."
         )
         yield Finding("input", NOTE, text)
-    if status.discordant and status.latest.usable:
-        text = (
-            "Gravity keeps contradicting the gyro, so the attitude cannot be trusted. Check that "
-            "both have the same axes and signs, that neither is frozen, and gyro_unit."
+    if status.in_parts:
+        text = "Rates and acceleration come in separate messages, and were joined."
+        yield Finding("in_parts", NOTE, text)
+    if status.yaw_unsteered and status.latest.has_setpoint:
+        advice = (
+            "Move the robot through a turn, so that it can find north."
+            if status.heading_source
+            else "Call zero_yaw, or give it a heading source."
         )
-        yield Finding("discord", ERROR, text)
+        text = (
+            f"Yaw is too unsure to steer by, so no turn about the vertical is commanded. {advice}"
+        )
+        yield Finding("unsure_yaw", WARNING, text)
     as_asked = config.source == GYRO and status.levelled
     if status.source != INPUT and not status.gravity_present and not as_asked:
         text = (

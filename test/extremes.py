@@ -3,7 +3,7 @@
 import math
 import random
 
-import scenarios
+import bodies
 
 from quat_attitude.settings import SPECS
 from quat_attitude.wire import inputs
@@ -97,12 +97,12 @@ def extreme_entries(generator):
 
 def extreme_drive(generator):
     """Junk seldom gets an aid locked on, so these aids are right until they are very wrong."""
-    body = scenarios.Body(generator.random())
-    car = scenarios.Vehicle(body, generator.choice((0.0, 30.0, -240.0)))
+    body = bodies.Body(generator.random())
+    car = bodies.Vehicle(body, generator.choice((0.0, 30.0, -240.0)))
     for _ in range(12):
         gain, other = (generator.choice((1, 1, 1, 1, -1, 0, 1.3, 50)) for _ in range(2))
         car.wheels = lambda speed, gain=gain: gain * speed
-        car.receiver = lambda enu, other=other: scenarios.times(enu, other)
+        car.receiver = lambda enu, other=other: bodies.times(enu, other)
         body.hz, size = generator.choice((2, 5, 10)), generator.choice((0.1, 1, 1, 10, 100))
         car.drive(3, size * generator.uniform(-2, 2), size * generator.uniform(-0.2, 0.2))
     return body.entries

@@ -7,8 +7,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quat_attitude import findings
+from quat_attitude.engine.batch import Tape
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease, from_angles, simulate
+from quat_attitude.timeline import Timeline
 from quat_attitude.wire import inputs, outputs
 from quat_attitude.wire.config import start as start_pipeline
 
@@ -90,6 +92,12 @@ def rows(motion, keep):
     return replace(motion, **{name: value[keep] for name, value in vars(motion).items()})
 
 
+def spoiled(motion, field, where, value):
+    values = getattr(motion, field).copy()
+    values[where] = value
+    return replace(motion, **{field: values})
+
+
 def imu_events(motion, mag=False, orientation=None, arrival=None):
     arrival = motion.stamp_ns if arrival is None else arrival
     for i, stamp_ns in enumerate(motion.stamp_ns.tolist()):
@@ -112,9 +120,15 @@ def run(stream, **settings):
 
 
 def carry_on(pipeline, stream):
-    results = []
-    inputs.feed_all(pipeline, stream, results.append)
-    pipeline.fall_silent(results.append)
+    results, timeline = [], Timeline()
+    tape = Tape(pipeline, timeline.note)
+
+    def emit(result):
+        results.append(result)
+        tape.record(result)
+
+    inputs.feed_all(pipeline, stream, emit)
+    pipeline.fall_silent(emit)
     kept = [
         {
             "stamp_ns": r.stamp_ns,
@@ -123,6 +137,7 @@ def carry_on(pipeline, stream):
             "bias_deg": np.degrees(np.divide(r.gyro_bias, 2**30)),
             "warning": r.gimbal_warning,
             "usable": r.usable,
+            "trusted": r.trusted,
             "has_setpoint": r.has_setpoint,
             "error": np.divide(r.error, 2**30),
             "command": np.divide(r.command, 2**24),
@@ -131,7 +146,14 @@ def carry_on(pipeline, stream):
     ]
     columns = {name: np.array([row[name] for row in kept]) for name in (kept[0] if kept else ())}
     status = pipeline.status()
+    timeline.note(status)
+    episodes = {episode.finding.key: episode for episode in timeline.episodes()}
     said = {finding.key: finding for finding in findings.find(status)}
     return SimpleNamespace(
-        pipeline=pipeline, status=status, counts=status.counts, said=said, **columns
+        pipeline=pipeline,
+        status=status,
+        counts=status.counts,
+        said=said,
+        episodes=episodes,
+        **columns,
     )

@@ -63,7 +63,7 @@ class Messages:
             }[kind]
             yield topic, arrival_ns + 2, self.make(kind, self.header(stamp_ns, "odom"), *fields)
 
-    def oriented(self, stamps, quaternions, topic, kind, child="base_link"):
+    def oriented(self, stamps, quaternions, topic, kind, child="base_link", frame="odom"):
         for stamp_ns, wxyz in zip(stamps, quaternions, strict=True):
             q, zero = self.quaternion(wxyz), self.vector((0, 0, 0))
             pose = self.make("geometry_msgs/Pose", self.make("geometry_msgs/Point", 1, 2, 3), q)
@@ -80,7 +80,7 @@ class Messages:
                 ],
                 "nav_msgs/Odometry": [child, unsure, twist],
             }[kind]
-            yield topic, stamp_ns + 2, self.make(kind, self.header(stamp_ns, "odom"), *fields)
+            yield topic, stamp_ns + 2, self.make(kind, self.header(stamp_ns, frame), *fields)
 
 
 def write_bag(path, *streams, plugin="SQLITE3", compression=None):

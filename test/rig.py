@@ -134,8 +134,8 @@ class Rig:
     def send(self, topic, message):
         self.publishers[topic].publish(message)
 
-    def aim(self, wxyz):
-        message = stamped(topics.SETPOINT, 0)
+    def aim(self, wxyz, frame="odom"):
+        message = stamped(topics.SETPOINT, 0, frame)
         fill(message.quaternion, "wxyz", wxyz)
         self.send(topics.SETPOINT, message)
 
@@ -218,6 +218,7 @@ def running(remaps=(), stop=signal.SIGINT, **parameters):
     node = NodeProcess(namespace, parameters, remaps)
     try:
         with Rig(namespace) as rig:
+            rig.process = node.process
             yield rig
     finally:
         status, log = node.finish(stop)

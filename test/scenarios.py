@@ -1,20 +1,24 @@
-"""The inputs behind the committed digests: short runs that reach every branch of the engine.
-
-They must be the same everywhere, so they use only + - * /, the square root and a seeded generator.
-`sum` is avoided too, since Python 3.12 changed how it rounds.
-"""
+"""The inputs behind the committed digests: short runs that reach every branch of the engine."""
 
 import math
-import random
+
+from bodies import (
+    GRAVITY,
+    NAN,
+    NO_ORIENTATION,
+    SECOND,
+    ZERO,
+    Body,
+    Vehicle,
+    product,
+    shaking,
+    times,
+    turn,
+    wave,
+    waving,
+)
 
 from quat_attitude.wire import inputs
-
-GRAVITY = 9.80665
-FIELD = (0.0, 20e-6, -42e-6)
-ZERO = (0.0, 0.0, 0.0)
-NO_ORIENTATION = (0.0, 0.0, 0.0, 0.0)
-NAN = (math.nan,) * 3
-SECOND = 10**9
 
 SCENARIOS = {}
 
@@ -33,103 +37,6 @@ def generate(name):
     body = Body(name)
     play(body)
     return settings, body.entries
-
-
-def product(a, b):
-    aw, ax, ay, az = a
-    bw, bx, by, bz = b
-    return (
-        aw * bw - ax * bx - ay * by - az * bz,
-        aw * bx + ax * bw + ay * bz - az * by,
-        aw * by - ax * bz + ay * bw + az * bx,
-        aw * bz + ax * by - ay * bx + az * bw,
-    )
-
-
-def turn(vector):
-    """Give about the rotation by a small vector."""
-    x, y, z = (part / 2 for part in vector)
-    size = math.sqrt(1 + x * x + y * y + z * z)
-    return 1 / size, x / size, y / size, z / size
-
-
-def plus(a, b):
-    return tuple(x + y for x, y in zip(a, b, strict=True))
-
-
-def times(v, factor):
-    return tuple(x * factor for x in v)
-
-
-def wave(cycles):
-    """Give something like the sine of so many turns, from two parabolas."""
-    x = 2 * (cycles % 1) - 1
-    return 4 * x * (abs(x) - 1)
-
-
-def waving(t):
-    return 1.1 * wave(0.31 * t + 0.25), 0.9 * wave(0.23 * t + 0.25), 1.3 * wave(0.11 * t)
-
-
-def shaking(t):
-    return 1.5 * wave(0.7 * t + 0.25), wave(0.9 * t + 0.25), wave(1.1 * t + 0.25)
-
-
-class Body:
-    """A rigid body with an IMU and a driver, whose traits a scenario may change as it goes."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.entries = []
-        self.q = (1.0, 0.0, 0.0, 0.0)
-        self.to_body = (1.0, 0.0, 0.0, 0.0)  # q is the sensor's attitude; this undoes its mounting
-        self.hz = 10
-        self.arrival_ns = 5 * SECOND
-        self.stamp_ns = 1_700_000_000 * SECOND
-        self.bias = (0.004, -0.003, 0.005)
-        self.noise = 1.0
-        self.iron = None  # None: no magnetometer
-        self.report = lambda gyro, accel: gyro + accel + NO_ORIENTATION
-        self.stamp = lambda stamp_ns: stamp_ns
-
-    def sensed(self, world):
-        w, x, y, z = self.q
-        return product(product((w, -x, -y, -z), (0.0, *world)), self.q)[1:]
-
-    def noisy(self, v, size):
-        return tuple(x + size * self.noise * (2 * self.random.random() - 1) for x in v)
-
-    def move(self, seconds, rate=ZERO, push=ZERO, each=None):
-        """Turn and accelerate, in the body's axes: steadily, or by functions of time."""
-        for i in range(round(seconds * self.hz)):
-            spin, force = (f(i / self.hz) if callable(f) else f for f in (rate, push))
-            self.q = product(self.q, turn(times(spin, 1 / self.hz)))
-            self.wait(1 / self.hz)
-            gyro = self.noisy(plus(spin, self.bias), 0.001)
-            accel = self.noisy(plus(force, self.sensed((0.0, 0.0, GRAVITY))), 0.02)
-            self.send(inputs.IMU, self.report(gyro, accel))
-            if self.iron is not None:
-                self.send(inputs.MAG, self.noisy(plus(self.sensed(FIELD), self.iron), 3e-7))
-            if each:
-                each()
-
-    def wait(self, seconds):
-        self.arrival_ns += round(seconds * SECOND)
-        self.stamp_ns += round(seconds * SECOND)
-
-    def send(self, kind, values=(), late_s=0.0):
-        stamp_ns = self.stamp(self.stamp_ns - round(late_s * SECOND))
-        self.entries.append((kind, self.arrival_ns, stamp_ns, tuple(values)))
-
-    def aim(self, wxyz):
-        self.send(inputs.SETPOINT, wxyz)
-
-    def refer(self, error=ZERO, variances=ZERO, late_s=0.0):
-        wxyz = product(turn(error), product(self.q, self.to_body))
-        self.send(inputs.REFERENCE, wxyz + variances, late_s)
-
-    def change(self, **settings):
-        self.entries.append(settings)
 
 
 @scenario(publish_tf=True, publish_debug_topics=True, remove_gravity_vector=True)
@@ -236,34 +143,6 @@ def a_car(body):
     body.move(6, (0.0, 0.0, 0.1), (0.0, 2.4, 0.0))
     body.move(6, push=(-4.0, 0.0, 0.0))
     body.move(3)
-
-
-class Vehicle:
-    """Drives a body along its x, with odometry and a receiver whose faults may change."""
-
-    def __init__(self, body, speed=0.0):
-        body.hz, self.body, self.speed = 5, body, speed
-        self.wheels = self.receiver = None  # else a function of the true reading
-        self.variances = ZERO
-
-    def drive(self, seconds, surge=0.0, turning=0.0):
-        for _ in range(round(seconds * self.body.hz)):
-            self.speed += surge / self.body.hz
-            push = surge, self.speed * turning, 0.0
-            self.body.move(1 / self.body.hz, (0.0, 0.0, turning), push, self.report)
-
-    def weave(self, times):
-        for _ in range(times):
-            self.drive(1.6, 2.0, 0.2)
-            self.drive(1.6, -2.0, -0.2)
-
-    def report(self):
-        if self.wheels:
-            self.body.send(inputs.ODOMETRY, (self.wheels(self.speed), 0, 0, 0, *self.variances))
-        if self.receiver:
-            w, x, y, z = q = product(turn((0.0, 0.0, 1.5)), self.body.q)
-            enu = product(product(q, (0.0, self.speed, 0.0, 0.0)), (w, -x, -y, -z))[1:]
-            self.body.send(inputs.VELOCITY, self.receiver(enu) + self.variances)
 
 
 @scenario()
@@ -408,7 +287,13 @@ def the_drivers_orientation(body):
     body.send(inputs.RESET)
     body.move(0.5)
     body.q = product(body.q, turn((0.6, 0.0, 0.0)))
-    body.move(1, waving)
+    body.move(6, lambda t: times(waving(t), 0.5))
+    body.report = lambda gyro, accel: ZERO + accel + body.q
+    body.move(0.3)
+    body.report = lambda gyro, accel: ZERO + accel + NO_ORIENTATION
+    body.move(0.3)
+    body.report = lambda gyro, accel: gyro + accel + NO_ORIENTATION
+    body.move(0.5)
 
 
 @scenario(source="input")
@@ -514,3 +399,74 @@ def a_flood_of_readings(body):
     body.move(0.5)
     body.entries += body.entries[-1:] * 66_000
     body.move(0.5)
+
+
+@scenario(setpoint_rpy=[0, 0, 1])
+def a_reversed_axis_that_is_mended(body):
+    body.hz, report = 10, body.report
+    body.move(3)
+    body.report = lambda gyro, accel: (gyro[0], -gyro[1], gyro[2], *accel, *NO_ORIENTATION)
+    body.move(6, lambda t: times(waving(t), 0.4))
+    body.report = report
+    body.move(26, lambda t: times(waving(t), 0.6))
+
+
+@scenario()
+def a_gyro_that_is_wrong_in_no_known_way(body):
+    body.hz, bias = 5, body.bias
+    body.move(3)
+    body.bias = (0.3, 0.0, 0.0)
+    body.move(8, push=lambda t: (0.0, 0.0, 0.5 * wave(0.7 * t)))
+    body.bias = bias
+    body.move(40, lambda t: (0.0, 0.0, 0.6 * wave(0.1 * t)))
+
+
+@scenario(setpoint_rpy=[0, 0, 1])
+def readings_that_stick(body):
+    body.hz, body.noise, report = 50, 3.0, body.report
+    body.move(1.5)
+    for held in (6, 1):
+        last = body.entries[-1][3]
+        body.report = lambda gyro, accel, n=held, last=last: last[:n] + report(gyro, accel)[n:]
+        body.move(0.7)
+        body.report = report
+        body.move(0.5)
+    for _ in range(8):
+        body.wait(0.02)
+        body.entries.append((inputs.IMU, body.arrival_ns, *body.entries[-1][2:]))
+    body.noise = 0.001
+    body.move(1)
+
+
+@scenario()
+def samples_in_parts_and_spikes(body):
+    body.hz, report = 50, body.report
+    body.move(0.5)
+    for rate, push in (((9.0, 0, 0), ZERO), (ZERO, (99.0, 0, 0)), ((3.0, 0, 0), (20.0, 0, 0))):
+        body.move(0.02, rate, push)
+        body.move(0.4)
+    body.move(0.1, (3.0, 0, 0))
+    halves = lambda g, a: g + ZERO, lambda g, a: ZERO + a
+    body.report = lambda gyro, accel: halves[len(body.entries) % 2](gyro, accel) + NO_ORIENTATION
+    body.move(0.6)
+    body.report = report
+    body.move(0.2)
+
+
+@scenario(setpoint_rpy=[0, 0, 1], base_frame="base_link")
+def a_backlog_and_another_imu(body):
+    body.send(inputs.MOUNTING, (1.0, 0.0, 0.0, 0.0))
+    body.move(1)
+    for frame in (inputs.IN_THE_BODY, inputs.ELSEWHERE):
+        body.aim((1.0, 0.0, 0.0, 0.0, frame))
+    body.entries.append((inputs.LAG, 0, SECOND, ()))
+    body.move(0.3)
+    body.send(inputs.OTHER_IMU)
+    body.send(inputs.NEW_IMU)
+    body.move(0.3)
+
+
+@scenario()
+def stamps_in_microseconds(body):
+    body.hz, body.stamp = 50, lambda stamp_ns: stamp_ns // 1000
+    body.move(1, waving)

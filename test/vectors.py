@@ -45,7 +45,8 @@ def digests_of(values, entries):
         twin.resume(pipeline.checkpoint())
         recompute.play(twin, settings, piece[:10], lambda _: None)
         settings = recompute.play(pipeline, settings, piece, emit)
-        words = [*pipeline.save(), *state.save(pipeline.status()), *twin.save()]
+        status = pipeline.status()
+        words = [*pipeline.save(), *state.save(status), *status.signature(), *twin.save()]
         states.update(struct.pack(f"<{len(words)}q", *words))
     return {"outputs": outputs.hexdigest()[:24], "state": states.hexdigest()[:24]}
 

@@ -12,6 +12,7 @@ from quat_attitude import findings
 from quat_attitude.core.scalar import ONE
 from quat_attitude.engine.batch import Tape
 from quat_attitude.settings import Settings
+from quat_attitude.timeline import Timeline
 from quat_attitude.wire import arrays, inputs
 from quat_attitude.wire.config import start
 
@@ -51,7 +52,8 @@ def estimate(
         for name, values in (("mag", mag), ("speed", speed), ("world_velocity", world_velocity))
         if values is not None
     }
-    pipeline, tape, kept = start(Settings().updated(settings)), Tape(), []
+    pipeline, timeline, kept = start(Settings().updated(settings)), Timeline(), []
+    tape = Tape(pipeline, timeline.note)
     for first in range(0, len(stamps) + 1, _CHUNK):
         rows = slice(first, first + _CHUNK)
         part = {name: values[rows] for name, values in aids.items()}
@@ -61,13 +63,14 @@ def estimate(
         kept.append(tape.take())
         status = pipeline.status()
         findings.raise_if_unusable(status, finished)
+    timeline.note(status)
     kept_stamps, attitudes = (bytearray().join(parts) for parts in zip(*kept, strict=True))
     return Track(
         np.frombuffer(kept_stamps, "<i8"),
         np.frombuffer(attitudes, "<i4").reshape(-1, 4) / ONE,
         hashlib.sha256(attitudes).hexdigest(),
         status.counts.dropped(),
-        [finding.text for finding in findings.find(status)],
+        [episode.finding.text for episode in timeline.episodes()],
     )
 
 

@@ -75,6 +75,16 @@ def divided(m: Mat, count: i64) -> Mat:
     return vector.divided(m[0], count), vector.divided(m[1], count), vector.divided(m[2], count)
 
 
+def blend(average: Mat, m: Mat, weight: i64) -> Mat:
+    """Move a running average towards m by a Q2.30 share of the way."""
+    a, b, c = average
+    return (
+        vector.blend(a, m[0], weight),
+        vector.blend(b, m[1], weight),
+        vector.blend(c, m[2], weight),
+    )
+
+
 def saturate(m: Mat, limit: i64) -> Mat:
     return vector.saturate(m[0], limit), vector.saturate(m[1], limit), vector.saturate(m[2], limit)
 

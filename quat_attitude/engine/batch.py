@@ -5,8 +5,11 @@ cost an object for each number.
 """
 
 import struct
+from collections.abc import Callable
+from typing import Final
 
 from quat_attitude.core import quaternion, vector
+from quat_attitude.core.scalar import MILLISECOND
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.magnetometer import MagneticField
@@ -14,6 +17,9 @@ from quat_attitude.engine.aids.odometry import Odometry
 from quat_attitude.engine.aids.receiver import ReceiverVelocity
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.status import Status
+
+_LOOK_NS: Final[i64] = 200 * MILLISECOND
 
 
 class Vectors:
@@ -65,9 +71,13 @@ def feed_rows(
 
 
 class Tape:
-    """Collects the stamp and the integer attitude of each result."""
+    """Collects the stamp and the integer attitude of each result, and tells of each new status."""
 
-    def __init__(self) -> None:
+    def __init__(self, pipeline: Pipeline, tell: Callable[[Status], None]) -> None:
+        self._pipeline, self._tell = pipeline, tell
+        self._signature: list[int] = []
+        self._due_ns: i64 = 0
+        self._trusted = False
         self._stamps: list[int] = []
         self._wxyz: list[int] = []  # two words for each stamp, each of two int32: half the objects
 
@@ -76,6 +86,12 @@ class Tape:
         self._stamps.append(result.stamp_ns)
         self._wxyz.append((x << 32) + (w & 0xFFFFFFFF))
         self._wxyz.append((z << 32) + (y & 0xFFFFFFFF))
+        if result.elapsed_ns >= self._due_ns or result.trusted != self._trusted:
+            self._due_ns, self._trusted = result.elapsed_ns + _LOOK_NS, result.trusted
+            status = self._pipeline.status()
+            if (signature := status.signature()) != self._signature:
+                self._signature = signature
+                self._tell(status)
 
     def take(self) -> tuple[bytes, bytes]:
         """Empty the tape, and give its stamps as int64 and its attitudes as int32."""

@@ -21,6 +21,7 @@ from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.inputs import Sample
 from quat_attitude.engine.intake import clock
 from quat_attitude.engine.intake.clock import Clock
+from quat_attitude.engine.intake.parts import Parts
 from quat_attitude.engine.intake.source import SourceChoice
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.run import Run
@@ -43,6 +44,11 @@ class Pipeline:
         self._counts = Counts()
         self._clock = Clock()
         self._choice = SourceChoice()
+        self._parts = Parts()
+        self._last: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
+        self._last_arrival_ns: i64 = 0  # when that message first came
+        self._stale = False  # the next result is of the past
+        self._controlled_ns: i64 = 0  # the arrival of the last
         self._held: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
         self._mounted = not config.mounting_from_tf
         self._run = Run(config, config.mounting)
@@ -54,6 +60,10 @@ class Pipeline:
     def imu(self, arrival_ns: i64, sample: Sample, emit: Emit) -> None:
         config, counts, run = self.config, self._counts, self._run
         stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
+        if self._parts.withholds(gyro, accel):
+            return
+        if self._parts.split():
+            has_accel, accel = True, self._parts.accel
         counts.samples += 1
         if not self._mounted:
             counts.no_mounting += 1
@@ -70,19 +80,44 @@ class Pipeline:
             counts.non_finite += 1
             return
         counts.bad_accel += 0 if has_accel else 1
-        if self._clock.holding:
-            self._act(self._clock.resolve(config, stamp_ns), self._held, emit)
         sample = stamp_ns, has_rates, gyro, has_accel, accel, driver
+        if self._drops_repeat(arrival_ns, sample):
+            return
+        stale = self._stale
+        if self._clock.holding:
+            self._stale = stale or arrival_ns - self._clock.seen_arrival_ns > self._timeout_ns()
+            self._act(self._clock.resolve(config, stamp_ns), self._held, emit)
+        self._stale = stale
         self._act(self._clock.judge(config, arrival_ns, stamp_ns), sample, emit)
+        self._stale = stale and self._clock.holding
+
+    def lag(self, age_ns: i64) -> None:
+        """Note how long the next sample has waited in a queue."""
+        self._stale = age_ns > self._timeout_ns()
+        self._counts.backlog += 1 if self._stale else 0
+
+    def skip_other_imu(self) -> None:
+        self._counts.samples += 1
+        self._counts.other_imu += 1
+
+    def change_imu(self) -> None:
+        """Start afresh on another sensor, with its own clock and mounting."""
+        self._counts.new_imus += 1
+        self._clock, self._parts, self._choice = Clock(), Parts(), SourceChoice()
+        self._mounted = not self.config.mounting_from_tf
+        self.reset()
 
     def measure(self, measurement: Measurement) -> None:
         measurement.apply(self.config, self._counts, self._clock, self._run)
 
-    def aim(self, arrival_ns: i64, setpoint: Quat) -> None:
-        """Take a set-point of any length. Zero is refused."""
+    def aim(self, arrival_ns: i64, setpoint: Quat, in_body: bool, elsewhere: bool) -> None:
+        """Take a set-point of any length, whose frame may be the body's or an unknown one."""
         if quaternion.is_zero(setpoint):
             self._counts.bad_setpoints += 1
+        elif in_body:
+            self._counts.body_setpoints += 1
         else:
+            self._counts.foreign_setpoints += 1 if elsewhere else 0
             self._controller.aim(quaternion.to_rotation(setpoint), arrival_ns, True)
 
     def mount(self, mounting: Quat) -> None:
@@ -92,17 +127,22 @@ class Pipeline:
             if self._run.fresh:
                 self._run = Run(self.config, quaternion.to_rotation(mounting))
             else:
-                self._restart(quaternion.to_rotation(mounting))
+                self._run.mounting = quaternion.to_rotation(mounting)
+                self._monitor.continuous = False
 
     def fall_silent(self, emit: Emit) -> None:
         """Note that the input has stopped, or the recording has ended."""
         if self._clock.holding:
+            self._stale = True
             self._act(self._clock.release(self.config), self._held, emit)
+        self._stale = False
         self._controller.halt()
 
     def reset(self) -> None:
+        self._counts.resets += 1
+        self._run = Run(self.config, self._run.mounting)
+        self._monitor = GimbalMonitor()
         self._controller.drop_setpoint()
-        self._restart(self._run.mounting)
 
     def zero_yaw(self) -> None:
         self._controller.drop_setpoint()
@@ -120,7 +160,7 @@ class Pipeline:
 
     def status(self) -> Status:
         status = Status(self._counts, self._result(vector.zero()))
-        status.mounted = self._mounted
+        status.mounted, status.in_parts = self._mounted, self._parts.split()
         self._run.report(status)
         status.rates_absent = status.rates_absent or self._choice.rates_lost
         return status
@@ -154,6 +194,24 @@ class Pipeline:
         """Take what `save` gave. Raise ValueError if it has another length."""
         state.restore(self, words)
 
+    def _drops_repeat(self, arrival_ns: i64, sample: Sample) -> bool:
+        """Drop the last message if it comes again. With zero stamps, it may be a new one."""
+        stamp_ns, _, gyro, _, accel, _ = sample
+        last_ns, _, last_gyro, _, last_accel, _ = self._last
+        same = stamp_ns == last_ns != 0 and vector.is_zero(vector.sub(gyro, last_gyro))
+        if not (same and vector.is_zero(vector.sub(accel, last_accel))):
+            self._last, self._last_arrival_ns = sample, arrival_ns
+            return False
+        if arrival_ns - self._last_arrival_ns > self._timeout_ns():
+            self._counts.repeated_message += 1
+            return True
+        self._counts.repeated_stamp += 1 if self.config.constant_step_ns == 0 else 0
+        return self.config.constant_step_ns == 0
+
+    def _timeout_ns(self) -> i64:
+        usual_ns = max(_LEAST_TIMEOUT_NS, 5 * self._clock.period_ns)
+        return self.config.input_timeout_ns if self.config.input_timeout_ns > 0 else usual_ns
+
     def _act(self, verdict: i64, sample: Sample, emit: Emit) -> None:
         """Do with a sample what the clock says."""
         counts = self._counts
@@ -182,7 +240,7 @@ class Pipeline:
         self._controller.halt()
         self._monitor.continuous = False
         if backwards and self.config.restart_on_time_jump:
-            self._restart(self._run.mounting)
+            self.reset()
         else:
             self._run.interrupt(gap_ns)
 
@@ -190,8 +248,7 @@ class Pipeline:
         config, counts, run, monitor = self.config, self._counts, self._run, self._monitor
         _, _, gyro, _, raw_accel, driver = sample
         step_ns: i64 = 0 if run.fresh else self._clock.step_ns
-        accel = run.read_accel(config, raw_accel, step_ns)
-        counts.clipped += 1 if run.check_rates(config, gyro, accel, step_ns) else 0
+        gyro, accel = run.take(config, counts, gyro, raw_accel, step_ns)
         # One sample without an orientation does not take the driver's turn away.
         offered = not quaternion.is_zero(driver) or run.source == INPUT
         source = run.choose(config, self._choice, offered)
@@ -213,6 +270,7 @@ class Pipeline:
         counts.timed_by_arrival += 1 if self._clock.by_arrival else 0
         counts.accepted += 1
         counts.elapsed_ns += step_ns
+        counts.stepped_ns += step_ns
         if self._controller.has_setpoint:
             self._control(step_ns)
         emit(self._result(accel))
@@ -221,9 +279,13 @@ class Pipeline:
     def _control(self, step_ns: i64) -> None:
         controller, run = self._controller, self._run
         controller.measure(self._attitude)
-        if run.trusted() and not controller.expired(self.config, self._clock.arrival_ns):
+        arrival_ns, (tilt_sure, yaw_sure) = self._clock.arrival_ns, run.sure_axes()
+        controller.age(arrival_ns - self._controlled_ns, step_ns)
+        self._controlled_ns = arrival_ns
+        fresh = not (self._stale or controller.expired(self.config, arrival_ns))
+        if fresh and run.trusted() and tilt_sure:
             body_rate = quaternion.rotate(run.mounting, run.estimator.rate)
-            controller.steer(self.config, self._attitude, body_rate, step_ns)
+            controller.steer(self.config, self._attitude, body_rate, step_ns, yaw_sure)
         else:
             controller.halt()
 
@@ -231,23 +293,14 @@ class Pipeline:
         config, counts, run, controller = self.config, self._counts, self._run, self._controller
         result = Result(config, self._clock.stamp_ns, self._attitude, run.mounting)
         result.usable, result.trusted = run.usable(), run.trusted()
-        result.tilt_variance, result.yaw_variance = run.estimator.variances()
+        result.tilt_variance, result.yaw_variance = run.variances()
         result.gimbal_warning = self._monitor.warning
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
         result.accel = accel
-        result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing
+        result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing()
         result.has_setpoint = controller.has_setpoint
         result.error, result.command = controller.error, controller.command
         result.elapsed_ns = counts.elapsed_ns
         result.step_ns, result.period_ns = self._clock.step_ns, self._clock.period_ns
-        usual_ns = max(_LEAST_TIMEOUT_NS, 5 * result.period_ns)
-        result.timeout_ns = config.input_timeout_ns if config.input_timeout_ns > 0 else usual_ns
-        result.dropped, result.clipped = counts.total_dropped(), counts.clipped
-        result.breaks = counts.gaps + counts.time_jumps
+        result.timeout_ns = self._timeout_ns()
         return result
-
-    def _restart(self, mounting: Quat) -> None:
-        self._counts.resets += 1
-        self._run = Run(self.config, mounting)
-        self._monitor = GimbalMonitor()
-        self._controller.halt()

@@ -38,11 +38,6 @@ class Result:
         self.period_ns: i64 = 0  # the usual step; 0 until one has been seen
         self.timeout_ns: i64 = 0  # after this long without another sample, the input has stopped
 
-        # Totals so far, so that a change shows when each happened.
-        self.dropped: i64 = 0
-        self.breaks: i64 = 0  # gaps, and jumps back in time
-        self.clipped: i64 = 0
-
     def sensor_attitude(self) -> Quat:
         return quaternion.multiply(self.attitude, self.mounting)
 

@@ -1,19 +1,38 @@
 """One unbroken estimate, with the watches on the sensors that feed it."""
 
+from typing import Final
+
 from quat_attitude.core import euler, quaternion, vector
-from quat_attitude.core.formats import ns_to_q30, q24_to_q30
+from quat_attitude.core.formats import ns_to_q30, q24_to_q30, vec_q30_to_q24
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
-from quat_attitude.core.scalar import LIMIT, ONE, mul
+from quat_attitude.core.scalar import LIMIT, ONE, SECOND, mul, sqrt
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, FUSION, GYRO, INPUT, Config
+from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.estimator import Estimator
+from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE
+from quat_attitude.engine.estimation.tilt import tilt_between
 from quat_attitude.engine.fallback import Fallback
+from quat_attitude.engine.intake.clipping import ClipWatch
 from quat_attitude.engine.intake.gravity import GravityWatch
-from quat_attitude.engine.intake.gyro import ClipWatch, RateWatch
+from quat_attitude.engine.intake.gyro import (
+    ABSENT,
+    CONTRADICTED,
+    DEGREES,
+    SOUND,
+    UNTESTED,
+    GyroWatch,
+)
 from quat_attitude.engine.intake.source import SourceChoice
+from quat_attitude.engine.intake.spikes import Spikes
+from quat_attitude.engine.intake.stuck import StuckWatch
 from quat_attitude.engine.status import Status
+
+# No command is given about an axis whose σ is larger.
+_LARGE_TILT: Final[i64] = ONE * 35 // 100  # 20°
+_LARGE_YAW: Final[i64] = ONE * 52 // 100  # 30°
 
 
 class Run:
@@ -27,7 +46,11 @@ class Run:
         self.fallback = Fallback(config, self.start)
         self.gravity = GravityWatch(config)
         self.clipping = ClipWatch()
-        self.rates = RateWatch(config)
+        self.rates = GyroWatch()
+        self.spikes = Spikes()
+        self.stuck = StuckWatch()
+        self.stale_ns: i64 = 0  # for how long readings have been stuck
+        self.last_step_ns: i64 = 0
         self.source: i64 = GYRO
         self.fused = False
         self.needs_levelling = not config.has_initial
@@ -43,36 +66,37 @@ class Run:
         """Give the body's attitude in the z-up world."""
         return multiply(self.estimator.attitude(), conjugate(self.mounting))
 
-    def read_accel(self, config: Config, raw: Vec, step_ns: i64) -> Vec:
-        """Give acceleration in m/s². If gravity proves a mistake, keep only the gyro's turn."""
+    def take(
+        self, config: Config, counts: Counts, gyro: Vec, raw: Vec, step_ns: i64
+    ) -> tuple[Vec, Vec]:
+        """Look a sample over, and give the rates and the acceleration in m/s² to use for it."""
+        self._watch_for_stuck(gyro, raw, step_ns)
+        if self.stuck.frozen:
+            return vec_q30_to_q24(self.estimator.filter.bias), vector.zero()
         accel = self.gravity.watch(config, raw, step_ns)
         if self.gravity.mistaken:
-            self.fused = self.fallback.awake = False
-            turned, age_ns = self.estimator.gyro_attitude(), self.estimator.age_ns
-            self.estimator = Estimator(config, multiply(self.start, turned))
-            self.estimator.age_ns = age_ns
-            self.needs_levelling = not config.has_initial
-        return accel
-
-    def check_rates(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> bool:
-        """Look for faults in rates that are not yet saturated. Tell whether they clip."""
-        if self.source == INPUT and not self.rates.absent:
-            return False
-        clipped = self.clipping.clips(config, gyro, step_ns)
-        self.rates.watch(gyro, accel, step_ns, self.clipping.flat_samples > 0)
-        if clipped:
-            missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
+            self._unlevel(config)
+        if self.source == INPUT and self.rates.state != ABSENT:
+            return gyro, accel
+        spikes = self.spikes
+        counts.spikes += 1 if spikes.sift(gyro, accel) else 0
+        if not (vector.is_zero(spikes.owed_rate) and vector.is_zero(spikes.owed_accel)):
             for estimator in self.estimators():
-                estimator.miss_turn(min(ONE, q24_to_q30(missed)))
-        return clipped
+                estimator.make_up(spikes.owed_rate, spikes.owed_accel, self.last_step_ns)
+        gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
+        counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
+        self._check_rates(gyro, vector.zero() if config.source == GYRO else accel, step_ns)
+        return gyro, accel
 
     def choose(self, config: Config, choice: SourceChoice, offered: bool) -> i64:
         """Give the source for a sample, which may or may not offer an orientation."""
-        return choice.choose(config, self.gravity.present, self.fused, self.rates.absent, offered)
+        return choice.choose(
+            config, self.gravity.present(), self.fused, self.rates.state == ABSENT, offered
+        )
 
     def step(self, config: Config, source: i64, gyro: Vec, accel: Vec, step_ns: i64) -> None:
         """Integrate a sample, with its acceleration if that is gravity's and is wanted."""
-        fusing = source == FUSION and self.gravity.present and not self.needs_levelling
+        fusing = source == FUSION and self.gravity.present() and not self.needs_levelling
         force = accel if fusing else vector.zero()
         gyro = vector.saturate(gyro, LIMIT)
         self.estimator.step(config, gyro, force, step_ns)
@@ -85,6 +109,7 @@ class Run:
             self.estimator = self.fallback.correct(config, self.estimator)
 
     def interrupt(self, gap_ns: i64) -> None:
+        self.rates.interrupt()
         for estimator in self.estimators():
             estimator.interrupt(gap_ns)
 
@@ -101,7 +126,7 @@ class Run:
             if not quaternion.is_zero(driver):
                 self.estimator.adopt(config, driver, before != INPUT)
             self.needs_levelling, self.fallback.awake = True, False
-        elif self.needs_levelling and self.gravity.present and not vector.is_zero(accel):
+        elif self.needs_levelling and self.gravity.present() and not vector.is_zero(accel):
             self.estimator.level(accel, self.mounting)
             self.needs_levelling = False
             return True
@@ -113,27 +138,52 @@ class Run:
 
     def self_sufficient(self) -> bool:
         """Tell whether rates and gravity are both there, so that no orientation is needed."""
-        return self.source == FUSION and self.gravity.present and not self.rates.absent
+        return self.source == FUSION and self.gravity.present() and self.rates.state != ABSENT
 
     def usable(self) -> bool:
-        return self.source == INPUT or not (self.rates.in_degrees or self.rates.absent)
+        return self.source == INPUT or self.rates.state not in (DEGREES, ABSENT)
 
     def trusted(self) -> bool:
-        return self.usable() and self.estimator.trusted() and not self.gravity.guessing()
+        return self.usable() and self._believed() and not self.gravity.guessing()
+
+    def variances(self) -> tuple[i64, i64]:
+        """Give the variance of tilt about either level axis, and that of yaw."""
+        if not (self.usable() and self._believed()):
+            return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
+        return self.estimator.variances()
+
+    def sure_axes(self) -> tuple[bool, bool]:
+        """Tell whether tilt and yaw are known well enough to steer by.
+
+        Tilt's σ is wide for a moment after levelling, only because the filter starts so. Doubt
+        about north does not stop the turn that would remove it, as long as no turn has been missed.
+        """
+        tilt, yaw = self.variances()
+        tilt = 0 if self.estimator.first_guess else tilt
+        yaw = min(yaw, self.estimator.yaw_variance)
+        return tilt < _LARGE_TILT * _LARGE_TILT, yaw < _LARGE_YAW * _LARGE_YAW
 
     def report(self, status: Status) -> None:
+        rates = self.rates
         status.started, status.source = not self.fresh, self.source
-        status.gravity_present = self.gravity.present
-        status.rates_in_degrees, status.rates_absent = self.rates.in_degrees, self.rates.absent
+        status.gravity_present = self.gravity.present()
+        status.rates_in_degrees, status.rates_absent = rates.state == DEGREES, rates.state == ABSENT
+        status.discordant = rates.state == CONTRADICTED and self.source != INPUT
+        if status.discordant and (culprit := rates.culprit()) is not None:
+            status.gyro_wiring, status.gyro_scale = culprit.axes, culprit.scale()
+        status.frozen, status.stuck_channel = self.stuck.frozen, self.stuck.channel
+        status.yaw_unsteered = self.trusted() and not self.sure_axes()[1]
         self.estimator.report(status)
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
         checkpoint.mounting, checkpoint.gyro_in_degrees = self.mounting, config.gyro_in_degrees
-        checkpoint.gravity_present = self.gravity.present and self.gravity.unit_known
+        checkpoint.gravity_present = self.gravity.present() and self.gravity.unit_known
         checkpoint.accel_in_g = self.gravity.in_g
         checkpoint.started, checkpoint.source = not self.fresh, self.source
         checkpoint.trusted = self.trusted()
         self.estimator.record(config, checkpoint)
+        tilt, yaw = self.variances()
+        checkpoint.tilt_stddev, checkpoint.yaw_stddev = sqrt(tilt), sqrt(yaw)
 
     def resume(self, config: Config, checkpoint: Checkpoint) -> None:
         """Carry on from a checkpoint. What was learned in other units is of no use."""
@@ -149,3 +199,50 @@ class Run:
         self.source, self.fused = checkpoint.source, checkpoint.source == FUSION
         self.needs_levelling = not trusted or checkpoint.source == INPUT
         self.fresh = False
+
+    def _believed(self) -> bool:
+        contradicted = self.rates.state == CONTRADICTED and self.source != INPUT
+        return self.estimator.levelled and not contradicted and self.stale_ns == 0
+
+    def _watch_for_stuck(self, gyro: Vec, raw: Vec, step_ns: i64) -> None:
+        self.stuck.watch(gyro, raw, step_ns)
+        if self.stuck.frozen or self.stuck.channel >= 0:
+            self.stale_ns += step_ns
+        elif self.stale_ns > 0:
+            self.interrupt(self.stale_ns + SECOND // 2)
+            self.stale_ns = 0
+
+    def _check_clipping(self, config: Config, gyro: Vec, step_ns: i64) -> bool:
+        if not self.clipping.clips(config, gyro, step_ns):
+            return False
+        missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
+        for estimator in self.estimators():
+            estimator.miss_turn(min(ONE, q24_to_q30(missed)))
+        if self.clipping.flat_samples > 0:  # else they may only be in degrees
+            self.rates.interrupt()
+        return True
+
+    def _check_rates(self, gyro: Vec, accel: Vec, step_ns: i64) -> None:
+        before = self.rates.state
+        self.rates.watch(gyro, accel, step_ns, self.estimator)
+        if before == CONTRADICTED and self.rates.state in (SOUND, UNTESTED):
+            self.fallback.awake = False
+            self.estimator.acquit_gyro()
+
+    def _unlevel(self, config: Config) -> None:
+        """Keep only the gyro's turn, because what was taken for gravity was not.
+
+        If that leaves the body about as it is, it was gravity after all, and the body is falling.
+        """
+        old = self.estimator
+        attitude = multiply(self.start, old.gyro_attitude())
+        self.needs_levelling = not config.has_initial
+        if (
+            self.gravity.began_as_g
+            and vector.norm(tilt_between(attitude, old.attitude())) < ONE * 3 // 4
+        ):
+            self.needs_levelling = False
+            return
+        self.fused = self.fallback.awake = False
+        self.estimator = Estimator(config, attitude)
+        self.estimator.age_ns = old.age_ns

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from quat_attitude.core import vector
+from quat_attitude.core.scalar import FIELD_ONE, SECOND
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.counts import Counts
@@ -45,6 +47,12 @@ class Status:
         self.rates_in_degrees = False
         self.rates_absent = False
         self.discordant = False  # gravity keeps overruling the gyro
+        self.gyro_wiring: Vec = (0, 0, 0)  # what would fit, as in `Wiring`; zero if unclear
+        self.gyro_scale: i64 = 0  # Q16
+        self.frozen = False
+        self.stuck_channel: i64 = -1  # the gyro's x, y and z, then the accelerometer's
+        self.in_parts = False  # rates and acceleration come in separate messages
+        self.yaw_unsteered = False  # its σ is too large
 
         self.heading_source: i64 = 0  # as in Checkpoint
         self.odometry = AidStatus()
@@ -56,3 +64,24 @@ class Status:
         self.magnetometer_unfit = False
         self.iron: Vec = (0, 0, 0)  # Q12.20 µT, on top of the stated offset
         self.iron_stddev: Vec = (0, 0, 0)
+
+    def signature(self) -> list[int]:
+        """Give numbers that change whenever a finding may have."""
+        counts, latest = self.counts, self.latest
+        flags = (self.started, self.gravity_present, self.rates_in_degrees, self.rates_absent)
+        more = (self.discordant, self.frozen, self.in_parts, self.yaw_unsteered, latest.accel_in_g)
+        others = (self.north_known, self.magnetometer_unfit, self.age_ns < SECOND)
+        return [
+            *flags,
+            *more,
+            *others,
+            counts.incidents(),
+            self.source,
+            self.stuck_channel,
+            *self.gyro_wiring,
+            self.odometry.state,
+            self.odometry.losses,
+            self.velocity.state,
+            self.velocity.losses,
+            vector.largest(self.iron) // (4 * FIELD_ONE),
+        ]

@@ -54,7 +54,7 @@ def replay(args: Namespace) -> int:
     if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot takes a .png, .svg or .pdf file, not {args.plot}.")
     summary = _replay(args.recording, _options(args), args.output, args.plot, args.q16)
-    print(json.dumps(vars(summary)) if args.json else _describe(args.recording, summary))
+    print(json.dumps(summary.to_json()) if args.json else _describe(args.recording, summary))
     return 0
 
 
@@ -143,12 +143,13 @@ def _progress() -> Iterator[Callable[[float], None]]:
 
 
 def _describe(path: Path, summary: Summary) -> str:
+    times = {each.finding.text: f" ({each.when().capitalize()}.)" for each in summary.episodes}
     lines = [
         f"{path} ({summary.input})",
         f"{summary.accepted:,} of {summary.samples:,} samples used, over {summary.seconds:.1f} s. "
         f"Gimbal warnings: {summary.gimbal_warnings}. Resets: {summary.resets}.",
         *(
-            [f"- {finding}" for finding in summary.findings]
+            [f"- {finding}{times.get(finding, '')}" for finding in summary.findings]
             or ["Nothing is wrong with the stream."]
         ),
         f"Digest: {summary.digest}",

@@ -19,6 +19,7 @@ from quat_attitude.offline.readers.csv_file import CsvRecording
 from quat_attitude.offline.readers.journal import JournalRecording, find_journal
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import Change, Settings
+from quat_attitude.timeline import Episode, Timeline
 from quat_attitude.wire import topics
 from quat_attitude.wire.config import start
 
@@ -48,6 +49,10 @@ class Summary:
     gimbal_warnings: int
     findings: list[str]
     digest: str
+    episodes: list[Episode]  # the findings about the stream, with their times
+
+    def to_json(self) -> dict[str, object]:
+        return vars(self) | {"episodes": [episode.to_json() for episode in self.episodes]}
 
 
 class Sink:
@@ -108,7 +113,8 @@ class Replay:
     def run(
         self, sinks: Sequence[Sink] = (), progress: Callable[[float], None] = lambda _: None
     ) -> Summary:
-        pipeline, tape, digest = start(self.settings), Tape(), hashlib.sha256()
+        pipeline, timeline, digest = start(self.settings), Timeline(), hashlib.sha256()
+        tape = Tape(pipeline, timeline.note)
         takers = [tape.record, *(sink.record for sink in sinks)]
 
         def emit(result: Result) -> None:
@@ -129,6 +135,8 @@ class Replay:
         counts = status.counts
         if counts.accepted == 0:
             raise InputError("it holds no IMU samples")
+        timeline.note(status)
+        episodes = timeline.episodes()
         return Summary(
             input=self.recording.description,
             samples=counts.samples,
@@ -138,6 +146,7 @@ class Replay:
             gaps=counts.gaps,
             resets=counts.resets,
             gimbal_warnings=counts.gimbal_warnings,
-            findings=self.recording.notes + [each.text for each in findings.find(status)],
+            findings=self.recording.notes + [each.finding.text for each in episodes],
             digest=digest.hexdigest(),
+            episodes=episodes,
         )

@@ -86,6 +86,7 @@ class Health:
             **{f"dropped_{reason}": count for reason, count in counts.dropped().items()},
             "gaps": counts.gaps,
             "clipped": counts.clipped,
+            "spikes": counts.spikes,
             "resets": counts.resets,
             **{f"gyro_bias_{axis}": value for axis, value in zip("xyz", bias, strict=True)},
             "tilt_stddev": math.sqrt(tilt),

@@ -18,7 +18,9 @@ from quat_attitude.settings import SettingError
 def main() -> int:
     # rclpy's own handlers would end the context before the last messages are out.
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    stops = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+    for number in stops:
         signal.signal(number, lambda caught, _: signals.append(caught))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -46,7 +48,7 @@ def main() -> int:
     attitude.node.destroy_node()
     rclpy.shutdown()
     # Python restores the default handlers as it exits, and launch often signals twice.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stops:
         signal.signal(number, signal.SIG_IGN)
     return 0
 

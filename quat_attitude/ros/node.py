@@ -22,6 +22,7 @@ from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import AID_ABSENT
 from quat_attitude.ros import parameters, ports
+from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
@@ -31,12 +32,13 @@ from quat_attitude.settings import Change, SettingError
 from quat_attitude.wire import cdr, inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, Decoder
 from quat_attitude.wire.config import apply_change, start
-from quat_attitude.wire.frames import StaticFrames
 from quat_attitude.wire.inputs import Event, Input
+from quat_attitude.wire.messages import MessageReader
 from quat_attitude.wire.outputs import Build, Outputs
 
 _CHORES_NS = 100 * MILLISECOND
 _AUDIENCE_NS = 10 * MILLISECOND  # how soon a new subscriber is served
+_QUEUED_NS = MILLISECOND
 _DRAIN_NS = 2 * SECOND
 
 
@@ -48,8 +50,8 @@ class AttitudeNode:
         self._pipeline = start(self._settings)
         self._outputs = Outputs(self._settings)
         self._lock = threading.Lock()
-        self._frames = StaticFrames()
-        self._mounting: tuple[float, ...] | None = None
+        self._messages = MessageReader(self._settings)
+        self._commanding = False  # the last result had a set-point
 
         self._builders = self._outputs.builders()
         self._publishers = {
@@ -58,6 +60,7 @@ class AttitudeNode:
         }
         self._audience: list[tuple[Build, Callable[[bytes], None]]] = []
         self._audience_ns = self._chores_ns = self._now_ns = time.monotonic_ns()
+        self._arrivals = Arrivals(self._now_ns)
         self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
         self._health = Health(self.node, self._now_ns)
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
@@ -88,7 +91,7 @@ class AttitudeNode:
     def _serve(self, timeout_ns: int) -> bool:
         ready = self._reader.wait(timeout_ns)
         with self._lock:
-            now_ns = self._now_ns = time.monotonic_ns()
+            now_ns = self._now_ns = self._arrivals.now()
             if ready:
                 if now_ns - self._audience_ns > 2 * _AUDIENCE_NS:
                     self._count_audience()
@@ -124,16 +127,24 @@ class AttitudeNode:
         """Subscribe to an input with one of its types, in place of any other."""
         decode = row.decoders[kind]
 
-        def handle(data: bytes) -> None:
+        def handle(data: bytes, info: Any) -> None:
+            now_ns = self._now_ns = self._arrivals.now()
+            age_ns = 0 if self._settings.lossless else self._arrivals.age(row.topic, info)
+            age_ns = age_ns if age_ns > _QUEUED_NS else 0
             try:
                 decoder = CDR_DECODERS[data[1] & 1]
-                stamp_ns, values = decode(decoder, data)
+                if row is inputs.SETPOINT:  # /clock may have run on while it waited
+                    arrival_ns = self._watchdog.arrival(now_ns) - age_ns
+                else:
+                    arrival_ns = self._watchdog.arrival(now_ns - age_ns)
+                events = self._messages.read(row, decode, decoder, data, arrival_ns)
+                if row is inputs.IMU:
+                    self._follow(decoder, data, age_ns)
             except (struct.error, IndexError):
                 self.node.get_logger().error("Skipped a damaged message.", throttle_duration_sec=5)
                 return
-            if row is inputs.IMU:
-                self._follow(decoder, data)
-            self._feed((row, self._watchdog.arrival(self._now_ns), stamp_ns, values))
+            for event in events:
+                self._feed(event)
 
         if row.topic in self._subscriptions:
             self.node.destroy_subscription(self._subscriptions[row.topic])
@@ -148,28 +159,24 @@ class AttitudeNode:
             self._velocity_type, old = kind, self._subscriptions[topics.VELOCITY]
             self._reader.replace(old, lambda: self._listen(inputs.VELOCITY, kind))
 
-    def _follow(self, decoder: Decoder, imu_message: bytes) -> None:
-        frame = self._outputs.sensor_frame
+    def _follow(self, decoder: Decoder, imu_message: bytes, age_ns: int) -> None:
         self._outputs.follow(decoder, imu_message)
+        frame = self._messages.sensor_frame or ""
         if frame != self._outputs.sensor_frame:
+            self._outputs.set_sensor_frame(frame)
             if self._journal.block:
-                self._journal.block.sensor_frame(self._outputs.sensor_frame)
-            self._look_up_mounting()
+                self._journal.block.sensor_frame(frame)
+        if age_ns:
+            self._feed((inputs.LAG, 0, age_ns, ()))
 
-    def _on_clock(self, data: bytes) -> None:
+    def _on_clock(self, data: bytes, _: Any) -> None:
         self._watchdog.tick(cdr.clock_ns(data), self._now_ns)
 
-    def _on_transforms(self, data: bytes) -> None:
+    def _on_transforms(self, data: bytes, _: Any) -> None:
         message = deserialize_message(data, ports.message_class(topics.TF_STATIC))
-        self._frames.add(message.transforms)
-        self._look_up_mounting()
-
-    def _look_up_mounting(self) -> None:
-        if self._settings.mounting_from_tf():
-            mounting = self._frames.mounting(self._settings.base_frame, self._outputs.sensor_frame)
-            if mounting not in (None, self._mounting):
-                self._mounting = mounting
-                self._feed((inputs.MOUNTING, 0, 0, mounting or ()))
+        self._messages.frames.add(message.transforms)
+        for event in self._messages.mounting():
+            self._feed(event)
 
     def _feed(self, event: Event) -> None:
         if self._journal.block:
@@ -181,6 +188,9 @@ class AttitudeNode:
             message = build(result)
             if message is not None:
                 publish(message)
+        if self._commanding and not result.has_setpoint:
+            self._command_zero()
+        self._commanding = result.has_setpoint
         if result.gimbal_warning != self._warning:
             self._show_warning(result.gimbal_warning)
         if self._journal.block:
@@ -221,11 +231,12 @@ class AttitudeNode:
 
     def _fall_silent(self) -> None:
         self._feed((inputs.SILENCE, 0, 0, ()))
-        if self._has_setpoint():
+        if self._commanding or self._has_setpoint():
             self._command_zero()
         self._chores_ns = self._now_ns
 
     def _command_zero(self) -> None:
+        self._commanding = False
         message = self._outputs.zero_command(self._watchdog.ros_time())
         self._publishers[topics.COMMAND].publish(message)
 

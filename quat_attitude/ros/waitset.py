@@ -11,7 +11,7 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
-Handler = Callable[[bytes], None]
+Handler = Callable[[bytes, Any], None]  # takes a message, and what the middleware says of it
 
 _LONGEST_BURST = 200
 
@@ -34,7 +34,7 @@ class RawReader:
     ) -> None:
         """`strict` spends latency on keeping order even between messages microseconds apart."""
         self._strict = strict
-        self._heads: dict[int, tuple[int, int, bytes]] = {}  # taken, and not yet handed on
+        self._heads: dict[int, tuple[int, int, Any]] = {}  # taken, and not yet handed on
         self._sources = [(each.handle, each.msg_type, handler) for each, handler in subscriptions]
         size = len(self._sources)
         self._wait_set = rclpy_implementation.WaitSet(size, 0, 0, 0, 0, 0, node.context.handle)
@@ -55,7 +55,7 @@ class RawReader:
         if len(ready) == 1 and not (self._strict or self._heads):
             handle, kind, handler = self._sources[ready[0]]
             if (taken := handle.take_message(kind, True)) is not None:
-                handler(taken[0])
+                handler(*taken)
             return
         heads = self._heads
         for _ in range(_LONGEST_BURST):
@@ -64,9 +64,9 @@ class RawReader:
                 pass
             if not heads:
                 return
-            _, index, data = min(heads.values())
+            _, index, taken = min(heads.values())
             del heads[index]
-            self._sources[index][2](data)
+            self._sources[index][2](*taken)
 
     def replace(self, old: Any, subscribe: Callable[[], tuple[Any, Handler]]) -> None:
         """Read another subscription in place of one that `subscribe` first destroys."""
@@ -84,5 +84,5 @@ class RawReader:
         heads, waiting = self._heads, len(self._heads)
         for index, (handle, kind, _) in enumerate(self._sources):
             if index not in heads and (taken := handle.take_message(kind, True)) is not None:
-                heads[index] = taken[1]["source_timestamp"], index, taken[0]
+                heads[index] = taken[1]["source_timestamp"], index, taken
         return len(heads) > waiting

@@ -13,6 +13,7 @@ from quat_attitude.wire.cdr import IMU_TYPE
 from quat_attitude.wire.inputs import LATEST_NS
 
 _GRACE_NS = 3 * SECOND  # for drivers to start and discovery to finish
+_SLOWEST_TICK_NS = 2 * SECOND
 
 
 class Watchdog:
@@ -27,6 +28,7 @@ class Watchdog:
         self._started_ns = now_ns
         self._simulated_ns: int | None = None
         self._ticked_ns = 0
+        self._tick_ns = (0, 0)  # a recent tick of /clock, on itself and on the steady clock
         self._fed_arrival_ns = 0
         self._timeout_ns = 0
         self._silent_ns = 0
@@ -36,6 +38,10 @@ class Watchdog:
 
     def tick(self, simulated_ns: int, now_ns: int) -> None:
         if simulated_ns != self._simulated_ns:
+            if self._simulated_ns is not None:
+                waited_ns = min(now_ns - self._ticked_ns, _SLOWEST_TICK_NS)
+                tick_ns = min(abs(simulated_ns - self._simulated_ns), SECOND)
+                self._tick_ns = tick_ns, max(waited_ns, self._tick_ns[1] // 2)
             self._simulated_ns, self._ticked_ns = simulated_ns, now_ns
 
     def arrival(self, now_ns: int) -> int:
@@ -52,8 +58,10 @@ class Watchdog:
 
     def times_out(self, now_ns: int) -> bool:
         """At the deadline, tell whether the input has stopped. A slow simulation has not."""
-        simulating = self._simulated_ns is not None and now_ns - self._ticked_ns < self._timeout_ns
-        if simulating and abs(self.arrival(now_ns) - self._fed_arrival_ns) < self._timeout_ns:
+        tick_ns, waited_ns = self._tick_ns
+        ticking = now_ns - self._ticked_ns < self._timeout_ns + 2 * waited_ns
+        passed_ns = abs(self.arrival(now_ns) - self._fed_arrival_ns) - tick_ns
+        if self._simulated_ns is not None and ticking and passed_ns < self._timeout_ns:
             self.deadline_ns = now_ns + self._timeout_ns // 4
             return False
         self.silent, self.deadline_ns = True, LATEST_NS

@@ -29,6 +29,11 @@ ABSURD_TESLA: Final = 0.002
 ABSURD_SPEED: Final = 250.0
 UNMEASURED: Final = 1e6  # a variance, for a part of a velocity that is missing
 
+# A set-point's last value says which frame it names.
+IN_THE_WORLD: Final = 0.0
+ELSEWHERE: Final = 1.0
+IN_THE_BODY: Final = 2.0
+
 _TURNING: Final = 0.003  # rad/s
 
 
@@ -114,7 +119,8 @@ def _decode_setpoint(decoder: Decoder, data: Serialised) -> Stamped:
 
 
 def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    pipeline.aim(arrival_ns, edge.to_direction((v[0], v[1], v[2], v[3])))
+    setpoint, frame = edge.to_direction((v[0], v[1], v[2], v[3])), v[4:]
+    pipeline.aim(arrival_ns, setpoint, IN_THE_BODY in frame, ELSEWHERE in frame)
 
 
 def _decode_reference(decoder: Decoder, data: Serialised) -> Stamped:
@@ -174,6 +180,18 @@ def _mount(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: 
     pipeline.mount(edge.to_direction((v[0], v[1], v[2], v[3])))
 
 
+def _lag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.lag(stamp_ns)
+
+
+def _skip(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.skip_other_imu()
+
+
+def _change(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    pipeline.change_imu()
+
+
 def _silence(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     pipeline.fall_silent(emit)
 
@@ -194,7 +212,7 @@ _VELOCITY_DECODERS: Final[dict[str, Decode]] = {
 
 IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", {cdr.IMU_TYPE: _decode_imu}, _IMU_ROLES)
 MAG: Final = Input(2, 3, _feed_mag, "imu/mag", {cdr.MAG_TYPE: _decode_mag}, ("mx", "my", "mz"))
-SETPOINT: Final = Input(3, 4, _aim, "attitude/setpoint", {cdr.QUATERNION_TYPE: _decode_setpoint})
+SETPOINT: Final = Input(3, 5, _aim, "attitude/setpoint", {cdr.QUATERNION_TYPE: _decode_setpoint})
 REFERENCE: Final = Input(4, 7, _refer, "attitude/reference", {cdr.POSE_TYPE: _decode_reference})
 MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
 SILENCE: Final = Input(6, 0, _silence)
@@ -206,6 +224,9 @@ ODOMETRY: Final = Input(
 VELOCITY: Final = Input(
     10, 6, _feed_velocity, "attitude/velocity", _VELOCITY_DECODERS, ("ve", "vn", "vu")
 )
+LAG: Final = Input(11, 0, _lag)  # its stamp is how long the next sample has waited
+OTHER_IMU: Final = Input(12, 0, _skip)
+NEW_IMU: Final = Input(13, 0, _change)
 
 TABLE: Final = [
     IMU,
@@ -218,5 +239,8 @@ TABLE: Final = [
     ZERO_YAW,
     ODOMETRY,
     VELOCITY,
+    LAG,
+    OTHER_IMU,
+    NEW_IMU,
 ]
 BY_TOPIC: Final = {row.topic: row for row in TABLE if row.topic}

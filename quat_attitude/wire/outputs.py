@@ -60,9 +60,8 @@ class Outputs:
         return chosen
 
     def follow(self, decoder: Decoder, imu_message: Serialised) -> None:
-        """Take the frame and covariances of the sample that is about to be fed."""
+        """Take the covariances of the sample that is about to be fed."""
         self.covariances = decoder.imu_covariances(imu_message)
-        self.set_sensor_frame(decoder.frame(imu_message))
 
     def zero_command(self, stamp_ns: int) -> bytes:
         return self._body_twist(stamp_ns, _ZEROS[:6])

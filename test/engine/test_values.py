@@ -12,6 +12,7 @@ from helpers import (
     rotation,
     rows,
     run,
+    spoiled,
     still,
     tilt_deg,
     tumbling,
@@ -28,12 +29,6 @@ MOTION = tumbling(15).with_noise(gyro_bias=(0.005, -0.004, 0.006))
 CLEAN = run(MOTION)
 WEIGHTLESS = replace(MOTION, accel=MOTION.accel - in_body(MOTION.truth, (0, 0, GRAVITY)))
 ABSENT = np.full_like(MOTION.gyro, np.nan)
-
-
-def spoiled(motion, field, where, value):
-    values = getattr(motion, field).copy()
-    values[where] = value
-    return replace(motion, **{field: values})
 
 
 @pytest.mark.parametrize("junk", [np.nan, np.inf, -1e300])
@@ -230,13 +225,3 @@ def test_an_accelerometer_outage_does_not_hand_over_to_the_driver():
     motion = spoiled(MOTION, "accel", slice(600, 1100), 0)
     out = run(imu_events(motion, orientation=np.full((1501, 4), 0.5)))
     assert np.array_equal(out.wxyz, run(motion).wxyz)
-
-
-@pytest.mark.parametrize("fault", ["swapped", "negated", "dead"])
-def test_a_gyro_that_contradicts_gravity_is_not_presented_as_healthy(fault):
-    motion = tumbling(60).with_noise()
-    dead = motion.gyro * (np.arange(6001) < 1000)[:, None]
-    gyro = {"swapped": motion.gyro[:, [1, 0, 2]], "negated": -motion.gyro, "dead": dead}[fault]
-    out = run(replace(motion, gyro=gyro), setpoint_rpy=[0, 0, 0])
-    assert findings.ERROR in [finding.level for finding in out.said.values()]
-    assert not out.command[-1000:].any()

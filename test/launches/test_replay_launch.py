@@ -31,7 +31,7 @@ def recorded(namespace):
             imu_message(stamp_ns, FLIGHT.gyro[i], FLIGHT.accel[i]),
         )
         if i % 10 == 0:
-            setpoint = stamped(topics.SETPOINT, stamp_ns)
+            setpoint = stamped(topics.SETPOINT, stamp_ns, "odom")
             fill(setpoint.quaternion, "wxyz", TARGET)
             yield "/attitude/setpoint", topics.SETPOINT, stamp_ns + 1, setpoint
             # An old run's output, which must not be played.

@@ -14,6 +14,7 @@ from quat_attitude.core.scalar import (
     hypot,
     magnitude,
     mul,
+    mul_wide,
     ratio,
 )
 from quat_attitude.core.trig import atan2
@@ -35,6 +36,7 @@ class Controller:
         self.expires = False  # a topic's set-point does; the setting's does not
         self.setpoint: Quat = (ONE, 0, 0, 0)
         self.setpoint_arrival_ns: i64 = 0
+        self.unclocked_ns: i64 = 0  # that the samples have run on since, while arrival stood still
         self.error: Quat = (ONE, 0, 0, 0)
         self.command: Vec = (0, 0, 0)
         self.engaged = False
@@ -45,6 +47,7 @@ class Controller:
     def aim(self, setpoint: Quat, arrival_ns: i64, expires: bool) -> None:
         self.has_setpoint, self.expires = True, expires
         self.setpoint, self.setpoint_arrival_ns = setpoint, arrival_ns
+        self.unclocked_ns = 0
 
     def drop_setpoint(self) -> None:
         self.has_setpoint = False
@@ -55,25 +58,38 @@ class Controller:
         self.engaged = False
         self.command = self.integral = vector.zero()
 
+    def age(self, waited_ns: i64, step_ns: i64) -> None:
+        """Take a sample's step, and the time since the last by arrival. That clock may stop."""
+        self.unclocked_ns = (
+            self.unclocked_ns + step_ns
+            if waited_ns == 0
+            else max(0, self.unclocked_ns - magnitude(waited_ns))
+        )
+
     def expired(self, config: Config, now_ns: i64) -> bool:
-        age = magnitude(now_ns - self.setpoint_arrival_ns)
+        age = magnitude(now_ns - self.setpoint_arrival_ns) + self.unclocked_ns
         return self.expires and 0 < config.setpoint_timeout_ns < age
 
     def measure(self, attitude: Quat) -> None:
         self.error = quaternion.canonical(quaternion.relative(self.setpoint, attitude))
 
-    def steer(self, config: Config, attitude: Quat, rate: Vec, step_ns: i64) -> None:
+    def steer(
+        self, config: Config, attitude: Quat, rate: Vec, step_ns: i64, with_yaw: bool
+    ) -> None:
         if not self.engaged:
             self.engaged, self.target, self.to_go = True, attitude, quaternion.identity()
         target_rate = self._advance_target(config, step_ns)
         to_go = quaternion.nearest(quaternion.relative(attitude, self.target), self.to_go)
         self.to_go = quaternion.negate(to_go) if to_go[0] < -_HYSTERESIS else to_go
-        error = _tilt_first(self.to_go, config.yaw_weight)
+        error = _tilt_first(self.to_go, config.yaw_weight if with_yaw else 0)
 
         feed_forward = quaternion.rotate(self.to_go, target_rate)
         damping = _gain(vector.sub(feed_forward, rate), config.kd)
         wanted = vector.add(vector.add(feed_forward, _gain(error, config.kp)), damping)
         wanted = vector.add(wanted, vector.shifted(self.integral, _INTEGRAL_BITS))
+        if not with_yaw:
+            up = quaternion.to_matrix(attitude)[2]
+            wanted = vector.sub(wanted, _along(wanted, up))
         self.command = _limit(config, wanted)
         if config.ki == 0:
             self.integral = vector.zero()
@@ -132,6 +148,11 @@ def _tilt_first(to_go: Quat, yaw_weight: i64) -> Vec:
     # Dividing by the weight keeps the gain on small yaw errors at kp.
     z = clamp(ratio(z, weight), 2 * ONE) if weight > ONE >> 10 else 0
     return vector.divided((x, y, z), _HALF_ANGLE_TO_RATE)
+
+
+def _along(v: Vec, direction: Vec) -> Vec:
+    size, (x, y, z) = vector.dot_wide(v, direction), direction
+    return mul_wide(size, x), mul_wide(size, y), mul_wide(size, z)
 
 
 def _gain(v: Vec, gain: i64) -> Vec:

@@ -25,6 +25,7 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, Checkpoint
 from quat_attitude.engine.config import Config
+from quat_attitude.engine.estimation.discord import Discord
 from quat_attitude.engine.estimation.easing import Easing
 from quat_attitude.engine.estimation.heading.drift import Drift
 from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE, Heading, from_enu
@@ -40,6 +41,7 @@ _MAG_SILENCE_NS: Final[i64] = 2 * SECOND
 _LATEST_NS: Final[i64] = 550 * MILLISECOND
 _UNMODELLED: Final[i64] = ONE // 170  # 0.34°: axes out of true, and timing
 _UNMODELLED_VARIANCE: Final[i64] = _UNMODELLED * _UNMODELLED
+_SETTLED_VARIANCE: Final[i64] = (ONE // 5) * (ONE // 5)
 _DRIVER_VARIANCE: Final[i64] = (ONE // 30) * (ONE // 30)
 
 
@@ -52,6 +54,7 @@ class Estimator:
         self.window = Window()
         self.filter = TiltFilter(config, attitude)
         self.recovery = Recovery()
+        self.discord = Discord()
         self.heading = Heading(wrap(config.yaw_offset))
         self.aiding = Aiding()
         self.history = History()
@@ -61,6 +64,7 @@ class Estimator:
         self.easing = Easing()
         self.age_ns: i64 = 0
         self.levelled = config.has_initial
+        self.first_guess = True  # tilt is as it was levelled, and its σ has not yet come down
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
         self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
         self.yaw_variance: i64 = 0
@@ -69,17 +73,13 @@ class Estimator:
         """Give the sensor's attitude in the z-up world."""
         return multiply(self.to_world, self.strapdown.attitude)
 
-    def trusted(self) -> bool:
-        return self.levelled and not self.recovery.discordant()
-
     def variances(self) -> tuple[i64, i64]:
         """Give the variance of tilt about either level axis, and that of yaw."""
-        if not self.trusted():
-            return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
         tilt = self.tilt_variance + _UNMODELLED_VARIANCE + self.easing.variance()
         # In the first second a heading source may still make yaw step.
         least = tilt if self.age_ns <= SECOND else _UNMODELLED_VARIANCE
-        return tilt, max(least, self.heading.variance(self.yaw_variance))
+        yaw, doubt = max(least, self.heading.variance(self.yaw_variance)), self.discord.variance
+        return min(tilt + doubt, UNKNOWN_VARIANCE), min(yaw + doubt, UNKNOWN_VARIANCE)
 
     def step(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> None:
         """Integrate one sample. Acceleration is zero where it is not to be used."""
@@ -104,6 +104,14 @@ class Estimator:
         if self.age_ns >= self.history.due_ns:
             self.history.remember(self._now())
 
+    def make_up(self, rate: Vec, accel: Vec, step_ns: i64) -> None:
+        """Add what was kept back from the last step."""
+        self.strapdown.interrupt()
+        self.strapdown.step(vector.saturate(rate, LIMIT), step_ns)
+        self.strapdown.interrupt()
+        force = quaternion.rotate(self.strapdown.midway, vector.saturate(accel, LIMIT // 2))
+        self.window.force = vector.accumulate(self.window.force, force, ns_to_q30(step_ns))
+
     def due(self) -> bool:
         return self.window.span_ns >= PERIOD_NS
 
@@ -114,6 +122,8 @@ class Estimator:
         self.gained = vector.add(self.gained, window.velocity_gain())
         old_bias = errors.bias
         errors.predict(config, window)
+        if window.accel_seconds > 0:
+            self.discord.follow(window, self.recovery.gravity, errors.tilt_variance)
         measured = window.accel_seconds > 0 and not self._recover(window)
         if measured:
             self._measure(window)
@@ -140,7 +150,8 @@ class Estimator:
             self._start_again()
         else:
             self._level_on(up)
-        self.levelled = True
+        self.discord.restart()
+        self.levelled = self.first_guess = True
 
     def adopt(self, config: Config, attitude: Quat, takeover: bool) -> None:
         """Take the driver's word for the sensor's attitude."""
@@ -174,7 +185,15 @@ class Estimator:
         self.window.forget_force()
         self.aiding.interrupt()
         self.recovery.shake()
+        self.discord.restart()
+        self.first_guess = False
         self._publish_variances()
+
+    def acquit_gyro(self) -> None:
+        """Start tilt again once a faulty gyro has come right. Yaw is lost."""
+        self.filter.forget_gyro()
+        self.discord = Discord()
+        self.miss_turn(ONE)
 
     def zero_yaw(self, yaw: i64) -> None:
         """Take away the body's present yaw."""
@@ -213,7 +232,6 @@ class Estimator:
     def report(self, status: Status) -> None:
         status.age_ns, status.levelled = self.age_ns, self.levelled
         status.at_rest = self.filter.standstill.resting
-        status.discordant = self.recovery.discordant()
         self.aiding.report(status)
         status.wheel_scale = self.filter.installation.wheels[0]
         status.heading_source, status.north_known = self.heading.source, self.heading.north_known
@@ -225,9 +243,7 @@ class Estimator:
             status.magnetometer = MAG_DISTURBED if compass.disturbed() else MAG_IN_USE
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
-        tilt, yaw = self.variances()
         checkpoint.age_ns, checkpoint.attitude = self.age_ns, self.attitude()
-        checkpoint.tilt_stddev, checkpoint.yaw_stddev = sqrt(tilt), sqrt(yaw)
         self.filter.record(checkpoint)
         self.heading.record(config, checkpoint)
 
@@ -302,6 +318,7 @@ class Estimator:
         tilt, self.yaw_variance = self.filter.published_variances(self.aiding.in_use())
         unseen = self.aiding.unseen_tilt()
         self.tilt_variance = tilt + unseen * unseen
+        self.first_guess = self.first_guess and self.tilt_variance > _SETTLED_VARIANCE
 
     def _reckon(self, yaw: i64) -> None:
         """Add a correction of yaw, in Q30 radians, to the heading that needs no source."""
@@ -311,6 +328,7 @@ class Estimator:
         self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
         self.corrections = quaternion.renormalize(multiply(change, self.corrections))
         self.recovery.turn(change)
+        self.discord.turn(change)
         if self.aiding.heard():
             self.aiding.turn(change)
 

@@ -17,7 +17,6 @@ from quat_attitude.core.scalar import (
     approach,
     div,
     hypot,
-    mul,
 )
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
@@ -40,23 +39,13 @@ _SHAKEN_NS: Final[i64] = 5 * SECOND
 _CALM_NS: Final[i64] = 400 * MILLISECOND
 _OFF_WHEN_SHAKEN: Final[i64] = ONE // 30  # 2°
 
-# No vehicle gains this much downward speed, in Q12.20 m/s, beyond what a tenth of g would give it.
-_IMPOSSIBLE_FALL: Final[i64] = 40 * ACCEL_ONE
-_LONGEST_FALL: Final[i64] = 70 * ACCEL_ONE
-
 
 class Recovery:
     def __init__(self) -> None:
         self.age_ns: i64 = 0  # of the mean force, up to its span
         self.force: Vec = (0, 0, 0)  # in the level frame
-        self.size: i64 = 0  # the mean of its size
         self.gravity: i64 = GRAVITY  # as this accelerometer reads it
         self.shaken_ns: i64 = 0  # runs down from the last turn that the gyro may have missed
-        self.fall: i64 = 0  # a cumulative sum of the upward force that is missing
-
-    def discordant(self) -> bool:
-        """Tell whether gravity keeps contradicting the gyro, as when their axes do not match."""
-        return self.fall > _IMPOSSIBLE_FALL
 
     def shake(self) -> None:
         """Note that the gyro has missed a turn."""
@@ -80,9 +69,6 @@ class Recovery:
         self.age_ns = min(self.age_ns + window.span_ns, _FORCE_NS)
         force = vector.saturate(window.mean_force(), _FORCE_LIMIT)
         self.force = vector.blend(self.force, force, window.weight(self.age_ns))
-        self.size = approach(self.size, vector.norm(force), window.weight(self.age_ns))
-        missing = div(9 * min(self.size, GRAVITY), 10) - self.force[2]
-        self.fall = max(0, min(self.fall + mul(missing, window.seconds), _LONGEST_FALL))
 
         if self._seems_to_fall():
             return vector.unit(self.force)

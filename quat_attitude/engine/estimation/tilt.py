@@ -129,6 +129,15 @@ class TiltFilter:
         bias = div(excess, _LESSON_SECONDS)
         model.widen_bias(self.kalman, bias * bias)
 
+    def forget_gyro(self) -> None:
+        """Drop what has been learned of a gyro while it was at fault."""
+        self.bias, self.scale = self.surest_bias(), vector.zero()
+        self.kalman.reopen_block(
+            BIAS, vector.uniform(_BIAS_MISTAKE if self.standstill.anchored else UNKNOWN_BIAS)
+        )
+        self.kalman.reopen_block(SCALE, vector.uniform(model.UNKNOWN_SCALE))
+        self.doubt_sensors()
+
     def restart_yaw(self, stddev: i64) -> None:
         self.kalman.reopen(YAW, q30_to_q24(stddev))
         self.yaw_variance = self.kalman.variance(YAW)
@@ -190,6 +199,10 @@ class TiltFilter:
         yaw = q48_to_q60(min(div(5 * self.yaw_variance, 2), q60_to_q48(3 * ONE * ONE)))
         tilt = self.tilt_variance + cornering * cornering + surging * surging
         return tilt, yaw + suspect * suspect
+
+    def surest_bias(self) -> Vec:
+        """Give the bias of the last standstill, which no later fault has touched, or else ours."""
+        return self.standstill.anchor if self.standstill.anchored else self.bias
 
     def drift_stddev(self, up: Vec) -> i64:
         """Give the σ of the bias about a vertical in the sensor."""

@@ -20,6 +20,31 @@ _LATE_AT_MOST: Final[i64] = 50 * MILLISECOND  # further back than this is a jump
 _SLOWEST_NS: Final[i64] = 110 * MILLISECOND
 _DROPOUT_NS: Final[i64] = 200 * MILLISECOND
 _FROZEN_AFTER: Final[i64] = 100 * MILLISECOND
+_FASTEST_NS: Final[i64] = 110_000
+_PACE_NS: Final[i64] = 50 * MILLISECOND
+_WRONG_PACE: Final = 100  # no simulation or playback is this far from real time
+
+
+class Pace:
+    """Sees stamps that run a thousand times too slow or too fast for their arrivals."""
+
+    def __init__(self) -> None:
+        self.arrival_ns: i64 = 0
+        self.stamp_ns: i64 = 0
+        self.count: i64 = 0  # of samples since those
+        self.doubt: i64 = 0  # how many more spans must be right before the stamps are believed
+
+    def wrong(self, config: Config, arrival_ns: i64, stamp_ns: i64, last_ns: i64) -> bool:
+        waited, step = arrival_ns - self.arrival_ns, stamp_ns - self.stamp_ns
+        self.count += 1
+        if magnitude(waited) >= _PACE_NS and self.count >= 4:
+            slow = 0 < step < min(waited // _WRONG_PACE, self.count * _FASTEST_NS)
+            fast = step // _WRONG_PACE > waited > 0 and stamp_ns - last_ns > config.max_step_ns
+            self.doubt = (
+                3 if slow or (fast and step // 2 > stamp_ns - last_ns) else max(0, self.doubt - 1)
+            )
+            self.arrival_ns, self.stamp_ns, self.count = arrival_ns, stamp_ns, 0
+        return self.doubt > 0
 
 
 class Clock:
@@ -38,6 +63,8 @@ class Clock:
         self.seen_arrival_ns: i64 = 0  # when that stamp first came
         self.repeats: i64 = 0
         self.by_arrival = False
+        self.pace = Pace()
+        self.regular = False  # the last stamp was about constant_dt on
 
     def resolve(self, config: Config, stamp_ns: i64) -> i64:
         """Judge the held sample by the stamp that follows it. HOLD means no news yet."""
@@ -57,6 +84,7 @@ class Clock:
 
     def judge(self, config: Config, arrival_ns: i64, stamp_ns: i64) -> i64:
         """Judge a new sample, once any held one has been resolved."""
+        off_pace = self.pace.wrong(config, arrival_ns, stamp_ns, self.seen_stamp_ns)
         repeated = self.started and stamp_ns == self.seen_stamp_ns
         if repeated:
             self.repeats += 1
@@ -78,7 +106,16 @@ class Clock:
             return self._accept(config, arrival_ns, stamp_ns, 0)
         if config.constant_step_ns > 0:
             self.by_arrival = False
-            return self._accept(config, arrival_ns, stamp_ns, config.constant_step_ns)
+            # Arrival shows a stop, unless the stamps say that it was only the recording's.
+            stop = waited if arrival_ns != 0 else step if self.regular else 0
+            self.regular = 0 < step <= 2 * config.constant_step_ns
+            stopped = (
+                stop > max(config.max_step_ns, 4 * config.constant_step_ns) and not self.regular
+            )
+            return self._accept(
+                config, arrival_ns, stamp_ns, stop if stopped else config.constant_step_ns
+            )
+        self.by_arrival = self.by_arrival or off_pace
         if self.by_arrival:
             return self._accept(config, arrival_ns, stamp_ns, waited) if waited else REPEATED
         if repeated or step == 0:

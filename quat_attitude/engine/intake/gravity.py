@@ -8,117 +8,116 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, Config
 
-_WINDOW: Final[i64] = 250 * MILLISECOND
-_WINDOWS_TO_RECOGNISE: Final = 3
-_WINDOWS_TO_TRUST: Final = 80
-_WINDOWS_TO_MISS: Final = 8
+# States.
+_UNSEEN: Final = 0  # there has been no reading, or none for a while
+_SEARCHING: Final = 1  # the first reading was not like gravity
+_MISSING: Final = 2  # none has been for so long that it is no fall
+_PRESUMED: Final = 3  # the first reading was like gravity, in m/s² or in g
+_PRESENT: Final = 4
+
+# What a quarter second's readings look like, and how many in a row are believed.
+_EMPTY: Final = 0
+_FAINT: Final = 1
+_ABOUT_ONE: Final = 2
+_BETWEEN: Final = 3
+_FULL: Final = 4
+_WINDOW_NS: Final[i64] = 250 * MILLISECOND
+_TO_FIND: Final = 2
+_TO_RECOGNISE_G: Final = 3
+_TO_MISS: Final = 8
+_TO_GIVE_UP: Final = 64
+_TO_TRUST_G: Final = 80
 
 # Squared sizes are compared, with 20 fraction bits.
-_UNIT_SQUARED: Final = 1 << 20
-_GRAVITY_SQUARED: Final[i64] = (GRAVITY * GRAVITY) >> 20
+_ONE: Final = 1 << 20
+_GRAVITY: Final[i64] = (GRAVITY * GRAVITY) >> 20
 
 
 class GravityWatch:
-    """Follows the size of the acceleration over quarter seconds."""
-
     def __init__(self, config: Config) -> None:
+        self.state: i64 = _UNSEEN
         self.in_g = config.accel_unit == ACCEL_G
         self.unit_known = config.accel_unit != ACCEL_AUTO
-        self.present = False
-        self.missing = False  # absent for so long that it is no fall
-        self.first = True
+        self.began_as_g = False  # else a faint spell shows that gravity is removed, and not in g
+        self.been_faint = False
+        self.mistaken = False  # the last reading showed that what was taken for gravity was not
+        self.look: i64 = _EMPTY
+        self.streak: i64 = 0  # of windows with that look
+        self.windows_present: i64 = 0
+
+        # Sums over a window.
         self.span_ns: i64 = 0
         self.count: i64 = 0
-        self.near_one: i64 = 0
-        self.total: i64 = 0
-        self.windows_in_g: i64 = 0
-        self.windows_with: i64 = 0
-        self.without: i64 = 0
-        self.total_vector: Vec = (0, 0, 0)
-        self.been_faint = False  # no accelerometer in g reads next to nothing for long
-        self.windows_present: i64 = 0
-        self.mistaken = False  # the last reading showed that what was taken for gravity was not
+        self.total: Vec = (0, 0, 0)
+        self.total_size: i64 = 0
 
-    def resume(self, in_g: bool) -> None:
-        """Take gravity, and its unit, as long established."""
-        self.in_g, self.first, self.windows_present = in_g, False, _WINDOWS_TO_TRUST
-        self.unit_known = self.present = True
+    def present(self) -> bool:
+        return self.state >= _PRESUMED
+
+    def missing(self) -> bool:
+        return self.state == _MISSING
 
     def guessing(self) -> bool:
         """Tell whether a first reading of about 1 is being taken for g, as yet unproven."""
         return self.in_g and not self.unit_known
 
+    def resume(self, in_g: bool) -> None:
+        """Take gravity, and its unit, as long established."""
+        self.state, self.in_g, self.unit_known = _PRESENT, in_g, True
+        self.windows_present = _TO_TRUST_G
+
     def watch(self, config: Config, raw: Vec, step_ns: i64) -> Vec:
         """Take a reading, zero if there is none, and give it in m/s²."""
         self.mistaken = False
         if not vector.is_zero(raw):
-            self.total_vector = vector.add(self.total_vector, raw)
-            self._note(_size(_from_g(raw) if self.in_g and self.unit_known else raw))
+            size = _size(_from_g(raw) if self.in_g and self.unit_known else raw)
+            near_one = not self.unit_known and _ONE // 2 < size < 2 * _ONE
+            if self.state == _UNSEEN or (self.state == _MISSING and self.look == _EMPTY):
+                self.in_g, self.look, self.streak = self.in_g or near_one, _BETWEEN, 0
+                self.state = (
+                    _PRESUMED if near_one or _GRAVITY // 4 < size < 4 * _GRAVITY else _SEARCHING
+                )
+            self.began_as_g = self.began_as_g or (self.guessing() and near_one and self.count > 1)
+            self.count, self.total = self.count + 1, vector.add(self.total, raw)
+            self.total_size += min(size, 16 * _GRAVITY)
         self.span_ns += step_ns
-        if self.span_ns >= _WINDOW:
-            self._close_window(config)
+        if self.span_ns >= _WINDOW_NS:
+            look = self._look()
+            self.look, self.streak = look, self.streak + 1 if look == self.look else 1
+            self._change_state(config)
+            self.span_ns, self.count, self.total, self.total_size = 0, 0, vector.zero(), 0
         return _from_g(raw) if self.in_g else raw
 
-    def _note(self, size: i64) -> None:
-        near_one = not self.unit_known and _UNIT_SQUARED // 2 < size < _UNIT_SQUARED * 2
-        if self.first:
-            self.first = self.missing = False
-            self.without = 0
-            self.in_g = self.in_g or near_one
-            self.present = near_one or _GRAVITY_SQUARED // 4 < size < _GRAVITY_SQUARED * 4
-        self.count += 1
-        self.near_one += 1 if near_one else 0
-        self.total += min(size, 16 * _GRAVITY_SQUARED)
+    def _look(self) -> i64:
+        if self.count == 0:
+            return _EMPTY
+        size = div(self.total_size, self.count)
+        self.been_faint = self.been_faint or size < _ONE // 16
+        if size < (_GRAVITY // 16 if self.unit_known else _ONE // 4):
+            return _FAINT
+        could_be_g = not self.unit_known and (self.began_as_g or not self.been_faint)
+        mean = _size(vector.divided(self.total, self.count))
+        if could_be_g and (6 * _ONE < 10 * mean < 15 * _ONE or 8 * _ONE < 10 * size < 13 * _ONE):
+            return _ABOUT_ONE
+        return _FULL if size > _GRAVITY // 2 else _BETWEEN
 
-    def _about_one(self, size: i64) -> bool:
-        """Tell whether the window was about 1 long: steadily so, or on average under vibration."""
-        if self.count == 0 or self.unit_known or self.been_faint:
-            return False
-        mean = _size(vector.divided(self.total_vector, self.count))
-        steady = (
-            8 * _UNIT_SQUARED < 10 * size < 13 * _UNIT_SQUARED
-            and 4 * self.near_one > 3 * self.count
-        )
-        return steady or 6 * _UNIT_SQUARED < 10 * mean < 15 * _UNIT_SQUARED
-
-    def _close_window(self, config: Config) -> None:
-        size: i64 = div(self.total, self.count) if self.count > 0 else 0
-        about_one = self._about_one(size)
-        self.been_faint = self.been_faint or (self.count > 0 and size < _UNIT_SQUARED // 16)
-        self.windows_in_g = self.windows_in_g + 1 if about_one else 0
-        self.windows_with = self.windows_with + 1 if size > _GRAVITY_SQUARED // 2 else 0
-        self.windows_present += 1 if self.windows_with > 0 else 0
-        if self.guessing() and not about_one and self.count > 0:
-            self.in_g = self.present = False
-            self.mistaken = True
-        if size < (_GRAVITY_SQUARED // 16 if self.unit_known else _UNIT_SQUARED // 4):
-            self.without += 8
-        elif self.unit_known or self.windows_with > 0:
-            self.without = 0
-        else:
-            self.without += 1  # this may yet prove to be g, so it counts for less
-
-        if self.windows_in_g >= _WINDOWS_TO_RECOGNISE:
-            self.in_g = self.unit_known = self.present = True
-            self.windows_in_g = self.without = 0
-        elif self.windows_with >= (_WINDOWS_TO_MISS if self.missing else 2):
-            self.unit_known = self.present = True
-            self.missing = False
-        elif self.without >= 8 * _WINDOWS_TO_MISS:
+    def _change_state(self, config: Config) -> None:
+        look, streak = self.look, self.streak
+        self.windows_present += 1 if look == _FULL else 0
+        if self.guessing() and look not in (_ABOUT_ONE, _EMPTY):
+            self.state, self.in_g, self.mistaken = _SEARCHING, False, True
+        elif look == _ABOUT_ONE and streak >= _TO_RECOGNISE_G:
+            self.state, self.in_g, self.unit_known = _PRESENT, True, True
+        elif look == _FULL and streak >= (_TO_MISS if self.state == _MISSING else _TO_FIND):
+            self.state, self.unit_known = _PRESENT, True
+        elif streak >= _TO_MISS and look <= _FAINT or streak >= _TO_GIVE_UP and not self.unit_known:
             # What passed for gravity only briefly was a knock, or a vehicle pulling away at 1 m/s².
-            doubtful = (
-                self.in_g
-                and config.accel_unit == ACCEL_AUTO
-                and self.windows_present < _WINDOWS_TO_TRUST
+            brief = (
+                self.in_g and config.accel_unit == ACCEL_AUTO and self.windows_present < _TO_TRUST_G
             )
-            if self.present and self.count > 0 and (doubtful or not self.unit_known):
-                self.in_g = self.unit_known = False
-                self.mistaken = True
-            self.present, self.missing = False, True
-            # After nothing but zeros, the next real reading is judged as the first one was.
-            self.first = self.first or self.count == 0
-        self.span_ns = self.count = self.near_one = self.total = 0
-        self.total_vector = vector.zero()
+            if self.present() and look != _EMPTY and (brief or not self.unit_known):
+                self.in_g, self.unit_known, self.mistaken = False, False, True
+            self.state = _MISSING
 
 
 def _size(accel: Vec) -> i64:

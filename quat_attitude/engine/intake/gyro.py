@@ -1,189 +1,144 @@
-"""Whether the rates can be believed: clipping, the wrong unit, or no rates at all."""
+"""Whether the rates can be believed, by how they compare with gravity."""
 
 from typing import Final
 
 from quat_attitude.core import vector
 from quat_attitude.core.scalar import (
-    GRAVITY,
-    LIMIT,
     MILLISECOND,
     ONE,
     RATE_ONE,
     SECOND,
-    div,
     magnitude,
     share,
+    sqrt,
 )
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.config import GYRO, Config
+from quat_attitude.engine.estimation.discord import Discord
+from quat_attitude.engine.estimation.estimator import Estimator
+from quat_attitude.engine.estimation.gyro_fit import UNIT, GyroFit, Means, Regression, Wiring
+from quat_attitude.engine.estimation.window import PERIOD_NS
 
-_SMALLEST_RANGE: Final[i64] = 4 * RATE_ONE  # just under 250 °/s, the lowest common full scale
-_WINDOW: Final[i64] = 100 * MILLISECOND
-_VOTES: Final = 12
-_BEYOND_ANY_GYRO: Final[i64] = 75 * RATE_ONE  # 4300 °/s
+UNTESTED: Final = 0
+SOUND: Final = 1  # gravity has borne the rates out, so a later crash cannot pass for degrees
+CONTRADICTED: Final = 2  # until it bears them out again
+DEGREES: Final = 3  # until a reset
+ABSENT: Final = 4  # exactly zero while gravity turns, and until they are not
+
+_PATIENCE_NS: Final[i64] = 1500 * MILLISECOND
+_LONGEST_FAULT_NS: Final[i64] = 60 * SECOND  # that the regression remembers
+_NOTICEABLE: Final[i64] = UNIT * 25 // 1000  # rad/s, like the next three
+_BRISK: Final[i64] = UNIT * 8 // 100
+_WILD: Final[i64] = UNIT * 6 // 10
+_WILD_SPIN: Final[i64] = 6 * UNIT
 _QUIET: Final[i64] = RATE_ONE // 100  # from one sample to the next
-_DEGREES_IN_A_RADIAN: Final = 57
-_DEGREE: Final = 18_740_330  # in radians, Q2.30
+_TURN_PER_STRETCH: Final[i64] = 3  # rad/s for each g
+_LARGE_LEAN: Final[i64] = ONE // 5
+_RIGHT_LEAN: Final[i64] = ONE // 20
+_PROOF_TURN: Final[i64] = 3 * UNIT  # radians
 
 
-class ClipWatch:
-    """Sees a rate at the gyro's range, or one that lies flat at the highest it has been."""
-
+class GyroWatch:
     def __init__(self) -> None:
-        self.previous: Vec = (0, 0, 0)
-        self.peak: i64 = 0
-        self.flat_ns: i64 = 0
-        self.flat_samples: i64 = 0
-
-    def clips(self, config: Config, gyro: Vec, step_ns: i64) -> bool:
-        size, previous = vector.largest(gyro), self.previous
-        self.previous = gyro
-        self.peak = max(self.peak, min(size, config.gyro_range))
-        at_peak = size > _SMALLEST_RANGE and size >= self.peak - (self.peak >> 5)
-        # A driver that repeats a whole sample is not clipping.
-        moved = not vector.is_zero(vector.sub(gyro, previous))
-        if at_peak and moved and size == vector.largest(previous):
-            self.flat_ns += step_ns
-            self.flat_samples += 1
-        else:
-            self.flat_ns = self.flat_samples = 0
-        flat = self.flat_samples >= 3 and self.flat_ns >= 10 * MILLISECOND
-        return flat or size >= config.gyro_range
-
-
-class RateWatch:
-    """Compares the turn that the rates claim with the turn that gravity shows.
-
-    The unit is settled once the two have agreed often enough, so a later crash cannot trip it.
-    """
-
-    def __init__(self, config: Config) -> None:
-        self.trusts_gravity = config.source != GYRO
-        self.confirmed = False
-        self.in_degrees = False
-        self.all_zero = True  # the rates, since `first_accel`
-        self.absent = False  # exactly zero, though gravity has moved
-        self.span_ns: i64 = 0
-        self.count: i64 = 0
-        self.gyro_sum: Vec = (0, 0, 0)
-        self.accel_sum: Vec = (0, 0, 0)
-        self.clipped = False
-        self.last_rate: Vec = (0, 0, 0)
-        self.last_up: Vec = (0, 0, 0)  # zero after a window that cannot be used
-        self.first_accel: Vec = (0, 0, 0)
-        self.votes: i64 = 0  # positive for degrees, negative for radians
-        self.unseen_turn: Vec = (0, 0, 0)  # claimed while gravity stood still, in radians
-        self.unseen_windows: i64 = 0
-        self.impossible_windows: i64 = 0
-        self.moving_windows: i64 = 0
-        self.previous: Vec = (0, 0, 0)
-        self.jitter_sum: i64 = 0
+        self.state: i64 = UNTESTED
+        self.next_state: i64 = UNTESTED  # what the evidence has pointed to, and for how long
+        self.next_ns: i64 = 0
         self.been_quiet = False
-        self.suspicion: i64 = 0
+        self.calm_turn: i64 = 0  # that the gyro has made since gravity last leaned
+        self.fit = GyroFit()
+        self.fault = Regression()  # over the time that the rates have been contradicted
+        self.fault_ns: i64 = 0
 
-    def watch(self, gyro: Vec, accel: Vec, step_ns: i64, clipped: bool) -> None:
+        self.means = Means()
+        self.broken = False  # in this window, the gyro has missed a turn
+        self.jitter: i64 = 0  # the sum of its changes
+        self.last_gyro: Vec = (0, 0, 0)
+
+    def interrupt(self) -> None:
+        self.broken = True
+
+    def culprit(self) -> Wiring | None:
+        best = self.fault.best()
+        return best if self.fault_ns > 0 and self.fault.explains(best) else None
+
+    def watch(self, gyro: Vec, accel: Vec, step_ns: i64, estimator: Estimator) -> None:
         """Take rates that are not yet saturated, and acceleration in m/s² or zero."""
-        self.all_zero = vector.is_zero(gyro)
-        if not self.all_zero:
-            self.absent, self.first_accel, self.moving_windows = False, vector.zero(), 0
-        if self.in_degrees or (self.confirmed and not self.all_zero):
+        if self.state == ABSENT and not vector.is_zero(gyro):
+            self.state = UNTESTED
+        self.jitter += vector.largest(vector.sub(gyro, self.last_gyro))
+        self.last_gyro, means = gyro, self.means
+        means.add(gyro, accel, step_ns)
+        if not means.full():
             return
-        self.jitter_sum += vector.largest(vector.sub(gyro, self.previous))
-        self.previous = gyro
-        self.gyro_sum = vector.add(self.gyro_sum, gyro)
-        self.accel_sum = vector.add(self.accel_sum, accel)
-        self.clipped = self.clipped or clipped
-        self.count += 1
-        self.span_ns += step_ns
-        if self.span_ns >= _WINDOW or self.count >= 10_000:
-            self._close_window()
+        self.been_quiet = self.been_quiet or 0 < self.jitter < means.count * _QUIET
+        means.accel = vector.zero() if self.broken else means.accel
+        if self.fit.follow(means, estimator.filter.surest_bias()):
+            lean, turn = (
+                estimator.discord.lean,
+                vector.norm(self.fit.rate) * means.span_ns // SECOND,
+            )
+            self.calm_turn = min(self.calm_turn + turn, _PROOF_TURN) if lean < _RIGHT_LEAN else 0
+            self._move_towards(self._evidence(estimator.discord), estimator.discord.alarmed())
+        self.means, self.broken, self.jitter = Means(), False, 0
 
-    def _close_window(self) -> None:
-        rate = vector.divided(self.gyro_sum, self.count)
-        accel = vector.divided(self.accel_sum, self.count)
-        off_gravity = magnitude(vector.norm(accel) - GRAVITY)
-        usable = off_gravity < GRAVITY // 5 and not self.clipped
-        up = vector.unit(accel) if usable else vector.zero()
-        if usable and not vector.is_zero(self.last_up):
-            seen = vector.sub(up, self.last_up)
-            if not self.confirmed:
-                self._compare(rate, up, seen, off_gravity < GRAVITY // 12)
-            if self.all_zero:
-                self._look_for_unreported_turn(accel, seen)
-        else:
-            self.unseen_windows = 0
-        self.last_rate, self.last_up = rate, up
-        self.gyro_sum = self.accel_sum = vector.zero()
-        self.span_ns = self.count = self.jitter_sum = 0
-        self.clipped = False
+    def _evidence(self, discord: Discord) -> i64:
+        """Give the state that the last few seconds point to."""
+        recent = self.fit.recent
+        seen, misfit = sqrt(recent.seen), sqrt(recent.misfit)
+        claimed = sqrt(recent.as_it_is().square)
+        # Acceleration can feign a turn of gravity, but not without stretching the force.
+        feigned = _TURN_PER_STRETCH * self.fit.stretch
+        surely_gravity = seen > max(_BRISK, 5 * feigned)
+        silent = self.jitter == 0 and vector.is_zero(self.last_gyro) and 2 * claimed <= seen
+        if silent and (surely_gravity or discord.lean > _LARGE_LEAN):
+            return ABSENT
+        if self.state != SOUND and self._like_degrees(seen, claimed - 5 * feigned):
+            return DEGREES
+        borne_out = claimed > max(_BRISK, 2 * misfit)
+        if self.state == CONTRADICTED and self.culprit() is not None:
+            refuted = recent.error_of(self.fault) > 3 * misfit + _NOTICEABLE
+            return SOUND if borne_out and refuted else CONTRADICTED
+        if discord.alarmed() or (misfit > feigned and _miswired(recent, surely_gravity)):
+            return CONTRADICTED
+        if self.state == CONTRADICTED:
+            return UNTESTED if self.calm_turn == _PROOF_TURN else CONTRADICTED
+        return SOUND if borne_out else self.state
 
-    def _compare(self, rate: Vec, up: Vec, seen: Vec, unaccelerated: bool) -> None:
-        """Take `seen`, the change of the unit vector `up` between the middles of two windows."""
-        both = vector.saturate(vector.shifted(vector.add(rate, self.last_rate), 9), LIMIT)
-        turn = vector.scale(both, share(self.span_ns, SECOND))  # radians, 16 fraction bits
-        claimed = vector.times(vector.cross(up, turn), ONE >> 16)
-        size = vector.norm(claimed)
-        noticeable = size > 2 * _DEGREE
-        if size > _DEGREES_IN_A_RADIAN * _DEGREE // 2:
-            if _agree(seen, vector.divided(claimed, _DEGREES_IN_A_RADIAN)):
-                self.votes += 2
-            elif self.votes > 0:
-                self.votes -= 1
-        if noticeable and _agree(seen, claimed):
-            self.votes -= 2
-        elif noticeable and self.votes < 0:
-            self.votes += 1
+    def _like_degrees(self, seen: i64, claimed: i64) -> bool:
+        """Degrees claim wild turns that gravity shows a 57th of, or that it does not feel.
 
-        # Whole turns about a level axis cannot leave gravity where it was.
-        level_turn = noticeable and 2 * size > vector.norm(turn) * (ONE >> 16)
-        alive = self.trusts_gravity and not vector.is_zero(seen)  # a frozen reading shows nothing
-        if alive and unaccelerated and level_turn and 4 * vector.norm(seen) < size:
-            start = self.unseen_turn if self.unseen_windows > 0 else vector.zero()
-            self.unseen_turn = vector.add(start, claimed)
-            self.unseen_windows += 1
-        else:
-            self.unseen_windows = 0
-        unseen = self.unseen_windows >= 30 and vector.norm(self.unseen_turn) > 720 * _DEGREE
-
-        if unaccelerated and vector.largest(rate) > _BEYOND_ANY_GYRO:
-            self.impossible_windows += 1
-        self._watch_like_a_vehicle(
-            rate, size, unaccelerated and 4 * vector.norm(seen) < max(size, 24 * _DEGREE)
-        )
-        shown = unseen or self.impossible_windows >= 30 or self.suspicion >= 64
-        self.in_degrees = shown or self.votes >= _VOTES
-        self.confirmed = self.votes <= -2 * _VOTES
-
-    def _watch_like_a_vehicle(self, rate: Vec, claimed: i64, gravity_still: bool) -> None:
-        """On wheels, degrees show as wild rates that the accelerometer does not feel.
-
-        So do a drone's flips, but its gyro is quiet before take-off. Noise in degrees never is.
+        So does a drone's flip or a turntable, but such a gyro is quiet at times. One in degrees
+        never is.
         """
-        self.been_quiet = self.been_quiet or 0 < self.jitter_sum < self.count * _QUIET
-        wild = claimed > 17 * _DEGREE or vector.norm(rate) > 6 * RATE_ONE
-        if (
-            wild
-            and gravity_still
-            and self.trusts_gravity
-            and self.jitter_sum > 0
-            and not self.been_quiet
-        ):
-            self.suspicion += 4
-        else:
-            self.suspicion = max(0, self.suspicion - 1)
+        fit, as_it_is = self.fit, self.fit.recent.as_it_is()
+        if claimed < 10 * seen or seen == 0:
+            return False
+        a_57th = UNIT // 100 < as_it_is.scale() < UNIT // 35 and fit.recent.explains(as_it_is)
+        wild = claimed > _WILD or vector.norm(fit.rate) > _WILD_SPIN
+        if magnitude(fit.size - UNIT) > UNIT // 8:  # a banked aircraft, or a hard swing
+            wild = claimed > 30 * _WILD
+        noisy = self.jitter > 0 and not self.been_quiet
+        return (a_57th and claimed > _WILD // 2) or (noisy and wild)
 
-    def _look_for_unreported_turn(self, accel: Vec, seen: Vec) -> None:
-        if vector.is_zero(self.first_accel):
-            self.first_accel = accel
-        if _DEGREE // 4 < vector.norm(seen) < 20 * _DEGREE:
-            self.moving_windows += 1
-        size = vector.norm(self.first_accel)
-        # Acceleration would have changed the size as well as the direction.
-        same_size = magnitude(vector.norm(accel) - size) < div(size, 40)
-        far = 3 * vector.norm(vector.sub(accel, self.first_accel)) > size
-        self.absent = self.absent or (same_size and far and self.moving_windows >= 5)
+    def _move_towards(self, state: i64, alarmed: bool) -> None:
+        self.next_ns = self.next_ns + self.means.span_ns if state == self.next_state else 0
+        self.next_state = state
+        patience_ns = _PATIENCE_NS if state in (CONTRADICTED, ABSENT) else 2 * _PATIENCE_NS
+        if self.next_ns >= patience_ns and self.state != DEGREES:
+            self.state = state
+        elif alarmed and self.state in (UNTESTED, SOUND):
+            self.state = CONTRADICTED
+        if self.state != CONTRADICTED:
+            self.fault_ns = 0
+        elif self.fault_ns == 0 or self.fit.recent.misfit > self.fault.misfit // 4:
+            self.fault_ns = min(self.fault_ns + PERIOD_NS, _LONGEST_FAULT_NS)
+            self.fault.absorb(self.fit.recent, share(PERIOD_NS, self.fault_ns))
 
 
-def _agree(seen: Vec, expected: Vec) -> bool:
-    return 2 * vector.norm(vector.sub(seen, expected)) < vector.norm(expected)
+def _miswired(recent: Regression, surely_gravity: bool) -> bool:
+    """Suspension ties much acceleration to a little rotation, and thrust the other way round."""
+    best = recent.best()
+    scale = magnitude(best.scale())
+    plausible = (scale < 5 * UNIT or surely_gravity) and (best.partial() or 5 * scale > UNIT)
+    unexplained = sqrt(min(recent.misfit, recent.seen))
+    return plausible and unexplained > 3 * sqrt(recent.left_by(best)) + _NOTICEABLE

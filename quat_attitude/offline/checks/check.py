@@ -16,6 +16,7 @@ from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.replay import Options, Replay, Summary, reading
 from quat_attitude.settings import SettingError
+from quat_attitude.timeline import distrusted
 
 DEFAULT_MAX_TILT_DEG = 2.0
 
@@ -104,6 +105,8 @@ def _check(path: Path, options: Options, criteria: Criteria) -> Verdict:
 
 
 def _check_limits(verdict: Verdict, summary: Summary, criteria: Criteria) -> None:
+    for episode in distrusted(summary.episodes):
+        verdict.add(False, f"distrusted {episode.when()}: {episode.finding.text}")
     for name, count, limit in (
         ("dropped samples", sum(summary.dropped.values()), criteria.max_dropped),
         ("gaps", summary.gaps, criteria.max_gaps),

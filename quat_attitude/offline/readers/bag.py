@@ -18,6 +18,7 @@ from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, ROS1_DECODER, Decoder
 from quat_attitude.wire.frames import StaticFrames
 from quat_attitude.wire.inputs import Event
+from quat_attitude.wire.messages import MessageReader
 
 
 def decoder_for(bag: Bag, data: bytes) -> Decoder:
@@ -41,20 +42,25 @@ class BagRecording(Recording):
     def events(self, settings: Settings) -> Iterator[Event]:
         bag, imu = self._bag, self._inputs[topics.RAW]
         rows = {topic: inputs.BY_TOPIC[name] for name, topic in self._inputs.items()}
-        time_ns = first_ns = 0
+        decoders = {topic: row.decoders[bag.types[topic]] for topic, row in rows.items()}
+        reader, time_ns, first_ns = MessageReader(settings), 0, 0
         try:
             if settings.mounting_from_tf():
-                yield self._mounting(settings.base_frame)
+                self._read_transforms(reader.frames)
             for self._done, (topic, time_ns, data) in enumerate(bag.messages(rows), 1):
                 decoder = decoder_for(bag, data)
                 first_ns = first_ns or time_ns
                 if not 0 <= time_ns < inputs.LATEST_NS:
                     raise InputError(f"message {self._done} is damaged: its time is {time_ns}")
+                events = reader.read(rows[topic], decoders[topic], decoder, data, time_ns)
                 if topic == imu:
-                    self.last_imu = decoder, data
-                row = rows[topic]
-                stamp_ns, values = row.decoders[bag.types[topic]](decoder, data)
-                yield row, time_ns, stamp_ns, values
+                    self.last_imu, self.sensor_frame = (decoder, data), reader.sensor_frame or ""
+                    if not reader.mounted():
+                        raise InputError(
+                            f"its /tf_static does not join {settings.base_frame!r} to the IMU's "
+                            f"frame {self.sensor_frame!r}; correct base_frame, or set mounting_rpy"
+                        )
+                yield from events
         except (struct.error, IndexError, SerdeError):
             raise InputError(f"message {self._done} is damaged or cut short") from None
         if bag.cut_short:
@@ -63,8 +69,8 @@ class BagRecording(Recording):
                 f"{(time_ns - first_ns) / SECOND:.2f} s in, at {time_ns / SECOND:.3f}."
             )
 
-    def _mounting(self, base_frame: str) -> Event:
-        bag, frames = self._bag, StaticFrames()
+    def _read_transforms(self, frames: StaticFrames) -> None:
+        bag = self._bag
         types = get_typestore(Stores.ROS1_NOETIC if bag.ros1 else Stores.ROS2_HUMBLE)
         kind = topics.TYPES[topics.TF_STATIC]
         if kind not in types.fielddefs:
@@ -72,12 +78,3 @@ class BagRecording(Recording):
         read = types.deserialize_ros1 if bag.ros1 else types.deserialize_cdr
         for _, _, data in bag.messages(topics.named(bag.types, topics.TF_STATIC)):
             frames.add(vars(read(data, kind))["transforms"])
-        _, _, data = next(bag.messages([self._inputs[topics.RAW]]))
-        sensor = decoder_for(bag, data).frame(data)
-        mounting = frames.mounting(base_frame, sensor)
-        if mounting is None:
-            raise InputError(
-                f"its /tf_static does not join {base_frame!r} to the IMU's frame {sensor!r}; "
-                "correct base_frame, or set mounting_rpy"
-            )
-        return inputs.MOUNTING, 0, 0, mounting

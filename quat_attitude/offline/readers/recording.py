@@ -19,8 +19,8 @@ class Recording:
         self.description = ""  # what is being read, for the summary
         self.notes: list[str] = []  # findings about the file itself
         self.stated: Change = {}  # settings that the file states, such as units
-        self.last_imu: tuple[Decoder, bytes] | None = None  # for its frame and covariances
-        self.sensor_frame = ""  # where there is no message to take it from
+        self.last_imu: tuple[Decoder, bytes] | None = None  # for its covariances
+        self.sensor_frame = ""
 
     def play(self, pipeline: Pipeline, settings: Settings, emit: Emit) -> Iterator[float]:
         """Feed the pipeline, pausing now and then to give the share that is done."""

@@ -61,11 +61,10 @@ class BagWriter(Sink):
         time_ns = self._start_ns + result.elapsed_ns
         if self._recording.last_imu:
             self._outputs.follow(*self._recording.last_imu)
-        else:
-            self._outputs.set_sensor_frame(self._recording.sensor_frame)
-        if self._timeout and self._timeout[0] < time_ns:
-            zero = self._outputs.zero_command(self._timeout[1])
-            self._bag.write(topics.COMMAND, self._timeout[0], zero)
+        self._outputs.set_sensor_frame(self._recording.sensor_frame)
+        if self._timeout and (self._timeout[0] < time_ns or not result.has_setpoint):
+            zero_ns, stamp_ns = min(self._timeout, (time_ns, result.stamp_ns))
+            self._bag.write(topics.COMMAND, zero_ns, self._outputs.zero_command(stamp_ns))
         wait_ns = result.timeout_ns
         timeout = time_ns + wait_ns, result.stamp_ns + wait_ns
         self._timeout = timeout if result.has_setpoint else None

@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 from quat_attitude.core import quaternion
 from quat_attitude.engine.result import Result
 from quat_attitude.offline.replay import Sink, Summary
+from quat_attitude.timeline import Episode, distrusted
 from quat_attitude.wire import edge
 
 COLOURS = ("#d55e00", "#009e73", "#0072b2")  # x, y, z
 WARNING_COLOUR = "#f0e442"
+_LEVEL_COLOURS = ("#999999", "#e69f00", COLOURS[0])  # of a note, a warning and an error
 
 _MOST_BUCKETS = 4000
 _DEGREES = 180 / np.pi
 
 # Columns of a row.
-_TIME, _LOCK, _STEP, _ERROR, _DROPPED, _GAP, _CLIPPED = range(7)
-_ANGLES, _RATES, _BIAS, _VARIANCES = range(7, 10), range(10, 13), range(13, 16), range(16, 18)
-_WIDTH = 18
+_TIME, _LOCK, _STEP, _ERROR = range(4)
+_ANGLES, _RATES, _BIAS, _VARIANCES = range(4, 7), range(7, 10), range(10, 13), range(13, 15)
+_WIDTH = 15
 
 
 class Sheet(Sink):
@@ -35,12 +37,9 @@ class Sheet(Sink):
         self._high = self._low
         self._per_bucket = 1
         self._samples = 0
-        self._faults = (0, 0, 0)
         self._proper = False
 
     def record(self, result: Result) -> None:
-        before = self._faults
-        self._faults = now = result.dropped, result.breaks, result.clipped
         self._proper = result.config.sequence.proper
         self._rows.append(
             (
@@ -48,9 +47,6 @@ class Sheet(Sink):
                 result.gimbal_warning,
                 result.step_ns or result.period_ns,
                 2 * quaternion.half_angle(result.error) if result.has_setpoint else -1,
-                now[0] > before[0],
-                now[1] > before[1],
-                now[2] > before[2],
                 *result.euler(),
                 *result.body_rate(),
                 *result.gyro_bias,
@@ -74,7 +70,7 @@ class Sheet(Sink):
 
     def draw(self, path: Path, title: str, summary: Summary) -> None:
         figure = Figure(figsize=(11, 12), constrained_layout=True)
-        heights = {"height_ratios": [3, 2, 1.5, 1.5, 1.5, 1.2, 1]}
+        heights = {"height_ratios": [3, 2, 1.5, 1.5, 1.5, 1.2, max(1, len(summary.episodes) / 4)]}
         panels = figure.subplots(7, sharex=True, gridspec_kw=heights)
         angles, rates, bias, sigma, error, steps, faults = panels
         heading = f"{title}: {summary.accepted:,} of {summary.samples:,} samples"
@@ -95,7 +91,7 @@ class Sheet(Sink):
         steps.plot(time, np.where(values > 0, values / 1e6, np.nan), color="#555555", linewidth=0.7)
         steps.set_ylabel("Time step (ms)")
         steps.set_ylim(0, max(values.max(), 1) * 1.2e-6)
-        self._draw_faults(faults)
+        self._draw_findings(faults, panels[:-1], summary.episodes)
         for axes in panels:
             axes.grid(alpha=0.3)
             axes.margins(x=0)
@@ -132,15 +128,21 @@ class Sheet(Sink):
         if values.max() < 0:
             _say(axes, "no set-point")
 
-    def _draw_faults(self, axes: Any) -> None:
-        kinds = {"dropped": _DROPPED, "gap or jump": _GAP, "clipped": _CLIPPED}
-        for row, column in enumerate(kinds.values()):
-            times = self._high[self._high[:, column] > 0, _TIME] / 1e9
-            axes.vlines(times, row - 0.4, row + 0.4, color=COLOURS[0])
-        if not self._high[:, list(kinds.values())].any():
-            _say(axes, "no faults")
-        axes.set_yticks(range(3), list(kinds))
-        axes.set(ylim=(-0.6, 2.6), xlabel="Time since the first sample (s)")
+    def _draw_findings(self, axes: Any, others: Any, episodes: list[Episode]) -> None:
+        """Give each finding a row, and shade the other panels while the estimate is distrusted."""
+        for row, episode in enumerate(episodes):
+            colour = _LEVEL_COLOURS[episode.finding.level]
+            bars = [(start, end - start) for start, end in episode.spells]
+            axes.broken_barh(bars, (row - 0.4, 0.8), color=colour, linewidth=1)
+        spells = [spell for episode in distrusted(episodes) for spell in episode.spells]
+        for number, spell in enumerate(spells):
+            for panel in others:
+                label = "distrusted" if number == 0 and panel is others[0] else None
+                panel.axvspan(*spell, color=COLOURS[0], alpha=0.15, linewidth=0, label=label)
+        axes.set_yticks(range(len(episodes)), [e.finding.key.replace("_", " ") for e in episodes])
+        axes.set(ylim=(max(len(episodes), 1) - 0.4, -0.6), xlabel="Time since the first sample (s)")
+        if not episodes:
+            _say(axes, "no findings")
 
 
 def _say(axes: Any, text: str) -> None:

@@ -1,0 +1,77 @@
+"""When each finding began and how long it held, over a whole recording."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from quat_attitude import findings
+from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine.status import Status
+from quat_attitude.findings import ERROR, NOTE, Finding
+
+_APART_S = 1.0  # spells that lie closer are one
+_MOST_SPELLS = 100  # for each finding; the last takes in all that follow
+
+
+@dataclass
+class Episode:
+    """Times are seconds from the first sample."""
+
+    finding: Finding
+    spells: list[list[float]]  # each from, and until
+    holding: bool = False
+
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self.spells)
+
+    def when(self) -> str:
+        start, seconds, count = self.spells[0][0], self.seconds(), len(self.spells)
+        if count > 1:
+            total = f", for {seconds:.1f} s in all" if seconds >= 0.05 else ""
+            return f"{count} times from {start:.1f} s to {self.spells[-1][1]:.1f} s{total}"
+        return (
+            f"from {start:.1f} s, for {seconds:.1f} s" if seconds >= 0.05 else f"at {start:.1f} s"
+        )
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "finding": self.finding.text,
+            "level": ("note", "warning", "error")[self.finding.level],
+            "began": self.spells[0][0],
+            "seconds": self.seconds(),
+            "spells": self.spells,
+        }
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._episodes: dict[tuple[str, int], Episode] = {}
+
+    def note(self, status: Status) -> None:
+        """Take the status whenever it has changed, and at the end."""
+        now = int(status.counts.elapsed_ns) / SECOND
+        found = {(each.key, each.level): each for each in findings.find(status)}
+        for key, episode in self._episodes.items():
+            if episode.holding:
+                episode.spells[-1][1], episode.holding = now, key in found
+        for key, finding in found.items():
+            episode = self._episodes.setdefault(key, Episode(finding, [[now, now]]))
+            if finding.count == 0 or finding.count > episode.finding.count:
+                spells = episode.spells
+                if now - spells[-1][1] > _APART_S and len(spells) < _MOST_SPELLS:
+                    spells.append([now, now])
+                spells[-1][1] = now
+            episode.finding, episode.holding = finding, finding.count == 0
+
+    def episodes(self) -> list[Episode]:
+        """List them, the most serious first. A note on a state that has passed is left out."""
+        kept = [
+            each
+            for each in self._episodes.values()
+            if each.holding or each.finding.count or each.finding.level > NOTE
+        ]
+        return sorted(kept, key=lambda each: -each.finding.level)
+
+
+def distrusted(episodes: list[Episode]) -> list[Episode]:
+    return [each for each in episodes if each.finding.level == ERROR]

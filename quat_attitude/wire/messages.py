@@ -1,0 +1,76 @@
+"""From serialised messages to events. The engine knows no names, so all about frames is here."""
+
+from __future__ import annotations
+
+from quat_attitude.core.scalar import MILLISECOND
+from quat_attitude.settings import Settings
+from quat_attitude.wire import inputs
+from quat_attitude.wire.cdr import Decoder, Serialised
+from quat_attitude.wire.frames import StaticFrames
+from quat_attitude.wire.inputs import Decode, Event, Input, Values
+
+_STOPPED_NS = 500 * MILLISECOND  # after this long, an IMU gives way to another on its topic
+
+
+class MessageReader:
+    """The node and replay each have one, so that they see the same events."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.frames = StaticFrames()
+        self.sensor_frame: str | None = None
+        self._settings = settings
+        self._last: Values = ()  # from that frame
+        self._last_ns = 0
+        self._mounting: Values | None = None
+
+    def read(
+        self, row: Input, decode: Decode, decoder: Decoder, data: Serialised, arrival_ns: int
+    ) -> list[Event]:
+        stamp_ns, values = decode(decoder, data)
+        if row is inputs.SETPOINT:
+            values = (*values, self._judge_setpoint_frame(decoder.frame(data)))
+        event = row, arrival_ns, stamp_ns, values
+        if row is not inputs.IMU:
+            return [event]
+        frame = decoder.frame(data)
+        if frame != self.sensor_frame:
+            return self._read_other_frame(frame, event)
+        self._last, self._last_ns = values, arrival_ns
+        return [event]
+
+    def mounting(self) -> list[Event]:
+        """Look the mounting up, and give an event if it is new."""
+        if self.sensor_frame is None or not self._settings.mounting_from_tf():
+            return []
+        found = self.frames.mounting(self._settings.base_frame, self.sensor_frame)
+        if found is None or found == self._mounting:
+            return []
+        self._mounting = found
+        return [(inputs.MOUNTING, 0, 0, found)]
+
+    def mounted(self) -> bool:
+        return self._mounting is not None or not self._settings.mounting_from_tf()
+
+    def _read_other_frame(self, frame: str, event: Event) -> list[Event]:
+        _, arrival_ns, _, values = event
+        ours, before = self._last, []
+        if _lacks(ours[3:6]) and _lacks(values[:3]) and not _lacks(values[3:6]) and ours:
+            return [event]  # the accelerations that go with our rates
+        # Likewise the other way round; and the rates' frame is the one that counts.
+        if ours and not (_lacks(ours[:3]) and _lacks(values[3:6])):
+            if abs(arrival_ns - self._last_ns) < _STOPPED_NS:
+                return [(inputs.OTHER_IMU, arrival_ns, 0, ())]
+            before, self._mounting = [(inputs.NEW_IMU, arrival_ns, 0, ())], None
+        self.sensor_frame, self._last, self._last_ns = frame, values, arrival_ns
+        return [*before, *self.mounting(), event]
+
+    def _judge_setpoint_frame(self, frame: str) -> float:
+        if frame in ("", self._settings.fixed_frame.lstrip("/")):
+            return inputs.IN_THE_WORLD
+        body = self._settings.base_frame.lstrip("/") or "base_link"
+        return inputs.IN_THE_BODY if frame in (body, self.sensor_frame) else inputs.ELSEWHERE
+
+
+def _lacks(part: Values) -> bool:
+    """Tell whether a quantity is zero, or marked absent."""
+    return not any(part) or part[0] != part[0]

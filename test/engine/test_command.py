@@ -1,0 +1,172 @@
+"""A command moves a machine: it is zero unless attitude, sample and set-point are all sound."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import NO_ORIENTATION, angle_deg, imu_events, merged, rows, run, still
+
+from quat_attitude.settings import Settings
+from quat_attitude.simulation import GRAVITY, turn
+from quat_attitude.wire import inputs, outputs
+from quat_attitude.wire.config import start
+
+MS = 10**6
+REST = still(6).with_noise()
+ASKEW = tuple(turn([0.3, 0, 0.5]).tolist())
+
+
+def aim(arrival_ns, frame=inputs.IN_THE_WORLD):
+    return inputs.SETPOINT, int(arrival_ns), 0, (*ASKEW, frame)
+
+
+def test_a_backlog_is_integrated_and_commands_nothing():
+    stream = []
+    for i, event in enumerate(imu_events(REST)):
+        if 200 <= i < 500:
+            stream.append((inputs.LAG, 0, (500 - i) * 10 * MS, ()))
+        stream.append(event)
+    out = run(stream, setpoint_rpy=[0.3, 0, 0])
+    assert np.array_equal(out.wxyz, run(REST).wxyz)
+    assert np.flatnonzero(out.command[:, 0] == 0).tolist() == list(range(200, 490))
+    assert out.counts.backlog == 290
+
+
+@pytest.mark.parametrize("settings", [{}, {"constant_dt": 0.01}])
+def test_a_driver_that_hangs_on_a_message_gets_no_more_commands(settings):
+    hung = rows(REST, np.minimum(np.arange(601), 200))
+    out = run(imu_events(hung, arrival=REST.stamp_ns), setpoint_rpy=[0.3, 0, 0], **settings)
+    assert 201 <= len(out.command) <= 211
+    assert "hung" in out.said["repeated_message"].text
+
+
+def test_a_setpoint_expires_although_the_arrival_clock_has_stopped():
+    arrival = np.minimum(REST.stamp_ns, REST.stamp_ns[100])
+    events = list(imu_events(REST, arrival=arrival))
+    out = run([*events[:100], aim(arrival[100]), *events[100:]])
+    assert np.flatnonzero(out.command[:, 0]).tolist() == list(range(100, 151))
+
+
+def test_a_restart_drops_the_setpoint_but_a_new_mounting_does_not_restart():
+    lap = list(imu_events(REST))
+    out = run(lap + lap, setpoint_rpy=[0.3, 0, 0], restart_on_time_jump=True)
+    assert out.has_setpoint[:601].all()
+    assert not out.has_setpoint[601:].any()
+
+    turning = replace(REST, gyro=REST.gyro + np.outer(np.arange(601) > 300, [0, 0, 0.5]))
+    mountings = [
+        (inputs.MOUNTING, int(REST.stamp_ns[row]) - 1, 0, tuple(turn([0, 0, yaw]).tolist()))
+        for row, yaw in ((0, 0), (500, 2e-4))
+    ]
+    out = run(merged(mountings, imu_events(turning)), base_frame="base")
+    assert angle_deg(out.wxyz, run(turning).wxyz).max() < 0.02
+    assert out.counts.resets == 0
+
+
+def test_after_a_gap_there_is_no_command_about_an_axis_that_may_have_turned():
+    motion = rows(still(14).with_noise(), np.r_[:300, 600:1401])
+    out = run(motion, setpoint_rpy=[0.3, 0, 1])
+    assert np.all(out.command[:300, [0, 2]] > 0.1)
+    assert not out.command[300:310].any()
+    assert out.command[-1, 0] > 0.5
+    assert np.abs(out.command[300:, 2]).max() < 0.02
+    assert "unsure_yaw" in out.said
+
+
+def test_a_setpoint_in_the_body_is_refused_and_one_in_another_frame_is_warned_of():
+    events = list(imu_events(REST))
+    refused = run([aim(REST.stamp_ns[0], inputs.IN_THE_BODY), *events])
+    assert not refused.has_setpoint.any()
+    assert "body_setpoints" in refused.said
+    warned = run([aim(REST.stamp_ns[0], inputs.ELSEWHERE), *events])
+    assert warned.command[0].any()
+    assert "foreign_setpoints" in warned.said
+
+
+class World:
+    """Feeds a pipeline at random, and keeps its own account of what may be commanded."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.restarts = seed % 2 == 0
+        self.pipeline = start(Settings().updated({"restart_on_time_jump": self.restarts}))
+        self.now_ns, self.stamp_ns = 10**9, 10**12
+        self.aimed_ns = None
+        self.values = ()
+        self.repeats = 0  # of those values, under new stamps
+        self.waited_ns = 0
+        self.commands = 0
+
+    def feed(self, kind, stamp_ns=0, values=()):
+        inputs.feed(self.pipeline, (kind, self.now_ns, stamp_ns, values), self.check)
+
+    def check(self, result):
+        if any(result.command):
+            self.commands += 1
+            assert self.aimed_ns is not None
+            assert self.now_ns - self.aimed_ns <= 510 * MS
+            assert self.waited_ns <= 100 * MS
+            assert self.repeats <= 20
+            assert result.trusted
+            tilt, yaw = np.degrees(np.sqrt(outputs.variances(result)))
+            assert tilt < 30
+            assert yaw < 31 or abs(result.command[2]) < 0.1 * 2**24
+
+    def sample(self, fresh=True, step_ns=10 * MS):
+        self.now_ns, self.stamp_ns = self.now_ns + 10 * MS, self.stamp_ns + step_ns
+        if fresh:
+            noise = [self.random.gauss(0, size) for size in (0.002,) * 3 + (0.03,) * 3]
+            self.values = (*noise[:5], noise[5] + GRAVITY, *NO_ORIENTATION)
+        self.repeats = 0 if fresh else self.repeats + (step_ns > 0)
+        self.feed(inputs.IMU, self.stamp_ns, self.values)
+
+    def stream(self, count):
+        for _ in range(count):
+            self.sample()
+
+    def steer(self, count):
+        for _ in range(count // 10 + 1):
+            self.aimed_ns = self.now_ns
+            self.feed(inputs.SETPOINT, 0, ASKEW)
+            self.stream(10)
+
+    def freeze(self, count):
+        step_ns = self.random.choice([0, 10 * MS])
+        for _ in range(count):
+            self.sample(False, step_ns)
+
+    def pause(self, count):
+        for i in range(count):
+            self.waited_ns = (count - i) * 10 * MS
+            self.feed(inputs.LAG, self.waited_ns)
+            self.sample()
+        self.waited_ns = 0
+
+    def fall_silent(self, count):
+        self.now_ns += 100 * MS + count * 20 * MS
+        self.stamp_ns += 100 * MS + count * 20 * MS
+        self.feed(inputs.SILENCE)
+        self.stream(1)
+
+    def jump(self, count):
+        self.stream(2)
+        jump_ns = self.random.choice([-1, 1]) * count * 10**9
+        self.stamp_ns += jump_ns
+        self.aimed_ns = None if self.restarts and jump_ns < 0 else self.aimed_ns
+        self.stream(3)
+
+    def restart(self, _):
+        self.aimed_ns = None
+        self.feed(self.random.choice([inputs.RESET, inputs.ZERO_YAW, inputs.NEW_IMU]))
+        self.stream(60)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_rule_holds_in_any_order_of_events(seed):
+    world = World(seed)
+    world.steer(60)
+    moves = [world.stream, world.freeze, world.pause, world.fall_silent, world.jump, world.restart]
+    for _ in range(60):
+        world.random.choice(moves + [world.steer] * 4)(world.random.randint(1, 80))
+    assert world.commands > 200

@@ -1,0 +1,134 @@
+"""The node never moves a machine on old data. Bounds are in samples or in simulated time."""
+
+import signal
+
+import numpy as np
+from helpers import rows, still
+from rig import imu_message, running, stamp_of, stamped, xyz_of
+from rosgraph_msgs.msg import Clock
+
+from quat_attitude.simulation import turn
+from quat_attitude.wire import topics
+
+REST = still(20, 100).with_noise()
+ASKEW = turn([0.5, 0, 0])
+NAMES = {topics.RAW: "paused_imu", topics.SETPOINT: "paused_setpoint"}
+
+
+def send(rig, row):
+    rig.send(topics.RAW, imu_message(REST.stamp_ns[row], REST.gyro[row], REST.accel[row]))
+
+
+def moving(commands):
+    """Give the rows of the samples that commanded a turn."""
+    stamps = [stamp_of(m) for m in commands if any(xyz_of(m.twist.angular))]
+    return np.searchsorted(REST.stamp_ns, stamps).tolist()
+
+
+def tick(clock, time_ns):
+    clock.publish(Clock(clock=stamped(topics.RAW, time_ns).header.stamp))
+
+
+def test_after_a_pause_neither_the_backlog_nor_a_dead_setpoint_commands():
+    # Best-effort messages to a stopped process may be lost, and would leave no backlog.
+    reliable = {
+        f"qos_overrides./{name}.subscription.reliability": "reliable" for name in NAMES.values()
+    }
+    with running(remaps=[f"{topic}:=/{name}" for topic, name in NAMES.items()], **reliable) as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        rig.connect(*NAMES, names={topic: f"/{name}" for topic, name in NAMES.items()})
+        rig.play(rows(REST, slice(100)), attitude, each=lambda: rig.aim(ASKEW))
+        rig.process.send_signal(signal.SIGSTOP)
+        try:
+            rig.idle(0.2)
+            for row in range(100, 160):
+                send(rig, row)
+                if row < 110:
+                    rig.aim(ASKEW)
+                rig.idle(0.01)
+            rig.idle(1)
+        finally:
+            rig.process.send_signal(signal.SIGCONT)
+        rig.wait(lambda: len(attitude) == 160)
+        rig.play(rows(REST, slice(160, 200)), attitude)
+        rig.wait(lambda: REST.stamp_ns[199] in map(stamp_of, command))
+        assert 50 < max(moving(command)) < 100
+        assert "too old to steer by" in rig.status("paused")[0].message
+
+        rig.idle(2.5)
+        rig.play(rows(REST, slice(200, 260)), attitude, each=lambda: rig.aim(ASKEW))
+        rig.wait(lambda: max(moving(command)) > 200)
+
+
+def test_a_driver_that_hangs_gets_a_zero_and_nothing_more():
+    with running(setpoint_rpy=[0.5, 0.0, 0.0]) as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        rig.connect(topics.RAW)
+        rig.play(rows(REST, slice(100)), attitude)
+        rig.wait(
+            lambda: any("hung" in each[0].message for each in rig.diagnostics),
+            meanwhile=lambda: send(rig, 99),
+        )
+        rig.wait(lambda: not any(xyz_of(command[-1].twist.angular)))
+        assert len(attitude) == 100
+        assert moving(command).count(99) <= 1
+
+        # Under fresh stamps, the zero comes within 0.15 s of them.
+        gyro, accel = REST.gyro[99], REST.accel[99]
+        for row in range(100, 200):
+            rig.send(topics.RAW, imu_message(REST.stamp_ns[row], gyro, accel))
+            rig.wait(lambda row=row: len(attitude) > row)
+        assert rig.status("frozen")[0].level == b"\2"
+        assert 50 < max(moving(command)) < 115
+
+
+def test_a_setpoint_expires_when_the_clock_stops_and_the_imu_goes_on():
+    with running(use_sim_time=True) as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        clock = rig.node.create_publisher(Clock, "/clock", 10)
+        rig.connect(topics.RAW, topics.SETPOINT)
+        tick(clock, REST.stamp_ns[0])
+        rig.idle(0.5)
+        rig.aim(ASKEW)
+        rig.idle(0.5)
+        rig.play(rows(REST, slice(150)), attitude)
+        rig.wait(lambda: REST.stamp_ns[149] in map(stamp_of, command))
+    assert 20 < max(moving(command)) <= 51
+
+
+def test_a_slow_simulation_has_no_false_time_outs():
+    with running(use_sim_time=True, setpoint_rpy=[0.5, 0.0, 0.0]) as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        clock = rig.node.create_publisher(Clock, "/clock", 10)
+        rig.connect(topics.RAW)
+        for row in range(20):  # at a twentieth of real time
+            tick(clock, REST.stamp_ns[row])
+            if row > 3:
+                send(rig, row)
+            rig.idle(0.2)
+        rig.wait(lambda: len(attitude) == 16)
+        last = max(i for i, m in enumerate(command) if any(xyz_of(m.twist.angular)))
+        first = min(i for i, m in enumerate(command) if any(xyz_of(m.twist.angular)))
+    assert last - first + 1 == len(moving(command)) == 16
+
+
+def test_sighup_sends_a_zero_before_the_node_exits():
+    with running(setpoint_rpy=[0.5, 0.0, 0.0], input_timeout=60.0) as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        rig.connect(topics.RAW)
+        rig.play(rows(REST, slice(50)), attitude)
+        rig.wait(lambda: 49 in moving(command))
+        heard = len(command)
+        rig.process.send_signal(signal.SIGHUP)
+        rig.wait(lambda: rig.process.poll() is not None and len(command) > heard)
+    assert {xyz_of(m.twist.angular) for m in command[heard:]} == {(0, 0, 0)}
+
+
+def test_a_setpoint_in_the_sensors_frame_is_refused():
+    with running() as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        rig.connect(topics.RAW, topics.SETPOINT)
+        rig.play(rows(REST, slice(10)), attitude)
+        rig.play(rows(REST, slice(10, 50)), attitude, each=lambda: rig.aim(ASKEW, "imu_link"))
+        rig.status("refused for being in the body's or the sensor's frame")
+    assert not command
