@@ -104,6 +104,7 @@ setup(
         "mcap>=1.2",
         "zstandard",
         "matplotlib>=3.5",
+        "scipy>=1.8",
     ],
     extras_require={"test": ["pytest"]},
     entry_points={

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from filters import FILTERS
 from matplotlib.figure import Figure
-from scoring import cuts, load, part, score
+from scipy.spatial.transform import Rotation
+from scoring import Estimate, cuts, load, part, score
 
 from quat_attitude import estimate
 from quat_attitude.build import describe_build
@@ -141,6 +142,56 @@ def print_aided(trials, alone):
         print_table([title, "IMU alone", "Tilt", "Started in motion", "Misleading, %", last], rows)
 
 
+def calibrated(trial):
+    """Give the settings that state a trial's hard iron, as its truth shows it."""
+    rows = np.isfinite(trial["truth"][:, 0] + trial["mag"][:, 0])
+    to_sensor = Rotation.from_quat(np.roll(trial["truth"][rows], -1, axis=1)).inv().as_matrix()
+    model = np.concatenate([to_sensor, np.broadcast_to(np.eye(3), to_sensor.shape)], axis=2)
+    iron = np.linalg.lstsq(model.reshape(-1, 6), trial["mag"][rows].ravel(), rcond=1e-3)[0][3:]
+    return {f"mag_bias_{axis}": part for axis, part in zip("xyz", iron, strict=True)}
+
+
+def plain_compass(trial, iron, wxyz):
+    """Keep an estimate's tilt, and take heading from each reading alone."""
+    attitude = Rotation.from_quat(np.roll(wxyz, -1, axis=1))
+    x, y, _ = attitude.apply(trial["mag"] - iron).T
+    turned = Rotation.from_rotvec(np.outer(np.arctan2(x, y), [0, 0, 1])) * attitude
+    return Estimate(np.roll(turned.as_quat(), 1, axis=1))
+
+
+def print_heading(trials, raw):
+    rows = []
+    for grade in ("good", "cheap"):
+        group, ratios = [n for n in trials if n.startswith("fleet") and n.endswith(grade)], []
+        for trial in map(trials.get, group):
+            settings = calibrated(trial)
+            found = FILTERS[OURS](trial, trial["mag"], **settings)
+            plain = plain_compass(trial, list(settings.values()), found.wxyz)
+            ours, theirs = (score(trial, each, from_north=True)["yaw"] for each in (found, plain))
+            ratios.append((ours, ours / theirs))
+        if group:
+            yaws, (ours, ratios) = [raw[name]["yaw"] for name in group], np.transpose(ratios)
+            misleading = f"{mean(raw, group, 'misleading'):.1f}"
+            rows.append(
+                [
+                    f"fleet, {grade}",
+                    np.mean(yaws),
+                    np.median(yaws),
+                    misleading,
+                    ours.mean(),
+                    ratios.max(),
+                ]
+            )
+    titles = (
+        "Raw, mean",
+        "Median",
+        "Misleading, %",
+        "Hard iron stated",
+        "Over a plain compass, at worst",
+    )
+    print_table(["Heading", *titles], rows)
+
+
 def six_axes(run, trials):
     return {name: score(trial, run(trial, None)) for name, trial in trials.items()}
 
@@ -207,6 +258,7 @@ def main():
     with_mag = {name: trial for name, trial in trials.items() if "mag" in trial}
     nine = {label: nine_axes(run, with_mag) for label, run in filters.items()}
     print_errors("Total, nine axes", nine, "total", with_mag)
+    print_heading(with_mag, nine[OURS])
     if not args.quick:
         print_speed(trials)
     if args.plot:

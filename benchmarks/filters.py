@@ -11,11 +11,11 @@ from quat_attitude.wire import arrays
 from quat_attitude.wire.config import start
 
 
-def ours(trial, mag, aided=False):
+def ours(trial, mag, aided=False, **settings):
     aids = {} if mag is None else {"mag": mag}
     for name in {"speed", "world_velocity"} & set(trial) if aided else ():
         aids[name] = trial[name].reshape(len(trial[name]), -1)
-    rows, pipeline = [], start(Settings())
+    rows, pipeline = [], start(Settings().updated(settings))
 
     def record(result):
         rows.append((result.stamp_ns, *result.attitude, result.tilt_variance, result.yaw_variance))

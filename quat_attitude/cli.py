@@ -24,7 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         status: int = getattr(commands, args.command)(args)
     except ModuleNotFoundError as error:
-        return _refuse(f"This command needs {error.name}: pip install rosbags mcap matplotlib")
+        return _refuse(
+            f"This command needs {error.name}: pip install rosbags mcap matplotlib scipy"
+        )
     except (InputError, SettingError) as error:
         return _refuse(str(error))
     except OSError as error:
@@ -76,6 +78,13 @@ def _parser() -> argparse.ArgumentParser:
     add("-j", "--jobs", type=_count, metavar="N", help="default: one for each core")
     _add_reading_options(check)
 
+    calibrate = commands.add_parser("calibrate", help="fit the sensors' errors to a recording")
+    add = calibrate.add_argument
+    add("recording", type=Path)
+    add("-o", "--output", type=Path, metavar="OUT.yaml", help="a parameter file; else only print")
+    add("--plot", type=Path, metavar="OUT.png", help="draw coverage and fit")
+    _add_reading_options(calibrate)
+
     add = commands.add_parser(
         "verify", help="recompute a recorded journal bit for bit"
     ).add_argument
@@ -89,7 +98,14 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--topic", help="the Imu topic or the journal")
     add("--odometry", metavar="TOPIC", help="an Odometry topic with the wheels' velocity")
     add("--velocity", metavar="TOPIC", help="a satellite receiver's velocity, ENU")
-    add("--params-file", type=Path, metavar="NODE.yaml", help="the node's own settings")
+    add(
+        "--params-file",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="NODE.yaml",
+        help="the node's own settings; may be repeated, and a later file wins",
+    )
     add("-p", "--param", action="append", default=[], metavar="NAME:=VALUE", help="one setting")
     add(
         "--column",

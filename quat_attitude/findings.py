@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from quat_attitude.core.scalar import FIELD_ONE, SECOND
+from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.config import ACCEL_AUTO, AUTO, GYRO, INPUT
 from quat_attitude.engine.status import AID_ABSENT, AID_CONTRADICTED, AID_WAITING, AidStatus, Status
 from quat_attitude.wire import edge, topics
@@ -84,7 +84,7 @@ _COUNTED = {
     ),
     "bad_mags": (
         NOTE,
-        "{} skipped as NaN, zero or too large to be in tesla.",
+        "{} skipped as NaN, zero or far from the size of the others, or of mag_unit.",
         "magnetometer reading",
     ),
     "bad_odometries": (
@@ -347,21 +347,26 @@ def _odometry_fault(odometry: AidStatus) -> str:
 def _compass(status: Status) -> Iterator[Finding]:
     if status.magnetometer_unfit:
         text = (
-            "The magnetometer keeps contradicting the gyro, so heading is unsure. Check that it "
-            "has the IMU's axes and is away from motors, or set use_mag to false."
+            "The magnetometer does not turn as the gyro does, so it is not used and north is "
+            "unknown. If it has other axes than the IMU, quat-attitude calibrate will find them. "
+            "If it is near motors or steel, move it, or set use_mag to false."
         )
         yield Finding("unfit_mag", WARNING, text)
         return
     # Only the axes that turning has pinned down.
-    limit = max(3 * FIELD_ONE, math.hypot(*status.iron) / 8)
+    strength, calibration = int(status.field_strength), status.latest.config.calibration
+    limit = max(strength / 16, math.hypot(*status.iron) / 8)
     known = [int(sigma) < limit for sigma in status.iron_stddev]
     iron = [part if sure else 0 for part, sure in zip(status.iron, known, strict=True)]
-    if math.hypot(*iron) > 6 * FIELD_ONE:
-        stated = status.latest.config.mag_bias
-        values = ", ".join(
-            f"mag_bias_{axis}: {int(iron[i] + stated[i]) / edge.PER_TESLA:.2e}"
-            for i, axis in enumerate("xyz")
-            if known[i]
-        )
-        text = f"The magnetometer has a hard-iron offset. For a true heading sooner, set {values}."
-        yield Finding("hard_iron", NOTE, text)
+    if math.hypot(*iron) > strength / 8:
+        text = "The magnetometer has a hard-iron offset. For a true heading sooner, run "
+        text += "quat-attitude calibrate"
+        if not calibration.mag_shaped:
+            stated = calibration.stated_iron(status.mag_exponent)
+            unit = math.ldexp(1 / edge.PER_TESLA, int(status.mag_exponent))
+            text += ", or set " + ", ".join(
+                f"mag_bias_{axis}: {int(iron[i] + stated[i]) * unit:.3e}"
+                for i, axis in enumerate("xyz")
+                if known[i]
+            )
+        yield Finding("hard_iron", NOTE, f"{text}.")

@@ -11,11 +11,14 @@ from typing import Any
 
 from quat_attitude.core.euler import Sequence
 
-Rpy = tuple[float, float, float]
+Triple = tuple[float, float, float]
+Matrix = tuple[float, ...]  # 3×3, by rows
 Change = dict[str, object]  # settings, by name
 
 # imu_filter_madgwick's parameters that mean nothing here. They are accepted and named.
 IGNORED = ("gain", "zeta", "stateless")
+
+TESLA = {"T": 1.0, "mT": 1e-3, "gauss": 1e-4, "uT": 1e-6, "mG": 1e-7, "nT": 1e-9}
 
 
 class SettingError(ValueError):
@@ -31,7 +34,7 @@ class Spec:
     low: float = 0.0
     high: float = 0.0
     choices: tuple[str, ...] = ()
-    triple: bool = False  # takes three numbers
+    count: int = 1  # of its numbers
     live: bool = False  # may change while the node runs
 
     def describe_range(self) -> str:
@@ -39,7 +42,7 @@ class Spec:
             return "one of " + ", ".join(self.choices)
         if self.low == self.high:
             return ""
-        amount = "three numbers" if self.triple else "a number"
+        amount = {1: "a number", 3: "three numbers", 9: "nine numbers"}[self.count]
         return f"{amount} from {self.low:g} to {self.high:g} {self.unit}".strip()
 
 
@@ -49,12 +52,16 @@ def _setting(default: Any, text: str, unit: str = "", *bounds: float, **more: An
 
 
 def _angles(text: str, live: bool = False) -> Any:
-    return _setting(None, text, "rad", -6.3, 6.3, triple=True, live=live)
+    return _setting(None, text, "rad", -6.3, 6.3, count=3, live=live)
 
 
 def _mag_bias(axis: str) -> Any:
-    text = f"Hard-iron offset, subtracted from the magnetometer's {axis}."
-    return _setting(0.0, text, "T", -0.002, 0.002, live=True)
+    text = f"Hard-iron offset, subtracted from the magnetometer's {axis}, in the driver's unit."
+    return _setting(0.0, text, "", -1e12, 1e12, live=True)
+
+
+def _matrix(text: str) -> Any:
+    return _setting(None, f"{text} By rows.", "", -64.0, 64.0, count=9)
 
 
 @dataclass(frozen=True)
@@ -72,11 +79,18 @@ class Settings:
     accel_unit: str = _setting(
         "auto", "Unit of the driver's acceleration.", choices=("auto", "m/s^2", "g")
     )
-    mounting_rpy: Rpy | None = _angles("The sensor's roll, pitch and yaw in the body, as in URDF.")
+    mag_unit: str = _setting(
+        "auto",
+        "Unit of the driver's magnetic field. auto: any; its size is taken from the first reading.",
+        choices=("auto", *TESLA),
+    )
+    mounting_rpy: Triple | None = _angles(
+        "The sensor's roll, pitch and yaw in the body, as in URDF."
+    )
     base_frame: str = _setting(
         "", "The body's frame. Without mounting_rpy, the mounting is looked up in /tf_static."
     )
-    initial_rpy: Rpy | None = _angles("The body's attitude at the start. Unset: level, yaw 0.")
+    initial_rpy: Triple | None = _angles("The body's attitude at the start. Unset: level, yaw 0.")
 
     constant_dt: float = _setting(
         0.0, "If positive, the time step, whatever the stamps say.", "s", 0.0, 1.0
@@ -147,9 +161,39 @@ class Settings:
         10.0,
         live=True,
     )
+
+    gyro_bias: Triple | None = _setting(
+        None, "Subtracted from the rates, in the driver's axes.", "rad/s", -2.0, 2.0, count=3
+    )
+    gyro_matrix: Matrix | None = _matrix(
+        "Then turns them into true rates in the accelerometer's axes."
+    )
+    gyro_scale_stddev: float = _setting(
+        0.005, "How far off the gyro's scale may still be, as a share.", "", 0.00001, 0.05
+    )
+    accel_bias: Triple | None = _setting(
+        None, "Subtracted from the acceleration.", "m/s²", -20.0, 20.0, count=3
+    )
+    accel_scale: Triple | None = _setting(None, "Then multiplies it.", "", 0.25, 4.0, count=3)
+    accel_bias_stddev: float = _setting(
+        0.075, "How large the accelerometer's bias may still be.", "m/s²", 0.0001, 0.5
+    )
     mag_bias_x: float = _mag_bias("x")
     mag_bias_y: float = _mag_bias("y")
     mag_bias_z: float = _mag_bias("z")
+    mag_matrix: Matrix | None = _matrix(
+        "Then undoes soft iron, and turns the field into the accelerometer's axes."
+    )
+    mag_bias_stddev: Triple | None = _setting(
+        None,
+        "How large the hard iron may still be, in those axes and the driver's unit. Unset: 5% of "
+        "the field if mag_bias_* is set, else unknown.",
+        "",
+        0.0,
+        1e12,
+        count=3,
+    )
+    mag_delay: float = _setting(0.0, "By how much its readings lag their stamps.", "s", -0.25, 0.25)
 
     world_frame: str = _setting("enu", "The world's axes.", choices=("enu", "ned", "nwu"))
     yaw_offset: float = _setting(0.0, "Added to yaw, unless a reference sets it.", "rad", -6.3, 6.3)
@@ -174,7 +218,7 @@ class Settings:
         10.0, "Warn this close to the Euler singularity.", "°", 0.0, 45.0, live=True
     )
 
-    setpoint_rpy: Rpy | None = _angles("A set-point that never times out.", live=True)
+    setpoint_rpy: Triple | None = _angles("A set-point that never times out.", live=True)
     setpoint_timeout: float = _setting(
         0.5,
         "Age at which a topic's set-point stops commanding. 0 holds it.",
@@ -260,12 +304,12 @@ def _check(name: str, value: object) -> object:
             return _check_sequence(value) if name == "euler_sequence" else value
     else:
         wanted = spec.describe_range()
-        items = list(value) if spec.triple and isinstance(value, Iterable) else [value]
+        items = list(value) if spec.count > 1 and isinstance(value, Iterable) else [value]
         amounts = tuple(_amount(item) for item in items)
-        if len(items) == (3 if spec.triple else 1) and all(
-            spec.low <= amount <= spec.high for amount in amounts
-        ):
-            return amounts if spec.triple else amounts[0]
+        if len(items) == spec.count and all(spec.low <= amount <= spec.high for amount in amounts):
+            if spec.count == 9 and _is_singular(amounts):
+                raise SettingError(f"{name} must be an invertible matrix, not {value!r}.")
+            return amounts if spec.count > 1 else amounts[0]
     raise SettingError(f"{name} must be {wanted}, not {value!r}.")
 
 
@@ -276,6 +320,11 @@ def _amount(value: object) -> float:
         return float(value)
     except OverflowError:
         return math.inf
+
+
+def _is_singular(m: Matrix) -> bool:
+    a, b, c, d, e, f, g, h, i = m
+    return a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g) == 0
 
 
 def _check_sequence(name: str) -> str:

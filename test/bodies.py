@@ -71,6 +71,7 @@ class Body:
         self.bias = (0.004, -0.003, 0.005)
         self.noise = 1.0
         self.iron = None  # None: no magnetometer
+        self.field = lambda reading: reading
         self.report = lambda gyro, accel: gyro + accel + NO_ORIENTATION
         self.stamp = lambda stamp_ns: stamp_ns
 
@@ -91,7 +92,9 @@ class Body:
             accel = self.noisy(plus(force, self.sensed((0.0, 0.0, GRAVITY))), 0.02)
             self.send(inputs.IMU, self.report(gyro, accel))
             if self.iron is not None:
-                self.send(inputs.MAG, self.noisy(plus(self.sensed(FIELD), self.iron), 3e-7))
+                self.send(
+                    inputs.MAG, self.field(self.noisy(plus(self.sensed(FIELD), self.iron), 3e-7))
+                )
             if each:
                 each()
 

@@ -41,8 +41,8 @@ def _in_a_workspace():
 PARTS = {
     "compiled": (build.COMPILED, "a compiled build", ["test_compiled.py"]),
     "offline": (
-        _has("rosbags", "mcap", "matplotlib"),
-        "rosbags, mcap and matplotlib",
+        _has("rosbags", "mcap", "matplotlib", "scipy"),
+        "rosbags, mcap, matplotlib and scipy",
         ["offline", "launches/test_verify_run.py", "launches/test_odometry_run.py"],
     ),
     "node": (_has("rclpy"), "rclpy", ["node"]),

@@ -40,9 +40,10 @@ def extreme_settings(generator, live_only):
             if spec.choices:
                 values[name] = generator.choice(spec.choices)
             elif spec.low < spec.high:
-                values[name] = (
-                    generator.choices(amounts, k=3) if spec.triple else generator.choice(amounts)
-                )
+                chosen = generator.choices(amounts, k=spec.count)
+                if spec.count == 9:  # a triangle, which can be inverted
+                    chosen[3] = chosen[6] = chosen[7] = 0.0
+                values[name] = chosen if spec.count > 1 else chosen[0]
     return values
 
 

@@ -470,3 +470,51 @@ def a_backlog_and_another_imu(body):
 def stamps_in_microseconds(body):
     body.hz, body.stamp = 50, lambda stamp_ns: stamp_ns // 1000
     body.move(1, waving)
+
+
+@scenario(
+    gyro_bias=[0.004, -0.003, 0.005],
+    gyro_matrix=[0, 1.02, 0, 0.98, 0, 0, 0, 0.01, -1],
+    accel_bias=[0.1, 0, 0],
+    accel_scale=[1, 1.01, 1],
+    mag_unit="gauss",
+    mag_bias_x=0.3,
+    mag_matrix=[1, 0.02, 0, 0, -1, 0, 0, 0, -1],
+    mag_bias_stddev=[0.01, 0.01, 0.2],
+    mag_delay=0.01,
+)
+def a_calibration(body):
+    body.iron, body.field = ZERO, lambda m: (m[0] * 1e4 + 0.3, m[1] * -1e4, m[2] * -1e4)
+    body.report = lambda g, a: (g[1], g[0], -g[2], *a, *NO_ORIENTATION)
+    body.move(2)
+    body.move(7, waving)
+    body.report = lambda gyro, accel: ZERO + ZERO + NO_ORIENTATION
+    body.move(0.2)
+
+
+@scenario()
+def a_magnetometer_with_other_axes(body):
+    body.hz, body.iron, body.field = 5, ZERO, lambda m: (m[1], m[0], -m[2])
+    body.move(2)
+    body.move(8, (0.0, 0.0, 0.8))
+    body.change(use_mag=False)
+    body.move(0.4)
+
+
+@scenario()
+def a_magnetometer_that_stands_and_then_changes_its_unit(body):
+    body.hz, body.iron, body.noise = 2.5, ZERO, 0.3
+    body.move(72)
+    body.iron = None
+    body.move(0.8)
+    body.iron = ZERO
+    body.move(2, (0.0, 0.0, 0.3))
+    body.field = lambda m: times(m, 1e6)
+    body.move(4)
+
+
+@scenario()
+def a_magnetometer_with_much_iron(body):
+    body.hz, body.iron = 5, (30e-6, -35e-6, 20e-6)
+    body.move(2)
+    body.move(14, (0.0, 0.0, 0.4))

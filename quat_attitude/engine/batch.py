@@ -44,9 +44,15 @@ class Aids:
     """The columns of a table besides the IMU's own."""
 
     def __init__(
-        self, mag: Vectors, odometry: Vectors, velocity: Vectors, variances: Vectors
+        self,
+        mag: Vectors,
+        exponents: bytes,
+        odometry: Vectors,
+        velocity: Vectors,
+        variances: Vectors,
     ) -> None:
         self.mag = mag
+        self.exponents = exponents  # of the fields, as int32
         self.odometry = odometry
         self.velocity = velocity
         self.variances = variances  # of the velocity
@@ -63,7 +69,7 @@ def feed_rows(
         sample = stamp_ns, gyro.has(row), gyro.at(row), accel.has(row), accel.at(row), absent
         pipeline.imu(0, sample, emit)
         if mag.has(row):
-            pipeline.measure(MagneticField(stamp_ns, mag.at(row)))
+            pipeline.measure(MagneticField(stamp_ns, (mag.at(row), _int32(aids.exponents, row))))
         if odometry.has(row):
             pipeline.measure(Odometry(stamp_ns, odometry.at(row), vector.zero(), False))
         if velocity.has(row):

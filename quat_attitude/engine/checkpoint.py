@@ -72,7 +72,8 @@ class Checkpoint:
         self.aid_delays: Vec = (0, 0, 0)  # Q2.30 seconds: the odometry's, the receiver's, and 0
         self.aid_delays_stddev: Vec = (0, 0, 0)
 
-        # The compass, in Q12.20 µT.
+        # The compass, in Q12.20 µT times two to the exponent, as if the driver gave tesla.
+        self.mag_exponent: i64 = 0
         self.field: Vec = (0, 0, 0)  # the Earth's, in the z-up world less the heading offset
         self.field_stddev: Vec = (0, 0, 0)
         self.iron: Vec = (0, 0, 0)  # the whole offset, with any that the user has stated

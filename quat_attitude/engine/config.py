@@ -7,8 +7,8 @@ from quat_attitude.core import quaternion
 from quat_attitude.core.euler import Sequence
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE
-from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.calibration import Calibration
 
 # Sources of attitude.
 AUTO: Final = 0
@@ -42,15 +42,16 @@ class Config:
     restart_on_time_jump: bool
     input_timeout_ns: i64
 
-    gyro_noise: i64  # Q2.30, in the setting's unit; so are the next four
+    gyro_noise: i64  # Q2.30, in the setting's unit; so are the next six
     gyro_bias_stddev: i64
     gyro_bias_drift: i64
+    gyro_scale_stddev: i64
     accel_noise: i64
+    accel_bias_stddev: i64
     reference_stddev: i64
     heading_slew_rate: i64  # Q8.24 rad/s
     use_mag: bool
-    mag_bias: Vec  # Q12.20 µT
-    mag_bias_stated: bool
+    calibration: Calibration
 
     # Inside, z is always up and x is yaw 0. NED is that world turned half round about x.
     z_down: bool

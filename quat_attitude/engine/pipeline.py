@@ -159,7 +159,7 @@ class Pipeline:
             self._controller.drop_setpoint()
 
     def status(self) -> Status:
-        status = Status(self._counts, self._result(vector.zero()))
+        status = Status(self._counts, self._result(vector.zero(), vector.zero()))
         status.mounted, status.in_parts = self._mounted, self._parts.split()
         self._run.report(status)
         status.rates_absent = status.rates_absent or self._choice.rates_lost
@@ -273,7 +273,7 @@ class Pipeline:
         counts.stepped_ns += step_ns
         if self._controller.has_setpoint:
             self._control(step_ns)
-        emit(self._result(accel))
+        emit(self._result(gyro, accel))
         run.correct(config)
 
     def _control(self, step_ns: i64) -> None:
@@ -289,14 +289,14 @@ class Pipeline:
         else:
             controller.halt()
 
-    def _result(self, accel: Vec) -> Result:
+    def _result(self, gyro: Vec, accel: Vec) -> Result:
         config, counts, run, controller = self.config, self._counts, self._run, self._controller
         result = Result(config, self._clock.stamp_ns, self._attitude, run.mounting)
         result.usable, result.trusted = run.usable(), run.trusted()
         result.tilt_variance, result.yaw_variance = run.variances()
         result.gimbal_warning = self._monitor.warning
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
-        result.accel = accel
+        result.gyro, result.accel = gyro, accel
         result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing()
         result.has_setpoint = controller.has_setpoint
         result.error, result.command = controller.error, controller.command

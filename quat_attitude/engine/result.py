@@ -24,6 +24,7 @@ class Result:
 
         # In the sensor's axes.
         self.rate: Vec = (0, 0, 0)  # Q8.24 rad/s, corrected
+        self.gyro: Vec = (0, 0, 0)  # the same before what the filter has learned, and unsaturated
         self.gyro_bias: Vec = (0, 0, 0)  # Q2.30 rad/s
         self.accel: Vec = (0, 0, 0)  # Q12.20 m/s²; zero if unusable
         self.accel_in_g = False  # as the driver sent it

@@ -76,16 +76,21 @@ class Run:
         accel = self.gravity.watch(config, raw, step_ns)
         if self.gravity.mistaken:
             self._unlevel(config)
-        if self.source == INPUT and self.rates.state != ABSENT:
-            return gyro, accel
-        spikes = self.spikes
-        counts.spikes += 1 if spikes.sift(gyro, accel) else 0
-        if not (vector.is_zero(spikes.owed_rate) and vector.is_zero(spikes.owed_accel)):
-            for estimator in self.estimators():
-                estimator.make_up(spikes.owed_rate, spikes.owed_accel, self.last_step_ns)
-        gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
-        counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
-        self._check_rates(gyro, vector.zero() if config.source == GYRO else accel, step_ns)
+        calibration, spikes = config.calibration, self.spikes
+        checked = self.source != INPUT or self.rates.state == ABSENT
+        if checked:
+            counts.spikes += 1 if spikes.sift(gyro, accel) else 0
+            if not (vector.is_zero(spikes.owed_rate) and vector.is_zero(spikes.owed_accel)):
+                rate = calibration.rate_change(spikes.owed_rate)
+                force = calibration.force_change(spikes.owed_accel)
+                for estimator in self.estimators():
+                    estimator.make_up(rate, force, self.last_step_ns)
+            gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
+            counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
+        if calibration.corrects_imu:
+            gyro, accel = calibration.rates(gyro), calibration.force(accel)
+        if checked:
+            self._check_rates(gyro, vector.zero() if config.source == GYRO else accel, step_ns)
         return gyro, accel
 
     def choose(self, config: Config, choice: SourceChoice, offered: bool) -> i64:

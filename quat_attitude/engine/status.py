@@ -62,7 +62,11 @@ class Status:
 
         self.magnetometer: i64 = MAG_UNUSED
         self.magnetometer_unfit = False
-        self.iron: Vec = (0, 0, 0)  # Q12.20 µT, on top of the stated offset
+
+        # Once the magnetometer has proved sound: Q12.20 µT, times two to the exponent.
+        self.mag_exponent: i64 = 0
+        self.field_strength: i64 = 0
+        self.iron: Vec = (0, 0, 0)  # on top of the stated offset
         self.iron_stddev: Vec = (0, 0, 0)
 
     def signature(self) -> list[int]:

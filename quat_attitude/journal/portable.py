@@ -28,7 +28,7 @@ class _Kind:
         return stored
 
 
-class _Nanoseconds(_Kind):
+class _Integer(_Kind):
     def __init__(self, low: int, high: int) -> None:
         self._range = range(low, high + 1)
 
@@ -93,7 +93,7 @@ class _Rotation(_Kind):
 
 
 _FLAG, _ROTATION, _ANGLE = _Kind(), _Rotation(), _Angle(edge.PER_RADIAN, 4)
-_TIME = _Nanoseconds(-LATEST_NS, LATEST_NS)
+_TIME = _Integer(-LATEST_NS, LATEST_NS)
 _ANGLE_STDDEV = _Amount(edge.PER_UNIT, 1.9, 0)
 _ERRORS, _ERROR_STDDEVS = _Vector(edge.PER_UNIT, 1.9), _Vector(edge.PER_UNIT, 1.9, 0)
 _FIELD, _FIELD_STDDEVS = _Vector(edge.PER_TESLA, 0.003), _Vector(edge.PER_TESLA, 0.003, 0)
@@ -110,7 +110,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "clock_started": ("clock_started", _FLAG),
     "stamp_ns": ("stamp_ns", _TIME),
     "arrival_ns": ("arrival_ns", _TIME),
-    "period_ns": ("period_ns", _Nanoseconds(0, 10**9)),
+    "period_ns": ("period_ns", _Integer(0, 10**9)),
     "timed_by_arrival": ("timed_by_arrival", _FLAG),
     "gyro_unit": ("gyro_in_degrees", _Choice({"rad/s": False, "deg/s": True})),
     "accel_unit": ("accel_in_g", _Choice({"m/s^2": False, "g": True})),
@@ -118,7 +118,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "mounted": ("mounted", _FLAG),
     "mounting_wxyz": ("mounting", _ROTATION),
     "started": ("started", _FLAG),
-    "age_ns": ("age_ns", _Nanoseconds(0, LATEST_NS)),
+    "age_ns": ("age_ns", _Integer(0, LATEST_NS)),
     "source": ("source", _Choice(SOURCES)),
     "trusted": ("trusted", _FLAG),
     "attitude_wxyz": ("attitude", _ROTATION),
@@ -148,9 +148,10 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "antenna_arm_stddev": ("antenna_arm_stddev", _ARM_STDDEVS),
     "aid_delays": ("aid_delays", _ERRORS),
     "aid_delays_stddev": ("aid_delays_stddev", _ERROR_STDDEVS),
+    "mag_exponent": ("mag_exponent", _Integer(-200, 200)),
     "field": ("field", _FIELD),
     "field_stddev": ("field_stddev", _FIELD_STDDEVS),
-    "iron": ("iron", _FIELD),
+    "iron": ("iron", _Vector(edge.PER_TESLA, 1e5)),
     "iron_stddev": ("iron_stddev", _FIELD_STDDEVS),
     "mag_delay": ("mag_delay", _Amount(edge.PER_UNIT, 1)),
     "has_setpoint": ("has_setpoint", _FLAG),

@@ -51,8 +51,7 @@ def replay(args: Namespace) -> int:
         raise InputError(f"-o takes a .csv file or a new folder for a bag, not {args.output}.")
     if args.q16 and suffix != ".csv":
         raise InputError("--q16 needs -o OUT.csv.")
-    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot takes a .png, .svg or .pdf file, not {args.plot}.")
+    _check_plot(args.plot)
     summary = _replay(args.recording, _options(args), args.output, args.plot, args.q16)
     print(json.dumps(summary.to_json()) if args.json else _describe(args.recording, summary))
     return 0
@@ -74,6 +73,36 @@ def check(args: Namespace) -> int:
     return max(verdict.status() for verdict in verdicts)
 
 
+def calibrate(args: Namespace) -> int:
+    from quat_attitude.offline.calibration import fitting, report, samples  # scipy is slow too
+
+    if args.output and args.output.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"-o takes a .yaml file, not {args.output}.")
+    _check_plot(args.plot)
+    options = _options(args)
+    if args.output and args.output.is_file():
+        report.refuse_to_replace_other_settings(args.output)
+    with reading(args.recording) as stack, _progress() as progress:
+        run = Replay(args.recording, stack, options)
+        taken = samples.collect(run.recording, run.settings, progress)
+        outcome = fitting.calibrate(taken)
+    print(report.describe(f"{args.recording} ({run.recording.description})", taken, outcome))
+    if args.plot:
+        from quat_attitude.offline.calibration.sheet import draw
+
+        with files.whole(args.plot, [args.recording]) as draft:
+            draw(draft, args.recording.resolve().name, taken, outcome)
+    if not outcome.better():
+        print("Nothing was written, because no calibration is better than the present settings.")
+        return 1
+    text = report.parameter_file(run.settings, taken, outcome)
+    if args.output:
+        with files.whole(args.output, [args.recording]) as draft:
+            draft.write_text(text, encoding="utf-8")
+    print(f"Wrote {args.output}." if args.output else f"\n{text}")
+    return 0
+
+
 def verify(args: Namespace) -> int:
     with reading(args.bag) as stack:
         if not is_bag(args.bag):
@@ -83,8 +112,13 @@ def verify(args: Namespace) -> int:
     return 0 if identical else 1
 
 
+def _check_plot(plot: Path | None) -> None:
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot takes a .png, .svg or .pdf file, not {plot}.")
+
+
 def _options(args: Namespace) -> Options:
-    defaults = files.read_params_file(args.params_file) if args.params_file else {}
+    defaults = {n: v for path in args.params_file for n, v in files.read_params_file(path).items()}
     overrides = files.parse_assignments(args.param)
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:

@@ -38,7 +38,11 @@ def common_arguments(imu_topic: str, use_sim_time: str) -> list[Any]:
             )
             for topic, name in topics.LAUNCH_ARGUMENTS.items()
         ),
-        DeclareLaunchArgument("params_file", default_value="", description="A YAML of settings."),
+        DeclareLaunchArgument(
+            "params_file",
+            default_value="",
+            description="YAML files of settings, separated by commas.",
+        ),
         DeclareLaunchArgument("namespace", default_value="", description="The node's namespace."),
         DeclareLaunchArgument(
             "use_sim_time", default_value=use_sim_time, description="Follow /clock: true or false."
@@ -63,8 +67,9 @@ def attitude_node(
         remappings[topics.IMU] = topics.IMU_MOVED
         actions.append(LogInfo(msg=f"The input is {topics.IMU}, so ours is on {topics.IMU_MOVED}."))
     parameters: list[Any] = []
-    if arguments["params_file"]:
-        path = Path(arguments["params_file"]).expanduser()
+    given = arguments["params_file"]
+    for name in [given] if Path(given).expanduser().is_file() else filter(None, given.split(",")):
+        path = Path(name.strip()).expanduser()
         if not path.is_file():
             raise ValueError(f"params_file: there is no file {path}")
         parameters.append(str(path))

@@ -63,7 +63,7 @@ def _descriptor(name: str) -> Any:
         read_only=not spec.live,
         dynamic_typing=True,
     )
-    if spec.low < spec.high and not spec.triple:
+    if spec.low < spec.high and spec.count == 1:
         limits = FloatingPointRange(from_value=float(spec.low), to_value=float(spec.high))
         descriptor.floating_point_range = [limits]
     return descriptor

@@ -11,7 +11,7 @@ from quat_attitude.core.scalar import LIMIT
 from quat_attitude.engine.batch import Aids, Vectors, feed_rows
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.wire import edge
-from quat_attitude.wire.inputs import ABSURD, ABSURD_SPEED, ABSURD_TESLA, UNMEASURED, per_gyro_unit
+from quat_attitude.wire.inputs import ABSURD, ABSURD_SPEED, UNMEASURED, per_gyro_unit
 
 Rows = NDArray[np.float64]  # N×3
 
@@ -27,8 +27,9 @@ def feed(
     """Feed a sample for each stamp. `aids` has any of `estimate`'s optional arrays, by name."""
     rates, has_rates = _to_fixed(gyro, per_gyro_unit(pipeline.config), ABSURD)
     fields = odometry = velocity = variances = Vectors(b"", False, bytes(len(stamp_ns)))
+    exponents = b""
     if (mag := aids.get("mag")) is not None:
-        fields = _narrow(_to_fixed(mag, edge.PER_TESLA, ABSURD_TESLA)[0], ~np.isnan(mag[:, 0]))
+        fields, exponents = _scaled(mag)
     if (speed := aids.get("speed")) is not None:
         odometry = _narrow(*_to_fixed(np.pad(speed, ((0, 0), (0, 2))), edge.PER_M_S, ABSURD_SPEED))
     if (world_velocity := aids.get("world_velocity")) is not None:
@@ -38,9 +39,19 @@ def feed(
         stamp_ns.astype("<i8").tobytes(),
         Vectors(rates.tobytes(), True, has_rates.tobytes()),
         _narrow(*_to_fixed(accel, edge.PER_M_S2, ABSURD)),
-        Aids(fields, odometry, velocity, variances),
+        Aids(fields, exponents, odometry, velocity, variances),
         emit,
     )
+
+
+def _scaled(rows: Rows) -> tuple[Vectors, bytes]:
+    """Convert fields as `edge.to_scaled` does."""
+    x, y, z = np.abs(rows).T
+    size = np.maximum(x, np.maximum(y, z))
+    usable = (size > edge.SMALLEST_FIELD) & (size < edge.LARGEST_FIELD)
+    exponents = np.frexp(np.where(usable, size, 1.0) * edge.PER_TESLA)[1] - edge.FIELD_BITS
+    scaled = np.where(usable[:, None], rows, 0.0) * np.ldexp(edge.PER_TESLA, -exponents)[:, None]
+    return _narrow(_rounded(scaled * 2.0), ~np.isnan(rows[:, 0])), exponents.astype("<i4").tobytes()
 
 
 def _velocity(rows: Rows) -> tuple[Vectors, Vectors]:
@@ -59,8 +70,13 @@ def _to_fixed(
     usable = inside[:, 0] & inside[:, 1] & inside[:, 2]
     if not usable.all():
         rows = np.where(usable[:, None], rows, 0.0)
-    doubled = (rows * (per_unit * 2.0)).astype("<i8")
-    return (doubled + 1 + (doubled >> 63)) >> 1, usable
+    return _rounded(rows * (per_unit * 2.0)), usable
+
+
+def _rounded(twice: Rows) -> NDArray[np.int64]:
+    doubled = twice.astype("<i8")
+    words: NDArray[np.int64] = (doubled + 1 + (doubled >> 63)) >> 1
+    return words
 
 
 def _narrow(words: NDArray[np.int64], present: NDArray[np.bool_]) -> Vectors:

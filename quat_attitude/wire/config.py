@@ -7,17 +7,23 @@ from quat_attitude.core.euler import Sequence, from_rpy
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import shift
 from quat_attitude.core.trig import QUARTER_TURN, sin_cos
+from quat_attitude.core.vector import Mat
 from quat_attitude.engine import config
+from quat_attitude.engine.calibration import MATRIX_BITS, Calibration
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.pipeline import Pipeline
-from quat_attitude.settings import Change, Settings
+from quat_attitude.settings import TESLA, Change, Settings
 from quat_attitude.wire import edge
 from quat_attitude.wire.edge import PER_RAD_S, PER_RADIAN, PER_SECOND, PER_UNIT, to_fixed
 
 SOURCES = {"auto": config.AUTO, "fusion": config.FUSION, "gyro": config.GYRO, "input": config.INPUT}
 _ACCEL_UNITS = {"auto": config.ACCEL_AUTO, "m/s^2": config.ACCEL_SI, "g": config.ACCEL_G}
 _PER_GAIN = float(1 << config.GAIN_BITS)
+_PER_ENTRY = float(1 << MATRIX_BITS)
 _GIMBAL_HYSTERESIS_DEG = 2.0
+_EARTH_TESLA = 45e-6
+_ZERO = (0.0, 0.0, 0.0)
+_IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
 def start(settings: Settings) -> Pipeline:
@@ -32,7 +38,6 @@ def apply_change(pipeline: Pipeline, settings: Settings, change: Change) -> Sett
 
 
 def to_config(s: Settings) -> Config:
-    mag_bias = s.mag_bias_x, s.mag_bias_y, s.mag_bias_z
     upwards = -1 if s.world_frame == "ned" else 1
     declination = upwards * to_fixed(s.declination, PER_RADIAN)
     margin = to_fixed(s.gimbal_margin_deg, edge.PER_DEGREE)
@@ -54,12 +59,13 @@ def to_config(s: Settings) -> Config:
         gyro_noise=to_fixed(s.gyro_noise, PER_UNIT),
         gyro_bias_stddev=to_fixed(s.gyro_bias_stddev or 0.0, PER_UNIT),
         gyro_bias_drift=to_fixed(s.gyro_bias_drift, PER_UNIT),
+        gyro_scale_stddev=to_fixed(s.gyro_scale_stddev, PER_UNIT),
+        accel_bias_stddev=to_fixed(s.accel_bias_stddev, PER_UNIT),
         accel_noise=to_fixed(s.accel_noise, PER_UNIT),
         reference_stddev=to_fixed(s.reference_stddev, PER_UNIT),
         heading_slew_rate=to_fixed(s.heading_slew_rate, PER_RAD_S),
         use_mag=s.use_mag,
-        mag_bias=edge.to_vec(mag_bias, edge.PER_TESLA),
-        mag_bias_stated=any(mag_bias),
+        calibration=_calibration(s),
         z_down=s.world_frame == "ned",
         north=QUARTER_TURN if s.world_frame == "enu" else 0,
         yaw_offset=upwards * to_fixed(s.yaw_offset, PER_RADIAN) - declination,
@@ -78,6 +84,29 @@ def to_config(s: Settings) -> Config:
         max_rate=to_fixed(s.max_rate, PER_RAD_S),
         max_yaw_rate=to_fixed(s.max_yaw_rate or 0.0, PER_RAD_S),
     )
+
+
+def _calibration(s: Settings) -> Calibration:
+    x, y, z = s.accel_scale or (1.0, 1.0, 1.0)
+    earth = _EARTH_TESLA / TESLA[s.mag_unit] if s.mag_unit in TESLA else 0.0
+    return Calibration(
+        corrects_imu=any((s.gyro_bias, s.gyro_matrix, s.accel_bias, s.accel_scale)),
+        gyro_bias=edge.to_wide_vec(s.gyro_bias or _ZERO, PER_RAD_S),
+        gyro_matrix=_matrix(s.gyro_matrix or _IDENTITY),
+        accel_bias=edge.to_vec(s.accel_bias or _ZERO, edge.PER_M_S2),
+        accel_matrix=_matrix((x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, z)),
+        mag_bias=edge.to_scaled((s.mag_bias_x, s.mag_bias_y, s.mag_bias_z)),
+        mag_bias_stddev=edge.to_scaled(s.mag_bias_stddev or _ZERO),
+        mag_matrix=_matrix(s.mag_matrix or _IDENTITY),
+        mag_shaped=s.mag_matrix not in (None, _IDENTITY),
+        mag_delay=to_fixed(s.mag_delay, PER_UNIT),
+        earth_field=edge.to_scaled((earth, 0.0, 0.0)),
+    )
+
+
+def _matrix(m: tuple[float, ...]) -> Mat:
+    a, b, c = (edge.to_wide_vec((m[i], m[i + 1], m[i + 2]), _PER_ENTRY) for i in (0, 3, 6))
+    return a, b, c
 
 
 def _rotation(rpy: edge.Floats3 | None) -> Quat:

@@ -4,6 +4,7 @@ IEEE 754 fixes the result of a lone multiplication or division, so it is the sam
 Nothing here adds floats, which a compiler could fuse with the multiplication.
 """
 
+import math
 from typing import Final
 
 from quat_attitude.core.quaternion import Quat, canonical, normalize
@@ -27,6 +28,10 @@ PER_M_S2: Final = 1048576.0  # 2**20
 PER_VARIANCE: Final = 1152921504606846976.0  # 2**60
 PER_TESLA: Final = 1048576000000.0  # 2**20 × 1e6
 PER_SECOND: Final = 1e9
+
+FIELD_BITS: Final = 30
+SMALLEST_FIELD: Final = 1e-20
+LARGEST_FIELD: Final = 1e15
 
 _LARGEST: Final = 2305843009213693952.0  # 2**61
 
@@ -52,6 +57,16 @@ def to_wide_vec(values: Floats3, per_unit: float) -> Vec:
 def to_vec(values: Floats3, per_unit: float) -> Vec:
     """Convert to a 32-bit format, saturating."""
     return saturate(to_wide_vec(values, per_unit), LIMIT)
+
+
+def to_scaled(values: Floats3) -> tuple[Vec, i64]:
+    """Convert a magnetic field of any size, as tesla. One that is NaN or absurd gives zero."""
+    x, y, z = values
+    size = max(abs(x), max(abs(y), abs(z)))
+    if not (within(values, LARGEST_FIELD) and size > SMALLEST_FIELD):
+        return (0, 0, 0), 0
+    exponent: int = math.frexp(size * PER_TESLA)[1] - FIELD_BITS
+    return to_wide_vec(values, math.ldexp(PER_TESLA, -exponent)), exponent
 
 
 def within(values: Floats3, limit: float) -> bool:

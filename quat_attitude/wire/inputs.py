@@ -25,7 +25,6 @@ Decode = Callable[[Decoder, Serialised], Stamped]
 # What a ROS stamp can hold. The difference of two times within ±this fits a word.
 LATEST_NS: Final = 4_300_000_000_000_000_000
 ABSURD: Final = 1e4  # no rate or acceleration is this large, in any of the units we take
-ABSURD_TESLA: Final = 0.002
 ABSURD_SPEED: Final = 250.0
 UNMEASURED: Final = 1e6  # a variance, for a part of a velocity that is missing
 
@@ -107,10 +106,7 @@ def _decode_mag(decoder: Decoder, data: Serialised) -> Stamped:
 
 
 def _feed_mag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    tesla = v[0], v[1], v[2]
-    usable = edge.within(tesla, ABSURD_TESLA)
-    field = edge.to_vec(tesla, edge.PER_TESLA) if usable else vector.zero()
-    pipeline.measure(MagneticField(stamp_ns, field))
+    pipeline.measure(MagneticField(stamp_ns, edge.to_scaled((v[0], v[1], v[2]))))
 
 
 def _decode_setpoint(decoder: Decoder, data: Serialised) -> Stamped:

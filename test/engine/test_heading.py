@@ -1,11 +1,13 @@
 """The magnetometer and the reference."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from helpers import (
     angle_deg,
+    carry_on,
     driving,
     imu_events,
     merged,
@@ -21,8 +23,10 @@ from helpers import (
 )
 from scipy.spatial.transform import Rotation
 
-from quat_attitude.simulation import in_body
+from quat_attitude.settings import Settings
+from quat_attitude.simulation import ease, in_body
 from quat_attitude.wire import inputs
+from quat_attitude.wire.config import apply_change
 
 SECOND = 10**9
 MOTION = tumbling(40, yaw=2.0).with_noise(gyro_bias=(0.005, -0.004, 0.006))
@@ -184,7 +188,89 @@ def test_a_reset_is_a_fresh_start():
     assert angle_deg(out.wxyz[999], MOTION.truth[999]) < 3
 
 
-def test_a_magnetometer_with_other_axes_is_reported():
-    out = fused(mags(MOTION.mag[:, [1, 0, 2]] * [1, 1, -1]))
-    assert "unfit_mag" in out.said
+ROVER = driving(
+    60, lambda t: 0 * t, lambda t: 1 + sum(np.pi / 2 * ease(t, s, s + 3) for s in range(5, 60, 10))
+)
+ROVER = ROVER.with_noise(gyro_bias=(0.005, -0.004, 0.006))
+
+
+@pytest.mark.parametrize("motion", [MOTION, ROVER], ids=["hand-held", "rover"])
+@pytest.mark.parametrize("axes", [np.diag([1, -1, -1]), [[0, 1, 0], [1, 0, 0], [0, 0, -1]]])
+def test_a_magnetometer_with_other_axes_is_not_used_nor_called_iron(motion, axes):
+    out = run(imu_events(replace(motion, mag=motion.mag @ np.transpose(axes)), mag=True))
+    assert out.episodes.keys() == {"unfit_mag"}
+    assert "calibrate" in out.said["unfit_mag"].text
     assert out.sigma_deg[-1, 1] > 60
+    assert angle_deg(out.wxyz[-500:], run(motion).wxyz[-500:]).max() < 1e-3
+
+
+@pytest.mark.parametrize("scale", [1e4, 1e6, 1e7, 1e10, 1e-7, 1 / 0.15e-6])
+@pytest.mark.parametrize("stated", [False, True])
+def test_the_field_may_have_any_unit_and_mag_bias_has_the_same(scale, stated):
+    iron = np.array([-12e-6, -15e-6, 8e-6])
+
+    def heading(factor):
+        bias = {
+            f"mag_bias_{axis}": part * factor * stated
+            for axis, part in zip("xyz", iron, strict=True)
+        }
+        return fused(mags((MOTION.mag + iron) * factor), **bias)
+
+    out = heading(scale)
+    assert np.abs(out.yaw_error - heading(1).yaw_error).max() < 0.05
+    if not stated:
+        advised = float(re.search(r"mag_bias_x: ([^,]+)", out.said["hard_iron"].text)[1])
+        assert advised == pytest.approx(iron[0] * scale, rel=0.1)
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1e9])
+def test_a_wild_first_reading_does_not_fix_the_unit(factor):
+    field = MOTION.mag.copy()
+    field[:3] *= factor
+    assert rms(fused(mags(field)).yaw_error[1500:]) < 1.5
+
+
+def test_a_stated_unit_skips_what_is_far_from_the_earths_field():
+    assert np.abs(fused(mags(MOTION.mag * 1e4), mag_unit="gauss").yaw_error[100:]).max() < 2
+    out = fused(mags(MOTION.mag * 1e4), mag_unit="T")
+    assert np.array_equal(out.wxyz, SIX_AXES.wxyz)
+    assert "mag_unit" in out.said["bad_mags"].text
+
+
+def test_parked_for_hours_under_a_drifting_gyro_heading_holds():
+    motion = still(3 * 3600, hz=2.5, rpy_deg=(3, -2, 70)).with_noise()
+    wander = 0.002 * np.sin(np.arange(len(motion.gyro)) / 400)[:, None]
+    out = run(imu_events(replace(motion, gyro=motion.gyro + wander), mag=True))
+    assert np.abs(yaw_deg(out.wxyz, motion.truth)[50:]).max() < 2
+    assert out.sigma_deg[-1, 1] > 15
+
+
+def test_a_slow_turn_after_a_long_stay_is_followed():
+    motion = driving(300, lambda t: 0 * t, lambda t: np.radians(0.3) * ramp(t, 150, 999), hz=10)
+    out = run(imu_events(motion.with_noise(), mag=True))
+    assert np.abs(yaw_deg(out.wxyz, motion.truth)[20:]).max() < 4
+
+
+@pytest.mark.parametrize("fault", ["scale", "bias"])
+def test_a_sound_compass_wins_over_a_gyro_that_drifts_while_turning(fault):
+    motion = driving(240, lambda t: 0 * t, lambda t: 0.3 * ramp(t, 5, 999), hz=20).with_noise()
+    share = np.linspace(0, 1, len(motion.gyro))[:, None]
+    gyro = (
+        motion.gyro * (1 + 0.08 * share) if fault == "scale" else motion.gyro + share * [0, 0, 0.04]
+    )
+    out = run(imu_events(replace(motion, gyro=gyro), mag=True))
+    assert rms(yaw_deg(out.wxyz, motion.truth)[200:]) < 1.5
+    assert not out.said
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_switched_off_live_the_compass_is_let_go_with_its_warning(sound):
+    stream = merged(imu_events(MOTION), mags(MOTION.mag * ([1, 1, 1] if sound else [1, -1, -1])))
+    before = run(stream[:6000])
+    assert ("unfit_mag" in before.said) != sound
+    apply_change(before.pipeline, Settings(), {"use_mag": False})
+    after = carry_on(before.pipeline, stream[6000:])
+    assert not after.said
+    assert after.status.heading_source == after.status.magnetometer == 0
+    assert angle_deg(after.wxyz[-1], MOTION.truth[-1] if sound else SIX_AXES.wxyz[-1]) < 1.5
+    assert after.sigma_deg[-1, 1] < 15

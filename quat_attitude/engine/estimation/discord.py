@@ -88,7 +88,7 @@ class Discord:
             lean -= 3 * sqrt(tilt_variance)
         self.lean = max(0, min(lean, ONE))
         self.cusum = max(0, min(self.cusum + window.over(self.lean - _TOLERATED), 2 * _ALARM))
-        each_axis = self.lean * self.lean // 2
+        each_axis = max(0, self.lean * self.lean // 2 - 2 * min(tilt_variance, ONE * ONE))
         self.variance = approach(self.variance, each_axis, window.weight(_MEMORY_NS))
 
 

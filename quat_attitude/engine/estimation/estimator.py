@@ -37,7 +37,6 @@ from quat_attitude.engine.estimation.velocity.aiding import Aiding
 from quat_attitude.engine.estimation.window import PERIOD_NS, Window
 from quat_attitude.engine.status import MAG_DISTURBED, MAG_IN_USE, Status
 
-_MAG_SILENCE_NS: Final[i64] = 2 * SECOND
 _LATEST_NS: Final[i64] = 550 * MILLISECOND
 _UNMODELLED: Final[i64] = ONE // 170  # 0.34°: axes out of true, and timing
 _UNMODELLED_VARIANCE: Final[i64] = _UNMODELLED * _UNMODELLED
@@ -236,10 +235,12 @@ class Estimator:
         status.wheel_scale = self.filter.installation.wheels[0]
         status.heading_source, status.north_known = self.heading.source, self.heading.north_known
         compass = self.heading.compass
-        status.magnetometer_unfit = compass.unfit()
-        status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()
-        heard = compass.started and compass.silent_ns <= _MAG_SILENCE_NS
-        if heard and self.heading.source == COMPASS:
+        status.magnetometer_unfit = compass.kinship.unfit
+        if compass.kinship.sound():
+            status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()
+            status.field_strength = compass.strength()
+            status.mag_exponent = compass.readings.exponent
+        if self.heading.source == COMPASS and not compass.readings.silent():
             status.magnetometer = MAG_DISTURBED if compass.disturbed() else MAG_IN_USE
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:

@@ -58,13 +58,13 @@ _GAIN_ERROR: Final[i64] = ONE // 100  # likewise, for each m/s²
 _UNFELT_DRIFT: Final[i64] = 3 * SPEED_ONE  # of velocity, without an accelerometer
 
 
-def start(bias_stddev: i64) -> Kalman:
+def start(config: Config, bias_stddev: i64) -> Kalman:
     """Give the filter with what is known of the sensors before the first sample."""
     p = Kalman(AIDED_STATES)
     p.use(_STATES)
     p.reopen_block(BIAS, vector.uniform(bias_stddev))
-    p.reopen_block(SCALE, vector.uniform(UNKNOWN_SCALE))
-    p.reopen_block(ACCEL_BIAS, vector.uniform(UNKNOWN_ACCEL_BIAS))
+    p.reopen_block(SCALE, vector.uniform(config.gyro_scale_stddev))
+    p.reopen_block(ACCEL_BIAS, vector.uniform(config.accel_bias_stddev))
     return p
 
 

@@ -57,7 +57,7 @@ class TiltFilter:
 
     def __init__(self, config: Config, attitude: Quat) -> None:
         stated = config.gyro_bias_stddev
-        self.kalman = model.start(stated if stated > 0 else UNKNOWN_BIAS)
+        self.kalman = model.start(config, stated if stated > 0 else UNKNOWN_BIAS)
         self.prior = BiasPrior(needed=stated == 0)
         self.bias: Vec = (0, 0, 0)
         self.scale: Vec = (0, 0, 0)

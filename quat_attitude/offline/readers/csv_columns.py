@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from quat_attitude.offline.errors import InputError
+from quat_attitude.settings import TESLA
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE
 
@@ -16,7 +17,6 @@ MAG, SPEED, VELOCITY = inputs.MAG.roles, inputs.ODOMETRY.roles, inputs.VELOCITY.
 ROLES = ("time", *(role for row in inputs.TABLE for role in row.roles))
 
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-TESLA = {"T": 1.0, "mT": 1e-3, "gauss": 1e-4, "uT": 1e-6, "mG": 1e-7, "nT": 1e-9}
 METRES_A_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
 
 _QUANTITIES = {

@@ -26,7 +26,7 @@ from quat_attitude.offline.readers.csv_columns import (
     Column,
 )
 from quat_attitude.offline.readers.recording import Recording
-from quat_attitude.settings import Settings
+from quat_attitude.settings import TESLA, Settings
 from quat_attitude.wire import inputs
 from quat_attitude.wire.inputs import Event
 
@@ -86,7 +86,7 @@ class CsvRecording(Recording):
             raise InputError("it has no time column; give --column time=TITLE, or set constant_dt")
         tick = self._tick("time", settings) if timed else 0
         arrival_tick = self._tick("arrival", settings) if "arrival" in self._columns else 0
-        tesla = None
+        factor = None  # from the file's unit of field to mag_unit, or else to tesla
         speeds = [
             (
                 aid,
@@ -111,8 +111,8 @@ class CsvRecording(Recording):
                 gyro, accel = (part or (math.nan,) * 3 for part in imu)
                 yield inputs.IMU, arrival_ns, stamp_ns, gyro + accel + (orientation or (0.0,) * 4)
             if field and 1e-30 < math.hypot(*field) < 1e30:
-                tesla = tesla or self._tesla(math.hypot(*field))
-                yield inputs.MAG, arrival_ns, stamp_ns, tuple(part * tesla for part in field)
+                factor = factor or self._tesla(math.hypot(*field)) / TESLA.get(settings.mag_unit, 1)
+                yield inputs.MAG, arrival_ns, stamp_ns, tuple(part * factor for part in field)
             for aid, roles, unit in speeds:
                 values = tuple(part * unit for part in self._values(row, roles, ""))
                 if values and not math.isnan(values[0]):
@@ -252,7 +252,7 @@ class CsvRecording(Recording):
             unit = csv_columns.guess_field_unit(strength)
             if unit != "T":
                 self.notes.append(f"The magnetometer states no unit; its size suggests {unit}.")
-        return csv_columns.TESLA[unit]
+        return TESLA[unit]
 
 
 def _find_header(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from quat_attitude.engine.checkpoint import COMPASS, RECKONED
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION, Emit, Pipeline
 from quat_attitude.journal import recompute
 from quat_attitude.journal.block import Block, JournalError
@@ -15,9 +16,17 @@ from quat_attitude.settings import Change, SettingError, Settings, differences, 
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import JOURNAL_TYPE, decode_bytes
 from quat_attitude.wire.config import to_config
+from quat_attitude.wire.inputs import Event
 
 # The saved state has these built in, so with other values it is the checkpoint that serves.
+_OF_THE_IMU = {"gyro_bias", "gyro_matrix", "accel_bias", "accel_scale"}
+_OF_THE_COMPASS = {"mag_unit", "mag_matrix", "mag_bias_stddev"}
 _IN_THE_STATE = {
+    *_OF_THE_IMU,
+    *_OF_THE_COMPASS,
+    "mag_delay",
+    "gyro_scale_stddev",
+    "accel_bias_stddev",
     "source",
     "use_mag",
     "gyro_unit",
@@ -68,7 +77,18 @@ class JournalRecording(Recording):
             except (JournalError, SettingError, ArithmeticError) as error:
                 raise InputError(f"journal block {block.number} is unusable: {error}") from None
             expected = block.run, block.number + 1
-            yield self._done / self._bag.counts[self._topic]
+            yield self.progress()
+
+    def events(self, settings: Settings) -> Iterator[Event]:
+        """Give the inputs alone, without the state that they began from."""
+        for block in self._blocks():
+            try:
+                yield from (entry for entry in block.entries() if isinstance(entry, tuple))
+            except JournalError as error:
+                raise InputError(f"journal block {block.number} is unusable: {error}") from None
+
+    def progress(self) -> float:
+        return self._done / self._bag.counts[self._topic]
 
     def _take_up(self, pipeline: Pipeline, block: Block) -> Settings:
         """Take up a run at its first block, or after blocks that the recorder lost."""
@@ -79,7 +99,12 @@ class JournalRecording(Recording):
         self.sensor_frame = block.start.sensor_frame
         if reason := _why_not_exact(block, sorted(changed & _IN_THE_STATE)):
             self._note(f"The journal was resumed from its checkpoint, not bit for bit: {reason}.")
-            pipeline.resume(block.start.checkpoint)
+            checkpoint = block.start.checkpoint
+            # What the filter learned was on top of another calibration.
+            checkpoint.trusted = checkpoint.trusted and not changed & _OF_THE_IMU
+            if changed & _OF_THE_COMPASS and checkpoint.heading_source == COMPASS:
+                checkpoint.heading_source = RECKONED
+            pipeline.resume(checkpoint)
         else:
             recompute.recompute(block)  # refuses a state that the engine cannot be in
             pipeline.restore(block.start.state)

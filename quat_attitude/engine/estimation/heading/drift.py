@@ -17,7 +17,7 @@ class Drift:
 
     def __init__(self, window: Window, stddev: i64, bias_step: i64) -> None:
         """Take the σ of the upward bias, and by how much that bias was just corrected."""
-        bias_step = clamp(bias_step, _LARGEST_DRIFT)
+        self.bias_step = bias_step = clamp(bias_step, _LARGEST_DRIFT)
         self.seconds = window.seconds
         self.yaw_variance: i64 = window.over(_YAW_NOISE * _YAW_NOISE) + window.turn_variance(
             _TURN_ERROR

@@ -2,10 +2,13 @@
 
 from typing import Final
 
+from quat_attitude.core import vector
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE, RATE_ONE, SECOND, clamp, div, magnitude
 from quat_attitude.core.trig import QUARTER_TURN, from_radians, to_radians, wrap
+from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.calibration import Scaled
 from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED, REFERENCE, Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation.heading.compass import Compass
@@ -29,6 +32,9 @@ class Heading:
         self.receiver_heard = False  # so yaw is expected from north, even before a fix
         self.north_known = False  # by the receiver
         self.to_enu: i64 = 0  # from the reckoned heading
+        self.north: i64 = 0  # the offset by the compass, as last aimed at
+        self.carried: i64 = 0  # onto the reckoned heading, by a compass that is no longer followed
+        self.carried_variance: i64 = 0
         self.source: i64 = RECKONED
         self.zero: i64 = 0  # the user's
         self.target: i64 = offset
@@ -37,8 +43,22 @@ class Heading:
     def update(self, config: Config, window: Window, drift: Drift) -> None:
         if self.reference.started:
             self.reference.predict(drift)
-        else:
-            self.compass.update(window, drift, config.mag_bias_stated)
+        elif config.use_mag:
+            self.compass.update(window, drift, config.calibration)
+        elif self.compass.started:
+            self._let_compass_go()
+            self.carried_variance = (
+                0 if self.compass.kinship.never_fitted() else self.carried_variance
+            )
+            self.compass = Compass()
+
+    def fit_field(self, reading: Scaled, typical: Scaled) -> Vec:
+        """Give a reading in the compass's unit, or zero. If none fits for long, start again."""
+        fitted = self.compass.readings.fit(reading, typical)
+        if vector.is_zero(fitted) and self.compass.readings.silent():
+            self._let_compass_go()
+            self.compass = Compass()
+        return fitted
 
     def lose_yaw(self, variance: i64) -> None:
         self.compass.lose_yaw(variance)
@@ -55,20 +75,23 @@ class Heading:
         outdone = not self.north_known or compass.variance < div(reckoned_variance, margin)
         if self.reference.started:
             self.source = REFERENCE
-        elif compass.started and outdone:
+        elif compass.started and outdone and not compass.kinship.unfit:
             self.source = COMPASS
         elif self.north_known:
             self.source = RECEIVER
+        elif compass.kinship.unfit:
+            self._let_compass_go()
 
     def aim(self, config: Config) -> None:
         if self.source == REFERENCE:
             target = self.reference.offset
         elif self.source == COMPASS:
-            target = config.north - self.compass.bearing + config.yaw_offset
+            self.north = wrap(config.north - self.compass.bearing)
+            target = self.north + config.yaw_offset
         elif self.source == RECEIVER:
             target = self.reckoned + self.to_enu + from_enu(config) + config.yaw_offset
         else:
-            target = self.reckoned + config.yaw_offset
+            target = self.reckoned + self.carried + config.yaw_offset
         self.target = wrap(target + self.zero)
 
     def slew(self, config: Config, age_ns: i64, step_ns: i64) -> None:
@@ -82,11 +105,11 @@ class Heading:
         """Turn what is shown at once, and make that the target."""
         self.shown = wrap(self.shown + angle)
         self.zero = wrap(self.zero + self.shown - self.target)
-        self.target = self.shown
+        self.target, self.carried_variance = self.shown, 0
 
     def variance(self, reckoned_variance: i64) -> i64:
         """Give the variance of what is shown, with the part of a slew that is still to come."""
-        variance = reckoned_variance
+        variance = min(reckoned_variance, UNKNOWN_VARIANCE) + self.carried_variance
         if self.source == REFERENCE:
             variance = self.reference.variance()
         elif self.source == COMPASS:
@@ -102,7 +125,7 @@ class Heading:
         checkpoint.heading_to_go = wrap(self.target - self.shown)
         checkpoint.north, checkpoint.yaw_offset = config.north, config.yaw_offset
         checkpoint.declination = config.declination
-        self.compass.record(config, checkpoint)
+        self.compass.record(config.calibration, checkpoint)
 
     def resume(self, config: Config, checkpoint: Checkpoint, attitude: Quat, trusted: bool) -> None:
         """Carry on, given the attitude in the level frame. Changed settings act at once."""
@@ -118,8 +141,17 @@ class Heading:
             self.reference.align(wrap(self.target - self.zero), stddev * stddev, 0)
             self.source = REFERENCE
         elif trusted and source == COMPASS and config.use_mag:
-            self.compass.resume(config, checkpoint, attitude, wrap(config.north - self.reckoned))
+            bearing = wrap(config.north - self.reckoned)
+            self.compass.resume(config.calibration, checkpoint, attitude, bearing)
             self.source = COMPASS
+
+    def _let_compass_go(self) -> None:
+        """Go on by the gyro: from the compass's heading, unless that never deserved belief."""
+        if self.source == COMPASS:
+            self.source = RECKONED
+            never = self.compass.kinship.never_fitted()
+            self.carried = 0 if never else wrap(self.north - self.reckoned)
+            self.carried_variance = min(self.compass.variance, UNKNOWN_VARIANCE)
 
 
 def from_enu(config: Config) -> i64:

@@ -1,0 +1,1 @@
+"""Fits the sensors' errors to a recording, in floats. The engine applies the result."""
