@@ -30,7 +30,7 @@ _FEWEST = 6  # of a kind, for its scatter to be known
 MATRIX, GYRO_BIAS, ACCEL_BIAS, ACCEL_SCALE = slice(0, 9), slice(9, 12), slice(12, 15), slice(15, 18)
 _UNITS = np.repeat([0.004, 0.002, 0.04, 0.004], [9, 3, 3, 3])
 _SIGNIFICANT = 4.0  # a value of so many σ is determined too, however large they are
-_PRIOR = 30.0  # in those units; it only keeps what is undetermined from running away
+_PRIOR = 12.0  # in those units: about what a cheap sensor is off by
 
 
 @dataclass(frozen=True)
