@@ -105,6 +105,7 @@ setup(
         "zstandard",
         "matplotlib>=3.5",
         "scipy>=1.8",
+        "orjson>=3.6",
     ],
     extras_require={"test": ["pytest"]},
     entry_points={

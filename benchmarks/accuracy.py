@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from filters import FILTERS
+from filters import FILTERS, vqf_offline
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 from scoring import Estimate, cuts, load, part, score
@@ -192,6 +192,45 @@ def print_heading(trials, raw):
     print_table(["Heading", *titles], rows)
 
 
+def print_smoothed(trials, causal):
+    def smoothed(trial, mag=None, aided=False):
+        found = FILTERS[OURS](trial, mag, aided, smooth=True)
+        return score(trial, found, mag is not None or (aided and "world_velocity" in trial))
+
+    ours, theirs, rows = (
+        {n: smoothed(t) for n, t in trials.items()},
+        six_axes(vqf_offline, trials),
+        [],
+    )
+    for label, group in (by_set(trials) | {"All": list(trials)}).items():
+        aided = [
+            smoothed(trials[n], aided=True)["tilt"]
+            for n in group
+            if {"speed", "world_velocity"} & set(trials[n])
+        ]
+        nine = [smoothed(trials[n], trials[n]["mag"])["total"] for n in group if "mag" in trials[n]]
+        rows.append(
+            [
+                label,
+                *(mean(each, group, "tilt") for each in (causal, ours, theirs)),
+                f"{mean(ours, group, 'misleading'):.1f}",
+                *(np.mean(each) if len(each) == len(group) else "" for each in (aided, nine)),
+            ]
+        )
+    print_table(
+        [
+            "Tilt",
+            "Causal",
+            "Smoothed",
+            "VQF offline",
+            "Misleading, %",
+            "With a velocity",
+            "Total, nine axes",
+        ],
+        rows,
+    )
+
+
 def six_axes(run, trials):
     return {name: score(trial, run(trial, None)) for name, trial in trials.items()}
 
@@ -259,6 +298,7 @@ def main():
     nine = {label: nine_axes(run, with_mag) for label, run in filters.items()}
     print_errors("Total, nine axes", nine, "total", with_mag)
     print_heading(with_mag, nine[OURS])
+    print_smoothed(trials, results[OURS])
     if not args.quick:
         print_speed(trials)
     if args.plot:

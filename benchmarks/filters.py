@@ -5,27 +5,22 @@ import numpy as np
 import vqf
 from scoring import Estimate, period
 
-from quat_attitude.settings import Settings
+from quat_attitude import estimate
 from quat_attitude.simulation import product, turn
-from quat_attitude.wire import arrays
-from quat_attitude.wire.config import start
 
 
 def ours(trial, mag, aided=False, **settings):
-    aids = {} if mag is None else {"mag": mag}
-    for name in {"speed", "world_velocity"} & set(trial) if aided else ():
-        aids[name] = trial[name].reshape(len(trial[name]), -1)
-    rows, pipeline = [], start(Settings().updated(settings))
-
-    def record(result):
-        rows.append((result.stamp_ns, *result.attitude, result.tilt_variance, result.yaw_variance))
-
-    arrays.feed(pipeline, trial["stamp_ns"], trial["gyro"], trial["accel"], aids, record)
-    pipeline.fall_silent(record)
-    table = np.array(rows)
+    aids = {name: trial[name] for name in {"speed", "world_velocity"} & set(trial) if aided}
+    stamps = trial["stamp_ns"]
+    track = estimate(stamps, trial["gyro"], trial["accel"], mag, **aids, **settings)
     # A dropped sample is scored with the attitude before it.
-    table = table[np.searchsorted(table[:, 0], trial["stamp_ns"], side="right") - 1]
-    return Estimate(table[:, 1:5] / 2**30, np.sqrt(table[:, 5:]) / 2**30)
+    rows = np.searchsorted(track.stamp_ns, stamps, side="right") - 1
+    return Estimate(track.wxyz[rows], np.c_[track.tilt_stddev, track.yaw_stddev][rows])
+
+
+def vqf_offline(trial, mag):
+    out = vqf.offlineVQF(trial["gyro"], trial["accel"], mag, period(trial))
+    return Estimate(out["quat6D" if mag is None else "quat9D"])
 
 
 def with_vqf(**parameters):

@@ -54,7 +54,10 @@ def alarm(trial):
 
 def outcome(trial):
     """Give the misleading share in % and whether it was found, or None if it did no harm."""
-    found = FILTERS["quat_attitude"](trial, None)
+    try:
+        found = FILTERS["quat_attitude"](trial, None)
+    except ValueError as refusal:
+        return 0.0, str(refusal)
     tilt, stamps = tilt_errors(trial, found), trial["stamp_ns"][trial["scored"]]
     later = stamps > stamps[np.argmax(tilt > 5)] + 5 * 10**9
     if not (np.any(tilt > 5) and later.any()):

@@ -25,15 +25,15 @@ from quat_attitude.wire.cdr import Encoder
 FLIGHT = simulation.simulate(simulation.loop, 12, 1000).with_noise()
 
 
-def write_bag(path, samples, plugin):
+def write_bag(path, samples, plugin, every=1):
     encode, blank = Encoder("imu_link", 37), [0.0] * 9
     pairs = zip(FLIGHT.gyro.tolist(), FLIGHT.accel.tolist(), strict=True)
     rows = [[0, 0, 0, 1, -1, *blank[1:], *gyro, *blank, *accel, *blank] for gyro, accel in pairs]
     with ExitStack() as stack:
         bag = BagFile(path, stack, plugin)
         for i in range(samples):
-            stamp_ns = simulation.START_NS + i * 10**6
-            bag.write(topics.RAW, stamp_ns, encode(stamp_ns, rows[i % len(rows)]))
+            stamp_ns = simulation.START_NS + i * every * 10**6
+            bag.write(topics.RAW, stamp_ns, encode(stamp_ns, rows[i * every % len(rows)]))
     return path
 
 
@@ -75,23 +75,35 @@ def compare(folder, samples=200_000):
         )
 
 
+def measure(folder, bag, *options):
+    command = [sys.executable, "-m", "quat_attitude", "replay", bag, *options]
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1000:.0f} MB"
+
+
 def scale(folder, samples):
     for count in (samples // 10, samples):
         bag = write_bag(folder / str(count), count, StoragePlugin.MCAP)
-        command = [sys.executable, "-m", "quat_attitude", "replay", bag, "--plot", "sheet.png"]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        seconds = time.perf_counter() - start
-        print(f"{count:,} samples with --plot: {seconds:.1f} s, {usage.ru_maxrss / 1000:.0f} MB")
+        print(f"{count:,} samples with --plot: {measure(folder, bag, '--plot', 'sheet.png')}")
+
+
+def smooth(folder, hours):
+    bag = write_bag(folder / "long", round(hours * 3600 * 200), StoragePlugin.MCAP, every=5)
+    print(f"{hours:g} h at 200 Hz with --smooth: {measure(folder, bag, '--smooth')}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=10**7, help="in the long bag (360 B each)")
     parser.add_argument("--arrays-only", action="store_true", help="time estimate() alone")
+    parser.add_argument("--smooth", type=float, metavar="HOURS", help="only smooth so long a bag")
     args = parser.parse_args()
+    if args.smooth:
+        with tempfile.TemporaryDirectory() as folder:
+            return smooth(Path(folder), args.smooth)
     print(describe_build())
     us = best_us(lambda: estimate(FLIGHT.stamp_ns, FLIGHT.gyro, FLIGHT.accel), len(FLIGHT.gyro))
     print(f"estimate() at 1 kHz: {us:.1f} µs a sample, {us / 10:.2f} % of a core")
@@ -99,6 +111,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             scale(Path(folder), args.samples)
             compare(Path(folder))
+    return None
 
 
 if __name__ == "__main__":

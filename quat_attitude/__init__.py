@@ -4,13 +4,15 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from quat_attitude.api.filter import Filter
     from quat_attitude.api.rotation import GimbalLock, Quaternion
     from quat_attitude.api.spline import Squad
     from quat_attitude.api.track import Track, estimate
 
-__all__ = ["GimbalLock", "Quaternion", "Squad", "Track", "estimate"]
+__all__ = ["Filter", "GimbalLock", "Quaternion", "Squad", "Track", "estimate"]
 
 _HOMES = {
+    "Filter": "api.filter",
     "GimbalLock": "api.rotation",
     "Quaternion": "api.rotation",
     "Squad": "api.spline",

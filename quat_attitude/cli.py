@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = getattr(commands, args.command)(args)
     except ModuleNotFoundError as error:
         return _refuse(
-            f"This command needs {error.name}: pip install rosbags mcap matplotlib scipy"
+            f"This command needs {error.name}: pip install rosbags mcap matplotlib scipy orjson"
         )
     except (InputError, SettingError) as error:
         return _refuse(str(error))
@@ -59,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, metavar="OUT.csv|OUT_BAG", help="a CSV file, or a new bag")
     add("--q16", action="store_true", help="write the CSV as Q16.16 and 16-bit angles")
     add("--plot", type=Path, metavar="OUT.png", help="draw the run on one sheet")
+    add("--smooth", action="store_true", help="use the future too; not bit for bit")
+    add("--truth", metavar="TOPIC|TRACK.csv", help="compare with a topic, or an earlier replay")
     add("--json", action="store_true", help="print the summary as JSON")
     _add_reading_options(replay)
 
@@ -68,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--baseline", type=Path, metavar="FOLDER|FILE.json", help="default: beside each recording")
     add("--update", action="store_true", help="write the baselines")
     add("--tolerance-deg", type=_amount, metavar="DEG", help="default: bit for bit")
-    add("--truth", metavar="TOPIC", help="a topic with the true orientation")
+    add("--truth", metavar="TOPIC|TRACK.csv", help="the true orientation")
     add("--max-tilt-deg", type=_amount, metavar="DEG", help="RMS against the truth; default: 2")
     add("--max-yaw-deg", type=_amount, metavar="DEG", help="RMS drift against the truth")
     add("--settle", type=_amount, default=0.0, metavar="S", help="seconds the truth does not score")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ def assert_replays(
     *,
     baseline: str | Path | None = None,
     topic: str | None = None,
-    params_file: str | Path | None = None,
+    params_file: str | Path | Sequence[str | Path] = (),
     settings: Mapping[str, object] | None = None,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
@@ -26,7 +26,8 @@ def assert_replays(
 ) -> None:
     """Fail unless the recording passes. `criteria` are the options of `check`: `max_gaps=0`."""
     __tracebackhide__ = True
-    defaults = files.read_params_file(Path(params_file)) if params_file else {}
+    paths = [params_file] if isinstance(params_file, str | Path) else params_file or ()
+    defaults = files.read_params_files(map(Path, paths))
     options = Options(
         topic, defaults, dict(settings or {}), columns or {}, time_unit, odometry, velocity
     )

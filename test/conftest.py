@@ -41,8 +41,8 @@ def _in_a_workspace():
 PARTS = {
     "compiled": (build.COMPILED, "a compiled build", ["test_compiled.py"]),
     "offline": (
-        _has("rosbags", "mcap", "matplotlib", "scipy"),
-        "rosbags, mcap, matplotlib and scipy",
+        _has("rosbags", "mcap", "matplotlib", "scipy", "orjson"),
+        "rosbags, mcap, matplotlib, scipy and orjson",
         ["offline", "launches/test_verify_run.py", "launches/test_odometry_run.py"],
     ),
     "node": (_has("rclpy"), "rclpy", ["node"]),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quat_attitude import findings
-from quat_attitude.engine.batch import Tape
+from quat_attitude.engine.tape import Tape
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease, from_angles, simulate
 from quat_attitude.timeline import Timeline

@@ -3,31 +3,45 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quat_attitude import findings
-from quat_attitude.core.scalar import ONE
-from quat_attitude.engine.batch import Tape
+from quat_attitude.api.smoother import Smoother
+from quat_attitude.engine.hindsight import Retoucher
+from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.engine.tape import Take, Tape
 from quat_attitude.settings import Settings
 from quat_attitude.timeline import Timeline
 from quat_attitude.wire import arrays, inputs
+from quat_attitude.wire.columns import Array, Columns
 from quat_attitude.wire.config import start
 
 _CHUNK = 4096  # rows; few enough that what is made of them stays in the cache
+_WIDTHS = {"speed": (), "reference": (4,), "setpoint": (4,)}
 
 
-@dataclass(frozen=True, eq=False)
-class Track:
-    """The body's attitude, one row for each accepted sample."""
+class Track(Columns):
+    """The body's attitude and all that goes with it, one row for each accepted sample."""
 
-    stamp_ns: NDArray[np.int64]
-    wxyz: NDArray[np.float64]
-    digest: str  # SHA-256 of the attitudes as little-endian Q2.30 int32
-    dropped: dict[str, int]
-    findings: list[str]
+    def __init__(self, takes: list[Take], dropped: dict[str, int], said: list[str]) -> None:
+        super().__init__(takes)
+        digest = hashlib.sha256()
+        for take in takes:
+            digest.update(take.attitudes)
+        self.digest = digest.hexdigest()  # of the attitudes as little-endian Q2.30 int32
+        self.dropped = dropped
+        self.findings = said
+
+    def as_rotation(self) -> Any:
+        """Give the attitudes as one `scipy.spatial.transform.Rotation`."""
+        from scipy.spatial.transform import Rotation
+
+        return Rotation.from_quat(np.roll(self.wxyz, -1, axis=1))
 
 
 def estimate(
@@ -37,41 +51,58 @@ def estimate(
     mag: ArrayLike | None = None,
     speed: ArrayLike | None = None,
     world_velocity: ArrayLike | None = None,
+    smooth: bool = False,
+    *,
+    reference: ArrayLike | None = None,
+    setpoint: ArrayLike | None = None,
     **settings: object,
 ) -> Track:
-    """Estimate attitude exactly as the node would.
+    """Estimate attitude exactly as the node would or, with `smooth`, using the future too.
 
-    Takes N integer stamps and N×3 arrays in rad/s, m/s² and tesla. `speed` is N, along the body's
-    x, and `world_velocity` is N×3, ENU; both are in m/s. The optional arrays are NaN where absent.
+    Takes N integer stamps, and N×3 arrays in rad/s, m/s² and any unit of field. `speed` is N, along
+    the body's x, and `world_velocity` is N×3, ENU; both are in m/s. `reference` and `setpoint` are
+    N×4, wxyz. The optional arrays are NaN where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
-    stamps = _stamps(stamp_ns)
-    rates, force = _rows("gyro", gyro, len(stamps)), _rows("accel", accel, len(stamps))
-    aids = {
-        name: _rows(name, values, len(stamps))
-        for name, values in (("mag", mag), ("speed", speed), ("world_velocity", world_velocity))
-        if values is not None
+    stamps, chosen = _stamps(stamp_ns), Settings().updated(settings)
+    given = {"gyro": gyro, "accel": accel, "mag": mag, "speed": speed}
+    given |= {"world_velocity": world_velocity, "reference": reference, "setpoint": setpoint}
+    table = {
+        n: _rows(n, v, len(stamps))
+        for n, v in given.items()
+        if v is not None or n in ("gyro", "accel")
     }
-    pipeline, timeline, kept = start(Settings().updated(settings)), Timeline(), []
+    pipeline, timeline = start(chosen), Timeline()
     tape = Tape(pipeline, timeline.note)
+    emit = tape.record
+    if smooth:
+        emit = Retoucher(pipeline, _knots(start(chosen), stamps, table), emit).record
+    takes = [tape.take() for _ in _play(pipeline, stamps, table, emit)]
+    timeline.note(status := pipeline.status())
+    said = [episode.finding.text for episode in timeline.episodes()]
+    return Track(takes, status.counts.dropped(), said)
+
+
+def _knots(pipeline: Pipeline, stamps: NDArray[np.int64], table: Mapping[str, Array]) -> bytes:
+    with ExitStack() as stack:
+        smoother = Smoother(pipeline, stack)
+        for _ in _play(pipeline, stamps, table, smoother.record):
+            smoother.flush()
+        return smoother.knots()
+
+
+def _play(
+    pipeline: Pipeline, stamps: NDArray[np.int64], table: Mapping[str, Array], emit: Emit
+) -> Iterator[None]:
+    """Feed the rows, pausing after each few thousand."""
     for first in range(0, len(stamps) + 1, _CHUNK):
         rows = slice(first, first + _CHUNK)
-        part = {name: values[rows] for name, values in aids.items()}
-        arrays.feed(pipeline, stamps[rows], rates[rows], force[rows], part, tape.record)
+        part = {name: values[rows] for name, values in table.items()}
+        arrays.feed(pipeline, stamps[rows], part["gyro"], part["accel"], part, emit)
         if finished := rows.stop > len(stamps):
-            pipeline.fall_silent(tape.record)
-        kept.append(tape.take())
-        status = pipeline.status()
-        findings.raise_if_unusable(status, finished)
-    timeline.note(status)
-    kept_stamps, attitudes = (bytearray().join(parts) for parts in zip(*kept, strict=True))
-    return Track(
-        np.frombuffer(kept_stamps, "<i8"),
-        np.frombuffer(attitudes, "<i4").reshape(-1, 4) / ONE,
-        hashlib.sha256(attitudes).hexdigest(),
-        status.counts.dropped(),
-        [episode.finding.text for episode in timeline.episodes()],
-    )
+            pipeline.fall_silent(emit)
+        findings.raise_if_unusable(pipeline.status(), finished)
+        yield
 
 
 def _stamps(values: ArrayLike) -> NDArray[np.int64]:
@@ -82,12 +113,12 @@ def _stamps(values: ArrayLike) -> NDArray[np.int64]:
         raise ValueError("stamp_ns must be finite nanoseconds, within 136 years of 0")
     if stamps.dtype.kind == "f" and len(stamps) > 1 and 0 < np.median(np.diff(stamps)) < 1000:
         raise ValueError("stamp_ns must be in nanoseconds; these steps are under a microsecond")
-    return (np.rint(stamps) if stamps.dtype.kind == "f" else stamps).astype(np.int64)
+    return (np.rint(stamps) if stamps.dtype.kind == "f" else stamps).astype(np.int64, copy=False)
 
 
-def _rows(name: str, values: ArrayLike, count: int) -> NDArray[np.float64]:
+def _rows(name: str, values: ArrayLike | None, count: int) -> NDArray[np.float64]:
     rows = np.asarray(values, dtype=np.float64)
-    shape = (count,) if name == "speed" else (count, 3)
+    shape = count, *_WIDTHS.get(name, (3,))
     if rows.shape != shape:
         raise ValueError(f"{name} must have shape {shape} to match stamp_ns, not {rows.shape}")
     return rows[:, None] if name == "speed" else rows

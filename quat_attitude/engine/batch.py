@@ -4,22 +4,15 @@ They come as packed little-endian integers: compiled code reads bytes directly, 
 cost an object for each number.
 """
 
-import struct
 from collections.abc import Callable
-from typing import Final
 
 from quat_attitude.core import quaternion, vector
-from quat_attitude.core.scalar import MILLISECOND
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.magnetometer import MagneticField
 from quat_attitude.engine.aids.odometry import Odometry
 from quat_attitude.engine.aids.receiver import ReceiverVelocity
 from quat_attitude.engine.pipeline import Emit, Pipeline
-from quat_attitude.engine.result import Result
-from quat_attitude.engine.status import Status
-
-_LOOK_NS: Final[i64] = 200 * MILLISECOND
 
 
 class Vectors:
@@ -37,7 +30,7 @@ class Vectors:
         words, i = self.words, 3 * row
         if self.wide:
             return _int64(words, i), _int64(words, i + 1), _int64(words, i + 2)
-        return _int32(words, i), _int32(words, i + 1), _int32(words, i + 2)
+        return int32_at(words, i), int32_at(words, i + 1), int32_at(words, i + 2)
 
 
 class Aids:
@@ -58,8 +51,23 @@ class Aids:
         self.variances = variances  # of the velocity
 
 
+class Extras:
+    """Inputs that are too rare to pack. For each row whose byte is set, a function feeds them."""
+
+    def __init__(self, present: bytes, feed: Callable[[int], None]) -> None:
+        self.present = present
+        self.feed = feed
+
+
 def feed_rows(
-    pipeline: Pipeline, stamps: bytes, gyro: Vectors, accel: Vectors, aids: Aids, emit: Emit
+    pipeline: Pipeline,
+    stamps: bytes,
+    gyro: Vectors,
+    accel: Vectors,
+    aids: Aids,
+    before: Extras,
+    after: Extras,
+    emit: Emit,
 ) -> None:
     """Feed a sample for each int64 stamp, and after it what the row has of each aid."""
     absent, mag, odometry, velocity = quaternion.zero(), aids.mag, aids.odometry, aids.velocity
@@ -67,46 +75,20 @@ def feed_rows(
     for row in range(rows):
         stamp_ns = _int64(stamps, row)
         sample = stamp_ns, gyro.has(row), gyro.at(row), accel.has(row), accel.at(row), absent
+        if before.present[row] != 0:
+            before.feed(row)
         pipeline.imu(0, sample, emit)
         if mag.has(row):
-            pipeline.measure(MagneticField(stamp_ns, (mag.at(row), _int32(aids.exponents, row))))
+            pipeline.measure(MagneticField(stamp_ns, (mag.at(row), int32_at(aids.exponents, row))))
         if odometry.has(row):
             pipeline.measure(Odometry(stamp_ns, odometry.at(row), vector.zero(), False))
         if velocity.has(row):
             pipeline.measure(ReceiverVelocity(stamp_ns, velocity.at(row), aids.variances.at(row)))
+        if after.present[row] != 0:
+            after.feed(row)
 
 
-class Tape:
-    """Collects the stamp and the integer attitude of each result, and tells of each new status."""
-
-    def __init__(self, pipeline: Pipeline, tell: Callable[[Status], None]) -> None:
-        self._pipeline, self._tell = pipeline, tell
-        self._signature: list[int] = []
-        self._due_ns: i64 = 0
-        self._trusted = False
-        self._stamps: list[int] = []
-        self._wxyz: list[int] = []  # two words for each stamp, each of two int32: half the objects
-
-    def record(self, result: Result) -> None:
-        w, x, y, z = result.attitude
-        self._stamps.append(result.stamp_ns)
-        self._wxyz.append((x << 32) + (w & 0xFFFFFFFF))
-        self._wxyz.append((z << 32) + (y & 0xFFFFFFFF))
-        if result.elapsed_ns >= self._due_ns or result.trusted != self._trusted:
-            self._due_ns, self._trusted = result.elapsed_ns + _LOOK_NS, result.trusted
-            status = self._pipeline.status()
-            if (signature := status.signature()) != self._signature:
-                self._signature = signature
-                self._tell(status)
-
-    def take(self) -> tuple[bytes, bytes]:
-        """Empty the tape, and give its stamps as int64 and its attitudes as int32."""
-        stamps, wxyz = self._stamps, self._wxyz
-        self._stamps, self._wxyz = [], []
-        return struct.pack(f"<{len(stamps)}q", *stamps), struct.pack(f"<{len(wxyz)}q", *wxyz)
-
-
-def _int32(data: bytes, index: i64) -> i64:
+def int32_at(data: bytes, index: i64) -> i64:
     at = 4 * index
     a: i64 = data[at]
     b: i64 = data[at + 1]
@@ -116,4 +98,4 @@ def _int32(data: bytes, index: i64) -> i64:
 
 
 def _int64(data: bytes, index: i64) -> i64:
-    return (_int32(data, 2 * index) & 0xFFFFFFFF) + _int32(data, 2 * index + 1) * (1 << 32)
+    return (int32_at(data, 2 * index) & 0xFFFFFFFF) + int32_at(data, 2 * index + 1) * (1 << 32)

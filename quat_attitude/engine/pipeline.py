@@ -13,7 +13,7 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import state
 from quat_attitude.engine.aids.measurement import Measurement
-from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.checkpoint import RECKONED, Checkpoint
 from quat_attitude.engine.config import INPUT, Config
 from quat_attitude.engine.control.controller import Controller
 from quat_attitude.engine.control.monitor import GimbalMonitor
@@ -158,6 +158,10 @@ class Pipeline:
         elif new_setpoint and not self._controller.expires:
             self._controller.drop_setpoint()
 
+    def run(self) -> Run:
+        """Give the present estimate, for the engine's own `hindsight`."""
+        return self._run
+
     def status(self) -> Status:
         status = Status(self._counts, self._result(vector.zero(), vector.zero()))
         status.mounted, status.in_parts = self._mounted, self._parts.split()
@@ -294,6 +298,7 @@ class Pipeline:
         result = Result(config, self._clock.stamp_ns, self._attitude, run.mounting)
         result.usable, result.trusted = run.usable(), run.trusted()
         result.tilt_variance, result.yaw_variance = run.variances()
+        result.from_north = run.estimator.heading.source != RECKONED
         result.gimbal_warning = self._monitor.warning
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
         result.gyro, result.accel = gyro, accel

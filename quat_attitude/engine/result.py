@@ -20,6 +20,7 @@ class Result:
         self.trusted = False  # whether it is good enough to steer by
         self.tilt_variance: i64 = 0  # Q4.60 rad², about either level axis
         self.yaw_variance: i64 = 0
+        self.from_north = False  # yaw has a heading source
         self.gimbal_warning = False
 
         # In the sensor's axes.

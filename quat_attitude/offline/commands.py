@@ -13,6 +13,7 @@ from pathlib import Path
 
 from quat_attitude.offline import files
 from quat_attitude.offline.checks.check import Criteria, check_all, write_junit
+from quat_attitude.offline.checks.truth import Scores, TruthScore, describe_scores
 from quat_attitude.offline.checks.verify import verify as verify_journal
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.storage import Bag
@@ -31,7 +32,7 @@ def demo(args: Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     with files.whole(folder / "flight.mcap") as draft:
         flights.write_flight(draft)
-    summary = _replay(
+    summary, _ = _replay(
         folder / "flight.mcap", Options(), folder / "attitude.csv", folder / "replay.png"
     )
     print(_describe(folder / "flight.mcap", summary))
@@ -52,8 +53,15 @@ def replay(args: Namespace) -> int:
     if args.q16 and suffix != ".csv":
         raise InputError("--q16 needs -o OUT.csv.")
     _check_plot(args.plot)
-    summary = _replay(args.recording, _options(args), args.output, args.plot, args.q16)
-    print(json.dumps(summary.to_json()) if args.json else _describe(args.recording, summary))
+    summary, scores = _replay(
+        args.recording, _options(args), args.output, args.plot, args.q16, args.smooth, args.truth
+    )
+    if args.json:
+        print(json.dumps(summary.to_json() | ({"truth": scores} if scores else {})))
+    else:
+        print(_describe(args.recording, summary))
+        if scores:
+            print(describe_scores(scores))
     return 0
 
 
@@ -63,7 +71,8 @@ def check(args: Namespace) -> int:
     )
     if args.junit and args.junit.suffix.lower() != ".xml":
         raise InputError(f"--junit takes an .xml file, not {args.junit}.")
-    verdicts = check_all(args.recordings, _options(args), criteria, args.jobs)
+    with _progress("Checking") as progress:
+        verdicts = check_all(args.recordings, _options(args), criteria, args.jobs, progress)
     for verdict in verdicts:
         print(verdict)
     if args.junit:
@@ -82,7 +91,7 @@ def calibrate(args: Namespace) -> int:
     options = _options(args)
     if args.output and args.output.is_file():
         report.refuse_to_replace_other_settings(args.output)
-    with reading(args.recording) as stack, _progress() as progress:
+    with reading(args.recording) as stack, _progress("Reading") as progress:
         run = Replay(args.recording, stack, options)
         taken = samples.collect(run.recording, run.settings, progress)
         outcome = fitting.calibrate(taken)
@@ -104,10 +113,10 @@ def calibrate(args: Namespace) -> int:
 
 
 def verify(args: Namespace) -> int:
-    with reading(args.bag) as stack:
+    with reading(args.bag) as stack, _progress("Verifying") as progress:
         if not is_bag(args.bag):
             raise InputError("it is not a bag")
-        identical, text = verify_journal(Bag(args.bag, stack), args.topic)
+        identical, text = verify_journal(Bag(args.bag, stack), args.topic, progress)
     print(text)
     return 0 if identical else 1
 
@@ -118,7 +127,7 @@ def _check_plot(plot: Path | None) -> None:
 
 
 def _options(args: Namespace) -> Options:
-    defaults = {n: v for path in args.params_file for n, v in files.read_params_file(path).items()}
+    defaults = files.read_params_files(args.params_file)
     overrides = files.parse_assignments(args.param)
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:
@@ -135,30 +144,43 @@ def _options(args: Namespace) -> Options:
 
 
 def _replay(
-    path: Path, options: Options, output: Path | None, plot: Path | None, q16: bool = False
-) -> Summary:
+    path: Path,
+    options: Options,
+    output: Path | None,
+    plot: Path | None,
+    q16: bool = False,
+    smooth: bool = False,
+    wanted_truth: str | None = None,
+) -> tuple[Summary, Scores | None]:
+    sources = [path, Path(wanted_truth or path)]
     with ExitStack() as drafts:
-        output_draft = drafts.enter_context(files.whole(output, [path])) if output else None
-        plot_draft = drafts.enter_context(files.whole(plot, [path])) if plot else None
-        with reading(path) as stack, _progress() as progress:
-            run = Replay(path, stack, options)
-            sinks: list[Sink] = []
+        output_draft = drafts.enter_context(files.whole(output, sources)) if output else None
+        plot_draft = drafts.enter_context(files.whole(plot, sources)) if plot else None
+        with reading(path) as stack:
+            run, knots, sheet = Replay(path, stack, options), None, None
+            truth = TruthScore(run, wanted_truth, 0.0) if wanted_truth else None
+            sinks: list[Sink] = [truth] if truth else []
             if output_draft and output_draft.suffix.lower() == ".csv":
                 sinks.append(CsvWriter(output_draft, stack, q16))
             elif output_draft:
                 sinks.append(BagWriter(output_draft, stack, run.recording, run.settings))
-            if plot_draft is None:
-                return run.run(sinks, progress)
-            from quat_attitude.offline.writers.sheet import Sheet
+            if plot_draft:
+                from quat_attitude.offline.writers.sheet import Sheet
 
-            sheet = Sheet()
-            summary = run.run([*sinks, sheet], progress)
-            sheet.draw(plot_draft, path.resolve().name, summary)
-            return summary
+                sinks.append(sheet := Sheet(run.recording, truth))
+            if smooth:
+                with _progress("Smoothing") as progress:
+                    knots = run.smooth(progress)
+            with _progress("Replaying") as progress:
+                summary = run.run(sinks, progress, knots)
+            scores = truth.scores() if truth else None
+            if sheet and plot_draft:
+                sheet.draw(plot_draft, path.resolve().name + ", smoothed" * smooth, summary)
+            return summary, scores
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[float], None]]:
+def _progress(doing: str) -> Iterator[Callable[[float], None]]:
     """Show how far a long run has come, on a terminal only."""
     due = time.monotonic() + 1
     shown = False
@@ -167,7 +189,7 @@ def _progress() -> Iterator[Callable[[float], None]]:
         nonlocal due, shown
         if sys.stderr.isatty() and time.monotonic() > due:
             due, shown = time.monotonic() + 0.2, True
-            print(f"\rReplaying: {share:.0%}", end="", file=sys.stderr, flush=True)
+            print(f"\r{doing}: {share:.0%}", end="", file=sys.stderr, flush=True)
 
     try:
         yield show

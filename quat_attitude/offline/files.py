@@ -39,6 +39,11 @@ def parse_assignments(assignments: Iterable[str]) -> Change:
     return values
 
 
+def read_params_files(paths: Iterable[Path]) -> Change:
+    """Read several, of which a later one wins."""
+    return {name: value for path in paths for name, value in read_params_file(path).items()}
+
+
 def read_params_file(path: Path) -> Change:
     """Read the node's settings from a ROS parameter file, which may serve other nodes too."""
     sections = dict(_sections(_load(path.read_bytes(), str(path)), ""))

@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from quat_attitude import findings
+from quat_attitude.api.smoother import Smoother
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.engine.batch import Tape
+from quat_attitude.engine.hindsight import Retoucher
+from quat_attitude.engine.pipeline import Emit
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.tape import Tape
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers import storage
 from quat_attitude.offline.readers.bag import BagRecording
@@ -21,6 +24,8 @@ from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import Change, Settings
 from quat_attitude.timeline import Episode, Timeline
 from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import IMU_TYPE
+from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.config import start
 
 
@@ -56,14 +61,13 @@ class Summary:
 
 
 class Sink:
-    """Something that follows a replay."""
+    """Something that follows a replay: a sample at a time, or in columns, which is faster."""
 
     def record(self, result: Result) -> None:
         """Take the result of an accepted sample."""
-        raise NotImplementedError
 
-    def flush(self) -> None:
-        """Deal with what has been recorded: called every few thousand samples, and at the end."""
+    def flush(self, columns: Columns, latest: Result) -> None:
+        """Take the results since the last call. It comes every few thousand, and at the end."""
 
 
 @contextmanager
@@ -88,46 +92,50 @@ class Replay:
 
     def __init__(self, path: Path, stack: ExitStack, options: Options) -> None:
         self.bag = storage.Bag(path, stack) if is_bag(path) else None
-        self.recording: Recording
-        aids = {topics.ODOMETRY: options.odometry, topics.VELOCITY: options.velocity}
-        if self.bag is None:
-            self.recording = CsvRecording(
-                path, stack, options.topic, options.columns, options.time_unit
-            )
-        elif (options.topic or not topics.named(self.bag.types, topics.RAW)) and (
-            journal := find_journal(self.bag, options.topic)
-        ):
-            self.recording = JournalRecording(
-                self.bag, journal, options.defaults | options.overrides
-            )
-        else:
-            self.recording = BagRecording(self.bag, {topics.RAW: options.topic, **aids})
-        if any(aids.values()) and not isinstance(self.recording, BagRecording):
-            raise InputError(
-                "--odometry and --velocity name topics beside a bag's Imu topic. A journal holds "
-                "what the node used; in a CSV file, give --column speed=TITLE or ve=TITLE"
-            )
+        self._path, self._stack, self._options = path, stack, options
+        self.recording = self._open()
         values = options.defaults | self.recording.stated | options.overrides
         self.settings = Settings().updated(values)
 
+    def smooth(self, progress: Callable[[float], None]) -> bytes:
+        """Run through once and back again, and give the knots that `run` takes."""
+        pipeline = start(self.settings)
+        with ExitStack() as stack:
+            smoother = Smoother(pipeline, stack)
+            for share in self._open().play(pipeline, self.settings, smoother.record):
+                findings.raise_if_unusable(pipeline.status(), False)
+                smoother.flush()
+                progress(0.8 * share)
+            smoother.flush()
+            return smoother.knots(lambda share: progress(0.8 + 0.2 * share))
+
     def run(
-        self, sinks: Sequence[Sink] = (), progress: Callable[[float], None] = lambda _: None
+        self,
+        sinks: Sequence[Sink] = (),
+        progress: Callable[[float], None] = lambda _: None,
+        knots: bytes | None = None,
     ) -> Summary:
         pipeline, timeline, digest = start(self.settings), Timeline(), hashlib.sha256()
         tape = Tape(pipeline, timeline.note)
-        takers = [tape.record, *(sink.record for sink in sinks)]
+        takers = [sink.record for sink in sinks if type(sink).record is not Sink.record]
 
-        def emit(result: Result) -> None:
+        def to_all(result: Result) -> None:
+            tape.record(result)
             for take in takers:
                 take(result)
 
         def flush(finished: bool) -> None:
-            findings.raise_if_unusable(pipeline.status(), finished)
-            digest.update(tape.take()[1])
-            for sink in sinks:
-                sink.flush()
+            status, take = pipeline.status(), tape.take()
+            findings.raise_if_unusable(status, finished)
+            digest.update(take.attitudes)
+            columns = Columns([take])
+            for sink in sinks if len(columns) else ():
+                sink.flush(columns, status.latest)
 
-        for share in self.recording.play(pipeline, self.settings, emit if sinks else tape.record):
+        emit: Emit = to_all if takers else tape.record
+        if knots is not None:
+            emit = Retoucher(pipeline, knots, emit).record
+        for share in self.recording.play(pipeline, self.settings, emit):
             flush(finished=False)
             progress(share)
         flush(finished=True)
@@ -149,4 +157,23 @@ class Replay:
             findings=self.recording.notes + [each.finding.text for each in episodes],
             digest=digest.hexdigest(),
             episodes=episodes,
+        )
+
+    def _open(self) -> Recording:
+        options, bag = self._options, self.bag
+        aids = {topics.ODOMETRY: options.odometry, topics.VELOCITY: options.velocity}
+        named = any(aids.values())
+        raw = named and bag is not None and not options.topic and IMU_TYPE in bag.types.values()
+        if bag and (raw or not (journal := find_journal(bag, options.topic))):
+            return BagRecording(bag, {topics.RAW: options.topic, **aids})
+        if named:
+            raise InputError(
+                "--odometry and --velocity name topics beside a bag's Imu topic. A journal holds "
+                "what the node used; in a CSV file, give --column speed=TITLE or ve=TITLE"
+            )
+        if bag and journal:
+            overrides = options.defaults | options.overrides
+            return JournalRecording(bag, journal, overrides, chosen=bool(options.topic))
+        return CsvRecording(
+            self._path, self._stack, options.topic, options.columns, options.time_unit
         )

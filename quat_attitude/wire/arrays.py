@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.core.scalar import LIMIT
-from quat_attitude.engine.batch import Aids, Vectors, feed_rows
+from quat_attitude.engine.batch import Aids, Extras, Vectors, feed_rows
 from quat_attitude.engine.pipeline import Emit, Pipeline
-from quat_attitude.wire import edge
+from quat_attitude.wire import edge, inputs
 from quat_attitude.wire.inputs import ABSURD, ABSURD_SPEED, UNMEASURED, per_gyro_unit
 
 Rows = NDArray[np.float64]  # N×3
@@ -34,12 +34,26 @@ def feed(
         odometry = _narrow(*_to_fixed(np.pad(speed, ((0, 0), (0, 2))), edge.PER_M_S, ABSURD_SPEED))
     if (world_velocity := aids.get("world_velocity")) is not None:
         velocity, variances = _velocity(world_velocity)
+
+    def extras(kind: inputs.Input, wxyz: Rows | None) -> Extras:
+        if wxyz is None:
+            return Extras(bytes(len(stamp_ns)), lambda _: None)
+        rows = np.pad(wxyz, ((0, 0), (0, kind.count - 4)))
+        return Extras(
+            (~np.isnan(rows[:, 0])).tobytes(),
+            lambda i: inputs.feed(
+                pipeline, (kind, 0, int(stamp_ns[i]), tuple(rows[i].tolist())), emit
+            ),
+        )
+
     feed_rows(
         pipeline,
         stamp_ns.astype("<i8").tobytes(),
         Vectors(rates.tobytes(), True, has_rates.tobytes()),
         _narrow(*_to_fixed(accel, edge.PER_M_S2, ABSURD)),
         Aids(fields, exponents, odometry, velocity, variances),
+        extras(inputs.SETPOINT, aids.get("setpoint")),
+        extras(inputs.REFERENCE, aids.get("reference")),
         emit,
     )
 

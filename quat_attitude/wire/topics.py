@@ -80,6 +80,12 @@ def named(recorded: Mapping[str, str], name: str) -> list[str]:
     )
 
 
+def namespace_of(topic: str) -> str:
+    """Give the namespace that a node would have, from its Imu topic or its journal."""
+    match = re.fullmatch(rf"(.*?)/(imu(/[^/]+)?|{JOURNAL})", "/" + topic.lstrip("/"))
+    return match[1] if match else ""
+
+
 def same(recorded: Mapping[str, str], wanted: str) -> str | None:
     """Find a recorded topic by its name, with or without the leading slash."""
     return next((topic for topic in recorded if topic.lstrip("/") == wanted.lstrip("/")), None)

@@ -41,6 +41,15 @@ WHEEL_ARM: Final = 24
 ANTENNA_ARM: Final = 27
 AIDED_STATES: Final = 30
 
+# F is I plus these blocks, applied in turn: into the first state from the second.
+COUPLINGS: Final = [
+    (VELOCITY, ANGLE),
+    (VELOCITY, ACCEL_BIAS),
+    (VELOCITY, BIAS),
+    (ANGLE, BIAS),
+    (ANGLE, SCALE),
+]
+
 # Standard deviations where nothing is known yet.
 UNKNOWN_SCALE: Final[i64] = ONE // 200
 UNKNOWN_ACCEL_BIAS: Final[i64] = ONE * 75 // 1000
@@ -69,7 +78,12 @@ def start(config: Config, bias_stddev: i64) -> Kalman:
 
 
 def propagate(p: Kalman, window: Window, velocity: Vec) -> None:
-    """Apply F, given the window's mean velocity.
+    for (target, source), weights in zip(COUPLINGS, transition(window, velocity), strict=True):
+        p.couple(target, source, weights)
+
+
+def transition(window: Window, velocity: Vec) -> list[Mat]:
+    """Give F as a block for each of the COUPLINGS, given the window's mean velocity.
 
     θ' = −R (δb + diag(ω) δs)        δv' = g × θ − R δa + v × θ'
     """
@@ -77,11 +91,13 @@ def propagate(p: Kalman, window: Window, velocity: Vec) -> None:
     turned = matrix.negate(window.rotation_integral())
     # The tilt that a bias adds acts for half the window.
     lever = matrix.skew(vector.add(velocity, vector.halved(fall)))
-    p.couple(VELOCITY, ANGLE, matrix.skew(fall))
-    p.couple(VELOCITY, ACCEL_BIAS, mat_q30_to_q20(turned))
-    p.couple(VELOCITY, BIAS, matrix.product_wide(lever, turned))
-    p.couple(ANGLE, BIAS, _into_angles(turned))
-    p.couple(ANGLE, SCALE, _into_angles(matrix.negate(window.swept_integral())))
+    return [
+        matrix.skew(fall),
+        mat_q30_to_q20(turned),
+        matrix.product_wide(lever, turned),
+        _into_angles(turned),
+        _into_angles(matrix.negate(window.swept_integral())),
+    ]
 
 
 def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_noise: i64) -> None:

@@ -11,7 +11,7 @@ from scipy.ndimage import uniform_filter1d
 
 from quat_attitude.offline.calibration.correction import Array, Correction, Outcome
 from quat_attitude.offline.calibration.samples import Samples
-from quat_attitude.offline.writers.sheet import COLOURS
+from quat_attitude.offline.writers.sheet import COLOURS, plain
 
 _BEFORE, _PAUSE, _AFTER = COLOURS
 _SIDES = {
@@ -26,7 +26,7 @@ _SIDES = {
 
 def draw(path: Path, title: str, samples: Samples, outcome: Outcome) -> None:
     figure = Figure(figsize=(12, 7), constrained_layout=True)
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(plain(title))
     (gravity, force), (field, strength) = figure.subplots(2, 2)
     accel = outcome.accel or Correction()
     _cover(gravity, accel(samples.accel), "Up, in the sensor")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -66,7 +66,11 @@ class Verdict:
 
 
 def check_all(
-    recordings: Sequence[Path], options: Options, criteria: Criteria, jobs: int | None
+    recordings: Sequence[Path],
+    options: Options,
+    criteria: Criteria,
+    jobs: int | None,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> list[Verdict]:
     if criteria.truth is None and (criteria.max_tilt_deg, criteria.max_yaw_deg) != (None, None):
         raise InputError("A limit on tilt or yaw needs a truth topic (--truth).")
@@ -77,21 +81,34 @@ def check_all(
         )
     check = partial(_check, options=options, criteria=criteria)
     workers = min(len(recordings), jobs or os.cpu_count() or 1)
+    verdicts: list[Verdict] = []
+
+    def show(share: float) -> None:
+        progress((len(verdicts) + share) / len(recordings))
+
     if workers == 1:
-        return [check(each) for each in recordings]
+        for each in recordings:
+            verdicts.append(check(each, progress=show))
+        return verdicts
     with ProcessPoolExecutor(workers) as pool:
-        return list(pool.map(check, recordings))
+        for verdict in pool.map(check, recordings):
+            verdicts.append(verdict)
+            show(0)
+    return verdicts
 
 
-def _check(path: Path, options: Options, criteria: Criteria) -> Verdict:
+def _check(
+    path: Path,
+    options: Options,
+    criteria: Criteria,
+    progress: Callable[[float], None] = lambda _: None,
+) -> Verdict:
     verdict, seconds = Verdict(path), baseline.Seconds()
     try:
         with reading(path) as stack:
             replay = Replay(path, stack, options)
-            truth = (
-                TruthScore(replay.bag, criteria.truth, criteria.settle) if criteria.truth else None
-            )
-            summary = replay.run([seconds, truth] if truth else [seconds])
+            truth = TruthScore(replay, criteria.truth, criteria.settle) if criteria.truth else None
+            summary = replay.run([seconds, truth] if truth else [seconds], progress)
             _check_limits(verdict, summary, criteria)
             if truth:
                 _check_truth(verdict, truth, criteria)

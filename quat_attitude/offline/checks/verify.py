@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION
 from quat_attitude.journal.block import Block, DamagedBlockError, JournalError
@@ -19,7 +19,7 @@ from quat_attitude.wire.cdr import QUATERNION_TYPE, decode_bytes
 _UNUSABLE = (JournalError, SettingError)
 
 
-def verify(bag: Bag, wanted: str | None) -> tuple[bool, str]:
+def verify(bag: Bag, wanted: str | None, progress: Callable[[float], None]) -> tuple[bool, str]:
     """Tell whether every block recomputes to the same outputs, and say so in a sentence."""
     topic = find_journal(bag, wanted)
     if topic is None:
@@ -54,6 +54,7 @@ def verify(bag: Bag, wanted: str | None) -> tuple[bool, str]:
             return False, f"{name} differs: it does not start where the block before it ends."
         expected, end_state = (block.run, block.number + 1), result.end_state
         outputs += block.outputs
+        progress(blocks / bag.counts[topic])
     if outputs == 0:
         return False, f"Nothing to compare: the journal's {blocks} blocks hold no outputs."
     text = f"All outputs are identical: {outputs:,} samples in {blocks:,} blocks."

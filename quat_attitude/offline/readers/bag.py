@@ -9,7 +9,6 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from quat_attitude import findings
-from quat_attitude.core.scalar import SECOND
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
@@ -35,6 +34,7 @@ class BagRecording(Recording):
                 self.notes.append(findings.unused_aid(aid, offers, f"give {option} ").text)
         self._done = 0
         self.description = ", ".join(self._inputs.values())
+        self.namespace = topics.namespace_of(self._inputs[topics.RAW])
 
     def progress(self) -> float:
         return self._done / sum(self._bag.counts[topic] for topic in self._inputs.values())
@@ -63,11 +63,7 @@ class BagRecording(Recording):
                 yield from events
         except (struct.error, IndexError, SerdeError):
             raise InputError(f"message {self._done} is damaged or cut short") from None
-        if bag.cut_short:
-            self.notes.append(
-                f"{', '.join(bag.cut_short)} was cut off. What could be read ends "
-                f"{(time_ns - first_ns) / SECOND:.2f} s in, at {time_ns / SECOND:.3f}."
-            )
+        self.notes += bag.say_if_cut_off(first_ns, time_ns)
 
     def _read_transforms(self, frames: StaticFrames) -> None:
         bag = self._bag

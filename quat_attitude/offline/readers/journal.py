@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 
 from quat_attitude.engine.checkpoint import COMPASS, RECKONED
@@ -10,11 +11,12 @@ from quat_attitude.journal import recompute
 from quat_attitude.journal.block import Block, JournalError
 from quat_attitude.journal.records import SensorFrame, Unknown
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.bag import decoder_for
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import Change, SettingError, Settings, differences, recorded
 from quat_attitude.wire import topics
-from quat_attitude.wire.cdr import JOURNAL_TYPE, decode_bytes
+from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, decode_bytes
 from quat_attitude.wire.config import to_config
 from quat_attitude.wire.inputs import Event
 
@@ -56,17 +58,30 @@ def find_journal(bag: Bag, wanted: str | None) -> str | None:
 
 
 class JournalRecording(Recording):
-    def __init__(self, bag: Bag, topic: str, overrides: Change) -> None:
+    def __init__(self, bag: Bag, topic: str, overrides: Change, chosen: bool) -> None:
         super().__init__()
         self._bag, self._topic = bag, topic
         self._done = 0
-        self.description = topic
+        self.description, self.namespace = topic, topics.namespace_of(topic)
+        imus = [
+            each
+            for each in topics.named(bag.types, topics.RAW)
+            if each.startswith(f"{self.namespace}/")
+        ]
+        imus = imus or [each for each, kind in bag.types.items() if kind == IMU_TYPE]
+        if imus and not chosen:
+            self.notes.append(
+                "This is the node's journal, so it is the run as it happened. To start afresh from "
+                f"the IMU's messages, give --topic {imus[0]}."
+            )
+        # Release 0.1.0 did not record the frame, but the IMU's messages have it.
+        self._frame = _first_frame(bag, imus[0]) if imus else ""
         theirs = recorded(next(self._blocks()).start.settings)
         self._overrides = differences(theirs, theirs.updated(overrides))
         self.stated = self._kept(vars(theirs))
 
     def play(self, pipeline: Pipeline, settings: Settings, emit: Emit) -> Iterator[float]:
-        expected = None
+        expected, first_ns = None, None
         for block in self._blocks():
             try:
                 if (block.run, block.number) != expected:
@@ -77,7 +92,9 @@ class JournalRecording(Recording):
             except (JournalError, SettingError, ArithmeticError) as error:
                 raise InputError(f"journal block {block.number} is unusable: {error}") from None
             expected = block.run, block.number + 1
+            first_ns = first_ns or block.start.checkpoint.stamp_ns
             yield self.progress()
+        self.notes += self._bag.say_if_cut_off(first_ns or 0, pipeline.status().latest.stamp_ns)
 
     def events(self, settings: Settings) -> Iterator[Event]:
         """Give the inputs alone, without the state that they began from."""
@@ -96,7 +113,7 @@ class JournalRecording(Recording):
         settings = theirs.updated(self._overrides)
         changed = differences(theirs, settings).keys()
         pipeline.configure(to_config(settings), False)
-        self.sensor_frame = block.start.sensor_frame
+        self.sensor_frame = block.start.sensor_frame or self._frame
         if reason := _why_not_exact(block, sorted(changed & _IN_THE_STATE)):
             self._note(f"The journal was resumed from its checkpoint, not bit for bit: {reason}.")
             checkpoint = block.start.checkpoint
@@ -123,6 +140,8 @@ class JournalRecording(Recording):
                 )
             else:
                 kept = self._kept(entry) if isinstance(entry, dict) else entry
+                if self.watch:
+                    self.watch(kept)
                 settings = recompute.play(pipeline, settings, [kept], emit)
         return settings
 
@@ -146,3 +165,11 @@ def _why_not_exact(block: Block, overridden: list[str]) -> str:
     if block.algorithm != ALGORITHM_VERSION:
         return f"it is from version {block.algorithm} of the algorithm, not {ALGORITHM_VERSION}"
     return f"{', '.join(overridden)} is overridden" if overridden else ""
+
+
+def _first_frame(bag: Bag, topic: str) -> str:
+    _, _, data = next(bag.messages([topic]))
+    try:
+        return decoder_for(bag, data).frame(data)
+    except (struct.error, IndexError):
+        raise InputError(f"a message on {topic} is damaged") from None

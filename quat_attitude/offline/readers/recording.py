@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.settings import Change, Settings
@@ -21,10 +21,15 @@ class Recording:
         self.stated: Change = {}  # settings that the file states, such as units
         self.last_imu: tuple[Decoder, bytes] | None = None  # for its covariances
         self.sensor_frame = ""
+        self.namespace = ""  # of the input, without a slash at the end
+        self.watch: Callable[[Event | Change], None] | None = (
+            None  # sees each input, before it is fed
+        )
 
     def play(self, pipeline: Pipeline, settings: Settings, emit: Emit) -> Iterator[float]:
         """Feed the pipeline, pausing now and then to give the share that is done."""
         stream = self.events(settings)
+        stream = map(self._watched, stream) if self.watch else stream
         while inputs.feed_all(pipeline, itertools.islice(stream, _CHUNK), emit):
             yield self.progress()
         pipeline.fall_silent(emit)
@@ -34,3 +39,8 @@ class Recording:
 
     def progress(self) -> float:
         raise NotImplementedError
+
+    def _watched(self, event: Event) -> Event:
+        if self.watch:
+            self.watch(event)
+        return event

@@ -133,6 +133,14 @@ class Bag:
             except Exception as error:  # the libraries raise many kinds on damaged data
                 raise InputError(f"{part.path.name} is damaged ({error})") from None
 
+    def say_if_cut_off(self, first_ns: int, last_ns: int) -> list[str]:
+        """Take the times of the first and the last message that was read."""
+        text = (
+            f"{', '.join(self.cut_short)} was cut off. What could be read ends "
+            f"{(last_ns - first_ns) / 1e9:.2f} s in, at {last_ns / 1e9:.3f}."
+        )
+        return [text] if self.cut_short else []
+
 
 def _files(path: Path) -> list[Path]:
     folder = path.parent if path.name == "metadata.yaml" else path

@@ -23,8 +23,13 @@ class BagFile:
     """A ROS 2 bag being written, in a version that every supported distro plays."""
 
     def __init__(
-        self, path: Path, stack: ExitStack, plugin: StoragePlugin = StoragePlugin.SQLITE3
+        self,
+        path: Path,
+        stack: ExitStack,
+        plugin: StoragePlugin = StoragePlugin.SQLITE3,
+        namespace: str = "",
     ) -> None:
+        self._namespace = namespace
         # rosbags hands SQLite the path as a URI, in which a user's # or ? would name another file.
         link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "link")
         link.symlink_to(stack.enter_context(tempfile.TemporaryDirectory(dir=path.parent.resolve())))
@@ -38,7 +43,9 @@ class BagFile:
         """Write to one of the node's topics."""
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
-                "/" + topic.lstrip("/"), topics.TYPES[topic], typestore=self._types
+                topic if topic.startswith("/") else f"{self._namespace}/{topic}",
+                topics.TYPES[topic],
+                typestore=self._types,
             )
         self._writer.write(self._connections[topic], time_ns, message)
 
@@ -47,7 +54,7 @@ class BagWriter(Sink):
     def __init__(
         self, path: Path, stack: ExitStack, recording: Recording, settings: Settings
     ) -> None:
-        self._bag = BagFile(path, stack)
+        self._bag = BagFile(path, stack, namespace=recording.namespace)
         self._recording = recording
         self._outputs = outputs.Outputs(settings)
         self._builders = self._outputs.builders()

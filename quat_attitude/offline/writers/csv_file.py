@@ -2,35 +2,57 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
-from quat_attitude.core.formats import q30_to_q16
+import numpy as np
+import orjson
+
 from quat_attitude.engine.result import Result
 from quat_attitude.offline.replay import Sink
-from quat_attitude.wire import edge, outputs
+from quat_attitude.wire.columns import Array, Columns
 
 _COLUMNS = "stamp_ns,qw,qx,qy,qz,euler_x,euler_y,euler_z,gimbal_lock"
+_MORE = ",tilt_stddev,yaw_stddev" + "".join(
+    f",{name}_{axis}" for name in ("gyro_bias", "rate", "command") for axis in "xyz"
+)
 
 
 class CsvWriter(Sink):
-    """Decimals that read back to the exact values; or Q16.16, with 16-bit binary angles."""
+    """Decimals that read back to the exact attitude; or Q16.16, with 16-bit binary angles."""
 
     def __init__(self, path: Path, stack: ExitStack, q16: bool) -> None:
-        self._write = stack.enter_context(path.open("w", encoding="ascii", newline="")).write
+        self._write = stack.enter_context(path.open("wb")).write
         self._q16 = q16
-        self._write(f"{_COLUMNS}\n" if q16 else f"{_COLUMNS},tilt_stddev,yaw_stddev\n")
+        self._write(f"{_COLUMNS}{'' if q16 else _MORE}\n".encode())
 
-    def record(self, result: Result) -> None:
-        q, angles, lock = result.attitude, result.euler(), int(result.gimbal_warning)
-        cells: list[object]
+    def flush(self, columns: Columns, latest: Result) -> None:
+        c, lock = columns, columns.gimbal_lock.astype(np.int64)[:, None]
         if self._q16:
-            cells = [*map(q30_to_q16, q), *map(edge.to_angle16, angles), lock]
+            angles = (_whole(c.euler * (32768 / np.pi)) + 32768) % 65536 - 32768
+            parts = [np.column_stack([c.stamp_ns, _whole(c.wxyz * 65536), angles, lock])]
         else:
-            cells = [
-                *edge.from_quat(q),
-                *(f"{a:.9f}" for a in edge.from_vec(angles, edge.PER_RADIAN)),
+            more = np.column_stack([c.tilt_stddev, c.yaw_stddev, c.gyro_bias, c.rate, c.command])
+            parts = [
+                c.stamp_ns[:, None],
+                np.hstack([c.wxyz, c.euler.round(9)]),
+                lock,
+                more.round(7),
             ]
-            cells += [lock, *(f"{math.sqrt(each):.3g}" for each in outputs.variances(result))]
-        self._write(f"{result.stamp_ns},{','.join(map(str, cells))}\n")
+        rows = zip(*map(_lines, parts), strict=True)
+        self._write(b"\n".join(map(b",".join, rows)) + b"\n")
+
+
+def _lines(table: Any) -> list[bytes]:
+    """Print rows of numbers. A JSON library does so ten times as fast as Python or numpy."""
+    return (
+        orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+        .replace(b"null", b"nan")
+        .split(b"],[")
+    )
+
+
+def _whole(values: Array) -> Any:
+    """Round half away from zero, as the engine does."""
+    return np.trunc(values + np.copysign(0.5, values)).astype(np.int64)

@@ -109,6 +109,10 @@ class Heading:
 
     def variance(self, reckoned_variance: i64) -> i64:
         """Give the variance of what is shown, with the part of a slew that is still to come."""
+        left = min(magnitude(to_radians(wrap(self.target - self.shown))), ONE * 7 // 4)
+        return min(self.target_variance(reckoned_variance) + left * left, UNKNOWN_VARIANCE)
+
+    def target_variance(self, reckoned_variance: i64) -> i64:
         variance = min(reckoned_variance, UNKNOWN_VARIANCE) + self.carried_variance
         if self.source == REFERENCE:
             variance = self.reference.variance()
@@ -116,8 +120,7 @@ class Heading:
             variance = self.compass.variance
         elif self.receiver_heard and not self.north_known:
             variance = UNKNOWN_VARIANCE
-        left = min(magnitude(to_radians(wrap(self.target - self.shown))), ONE * 7 // 4)
-        return min(min(variance, UNKNOWN_VARIANCE) + left * left, UNKNOWN_VARIANCE)
+        return min(variance, UNKNOWN_VARIANCE)
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
         checkpoint.heading_source = self.source

@@ -1,0 +1,118 @@
+"""Attitude a sample at a time, for a node or a simulator of your own."""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quat_attitude import findings
+from quat_attitude.engine.result import Result
+from quat_attitude.settings import Settings
+from quat_attitude.wire import edge, inputs, outputs
+from quat_attitude.wire.columns import Array
+from quat_attitude.wire.config import start
+from quat_attitude.wire.inputs import Values
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One row of a `Track`."""
+
+    stamp_ns: int
+    wxyz: Array
+    euler: Array
+    rate: Array
+    gyro_bias: Array
+    tilt_stddev: float
+    yaw_stddev: float
+    trusted: bool
+    gimbal_lock: bool
+    from_north: bool
+    command: Array
+    error: Array
+
+
+class Filter:
+    """The pipeline of `estimate`, with the same settings and the same bits."""
+
+    def __init__(self, **settings: object) -> None:
+        self._pipeline = start(Settings().updated(settings))
+
+    def update(
+        self,
+        stamp_ns: int,
+        gyro: ArrayLike,
+        accel: ArrayLike,
+        mag: ArrayLike | None = None,
+        speed: float | None = None,
+        world_velocity: ArrayLike | None = None,
+        reference: ArrayLike | None = None,
+        setpoint: ArrayLike | None = None,
+    ) -> Row | None:
+        """Take one row of what `estimate` takes.
+
+        Gives None if the sample is dropped, or held until the next shows that its stamp is right.
+        """
+        stamp_ns, results = operator.index(stamp_ns), list[Result]()
+        if abs(stamp_ns) >= inputs.LATEST_NS:
+            raise ValueError("stamp_ns must be nanoseconds, within 136 years of 0")
+        imu = _values("gyro", gyro, 3) + _values("accel", accel, 3)
+        rows = (
+            (inputs.SETPOINT, _given("setpoint", setpoint, 4)),
+            (inputs.IMU, imu),
+            (inputs.MAG, _given("mag", mag, 3)),
+            (inputs.ODOMETRY, _given("speed", speed, 1)),
+            (inputs.VELOCITY, _given("world_velocity", world_velocity, 3)),
+            (inputs.REFERENCE, _given("reference", reference, 4)),
+        )
+        events = [(row, 0, stamp_ns, v + (0.0,) * (row.count - len(v))) for row, v in rows if v]
+        inputs.feed_all(self._pipeline, events, results.append)
+        return _row(results[-1]) if results and results[-1].stamp_ns == stamp_ns else None
+
+    def reset(self) -> None:
+        """Start afresh, and drop the set-point."""
+        self._pipeline.reset()
+
+    def zero_yaw(self) -> None:
+        """Make the present heading yaw 0, and drop the set-point."""
+        self._pipeline.zero_yaw()
+
+    @property
+    def findings(self) -> list[str]:
+        """What is wrong with the stream, in sentences."""
+        return [finding.text for finding in findings.find(self._pipeline.status())]
+
+
+def _values(name: str, values: ArrayLike, count: int) -> Values:
+    numbers = np.asarray(values, float)
+    if numbers.size != count:
+        raise ValueError(f"{name} must have {count} values, not {numbers.size}")
+    return tuple(numbers.ravel().tolist())
+
+
+def _given(name: str, values: ArrayLike | None, count: int) -> Values:
+    numbers = () if values is None else _values(name, values, count)
+    return () if not numbers or math.isnan(numbers[0]) else numbers
+
+
+def _row(r: Result) -> Row:
+    tilt, yaw = outputs.variances(r)
+    aimed = 1.0 if r.has_setpoint else math.nan
+    return Row(
+        stamp_ns=r.stamp_ns,
+        wxyz=np.array(edge.from_quat(r.attitude)),
+        euler=np.array(edge.from_vec(r.euler(), edge.PER_RADIAN)),
+        rate=np.array(edge.from_vec(r.body_rate(), edge.PER_RAD_S)),
+        gyro_bias=np.array(edge.from_vec(r.gyro_bias, edge.PER_UNIT)),
+        tilt_stddev=math.sqrt(tilt),
+        yaw_stddev=math.sqrt(yaw),
+        trusted=r.trusted,
+        gimbal_lock=r.gimbal_warning,
+        from_north=r.from_north,
+        command=np.array(edge.from_vec(r.command, edge.PER_RAD_S)) * aimed,
+        error=np.array(edge.from_quat(r.error)) * aimed,
+    )

@@ -1,0 +1,128 @@
+"""Results packed for numpy, without leaving compiled code.
+
+A list costs an object for each item, so pairs of int32 share a word, and what seldom changes is
+noted only when it does.
+"""
+
+import struct
+from collections.abc import Callable
+from typing import Final
+
+from quat_attitude.core import euler
+from quat_attitude.core.euler import Sequence
+from quat_attitude.core.scalar import LIMIT, MILLISECOND, ONE, clamp
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.batch import int32_at
+from quat_attitude.engine.pipeline import Pipeline
+from quat_attitude.engine.result import Result
+from quat_attitude.engine.status import Status
+
+# Flags.
+TRUSTED: Final = 1
+GIMBAL_WARNING: Final = 2
+FROM_NORTH: Final = 4
+
+_LOOK_NS: Final[i64] = 200 * MILLISECOND
+
+
+class Take:
+    """A tape's contents, little-endian. Rows count from its first."""
+
+    def __init__(self) -> None:
+        self.stamps = b""  # int64
+        self.attitudes = b""  # int32: w, x, y, z
+        self.rates = b""  # int32: x, y, z in the body, and 0
+        self.slow = b""  # int64, at each change: row, flags, variances of tilt and yaw, bias
+        self.control = b""  # int32, while there is a set-point: row, command, error
+        self.sequences: list[tuple[int, Sequence]] = []  # the row from which each holds
+
+
+class Tape:
+    """Collects results, and tells of each new status."""
+
+    def __init__(self, pipeline: Pipeline, tell: Callable[[Status], None]) -> None:
+        self._pipeline, self._tell = pipeline, tell
+        self._signature: list[int] = []
+        self._due_ns: i64 = 0
+        self._trusted = False
+        self._last: Result | None = None
+        self._stamps: list[int] = []
+        self._attitudes: list[int] = []
+        self._rates: list[int] = []
+        self._slow: list[int] = []
+        self._control: list[int] = []
+        self._sequences: list[tuple[int, Sequence]] = []
+
+    def record(self, result: Result) -> None:
+        row: i64 = len(self._stamps)
+        w, x, y, z = result.attitude
+        self._stamps.append(result.stamp_ns)
+        self._attitudes.append(_pair(w, x))
+        self._attitudes.append(_pair(y, z))
+        x, y, z = result.rate if result.mounting[0] == ONE else result.body_rate()
+        self._rates.append(_pair(clamp(x, LIMIT), clamp(y, LIMIT)))
+        self._rates.append(_pair(clamp(z, LIMIT), 0))
+        if result.has_setpoint:
+            (a, b, c), (w, x, y, z) = result.command, result.error
+            self._control += [_pair(row, a), _pair(b, c), _pair(w, x), _pair(y, z)]
+        last, self._last = self._last, result
+        if last is None or last.config is not result.config:
+            self._sequences.append((row, result.config.sequence))
+        if last is None or _differs(last, result):
+            self._slow += [row, _flags(result), result.tilt_variance, result.yaw_variance]
+            self._slow += result.gyro_bias
+        if result.elapsed_ns >= self._due_ns or result.trusted != self._trusted:
+            self._due_ns, self._trusted = result.elapsed_ns + _LOOK_NS, result.trusted
+            status = self._pipeline.status()
+            if (signature := status.signature()) != self._signature:
+                self._signature = signature
+                self._tell(status)
+
+    def take(self) -> Take:
+        """Empty the tape."""
+        take = Take()
+        take.stamps, take.attitudes = _packed(self._stamps), _packed(self._attitudes)
+        take.rates, take.slow = _packed(self._rates), _packed(self._slow)
+        take.control = _packed(self._control)
+        take.sequences, self._sequences, self._last = self._sequences, [], None
+        return take
+
+
+def euler_angles(sequence: Sequence, attitudes: bytes) -> bytes:
+    """Give `Result.euler` for each packed attitude, as four int32 of which the last is 0."""
+    words: list[int] = []
+    rows: i64 = len(attitudes) // 16
+    for row in range(rows):
+        w, x = int32_at(attitudes, 4 * row), int32_at(attitudes, 4 * row + 1)
+        y, z = int32_at(attitudes, 4 * row + 2), int32_at(attitudes, 4 * row + 3)
+        a, b, c = euler.by_axis(sequence, euler.to_euler(sequence, (w, x, y, z)))
+        words.append(_pair(clamp(a, LIMIT), clamp(b, LIMIT)))
+        words.append(_pair(clamp(c, LIMIT), 0))
+    return _packed(words)
+
+
+def _flags(result: Result) -> i64:
+    flags: i64 = TRUSTED if result.trusted else 0
+    flags += GIMBAL_WARNING if result.gimbal_warning else 0
+    return flags + FROM_NORTH if result.from_north else flags
+
+
+def _differs(a: Result, b: Result) -> bool:
+    if a.tilt_variance != b.tilt_variance or a.yaw_variance != b.yaw_variance:
+        return True
+    return _flags(a) != _flags(b) or not _same(a.gyro_bias, b.gyro_bias)
+
+
+def _same(a: Vec, b: Vec) -> bool:
+    return a[0] == b[0] and a[1] == b[1] and a[2] == b[2]
+
+
+def _pair(low: i64, high: i64) -> i64:
+    return high * (1 << 32) + (low & 0xFFFFFFFF)
+
+
+def _packed(words: list[int]) -> bytes:
+    data = struct.pack(f"<{len(words)}q", *words)
+    words.clear()
+    return data
