@@ -62,7 +62,7 @@ class Recorder:
 
     def record(self, result: Result) -> None:
         estimator = _sound(self._pipeline, result)
-        if estimator is None or estimator is not self._estimator:
+        if estimator is None or estimator is not self._estimator or result.step_ns == 0:
             self._estimator, self._joined = estimator, False
         elif estimator.window is not self._window and self._window.seconds > 0:
             self._add(estimator, self._window)
@@ -126,12 +126,12 @@ class Retoucher:
         self._before: Knot | None = None
         self._after = self._read()
         self._estimator: Estimator | None = None
-        self._since: i64 = 0  # the row at which that took over
+        self._since: i64 = 0  # the row at which that took over, or the last gap ended
         self._attitude: Quat = (ONE, 0, 0, 0)
 
     def record(self, result: Result) -> None:
         estimator = _sound(self._pipeline, result)
-        if estimator is not self._estimator:
+        if estimator is not self._estimator or result.step_ns == 0:
             self._estimator, self._since = estimator, self._row
         if self._after is not None and self._after.row < self._row:
             self._index += 1

@@ -46,7 +46,7 @@ class Tape:
         self._signature: list[int] = []
         self._due_ns: i64 = 0
         self._trusted = False
-        self._last: Result | None = None
+        self._last: Result | None = None  # that was noted among the slow
         self._stamps: list[int] = []
         self._attitudes: list[int] = []
         self._rates: list[int] = []
@@ -66,10 +66,11 @@ class Tape:
         if result.has_setpoint:
             (a, b, c), (w, x, y, z) = result.command, result.error
             self._control += [_pair(row, a), _pair(b, c), _pair(w, x), _pair(y, z)]
-        last, self._last = self._last, result
+        last = self._last
         if last is None or last.config is not result.config:
             self._sequences.append((row, result.config.sequence))
-        if last is None or _differs(last, result):
+        if last is None or last.config is not result.config or _differs(last, result):
+            self._last = result
             self._slow += [row, _flags(result), result.tilt_variance, result.yaw_variance]
             self._slow += result.gyro_bias
         if result.elapsed_ns >= self._due_ns or result.trusted != self._trusted:

@@ -56,8 +56,12 @@ class Decoder:
 
     def frame(self, data: Serialised) -> str:
         """Give the frame's name, without the slash that tf2 refuses."""
-        name = bytes(data[16 : 16 + self._header(data)[2]])
+        name = bytes(data[16 : self.frame_end(data)])
         return name.rstrip(b"\0").lstrip(b"/").decode(errors="replace")
+
+    def frame_end(self, data: Serialised) -> int:
+        end: int = 16 + self._header(data)[2]
+        return end
 
     def orientation(self, kind: str, data: Serialised) -> Stamped:
         """Give the stamp and the wxyz of a message of one of the ORIENTED types."""

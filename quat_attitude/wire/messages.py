@@ -19,6 +19,7 @@ class MessageReader:
         self.frames = StaticFrames()
         self.sensor_frame: str | None = None
         self._settings = settings
+        self._name, self._name_end = b"?", 12  # its bytes in a message, with their length
         self._last: Values = ()  # from that frame
         self._last_ns = 0
         self._mounting: Values | None = None
@@ -27,16 +28,19 @@ class MessageReader:
         self, row: Input, decode: Decode, decoder: Decoder, data: Serialised, arrival_ns: int
     ) -> list[Event]:
         stamp_ns, values = decode(decoder, data)
-        if row is inputs.SETPOINT:
-            values = (*values, self._judge_setpoint_frame(decoder.frame(data)))
-        event = row, arrival_ns, stamp_ns, values
         if row is not inputs.IMU:
-            return [event]
-        frame = decoder.frame(data)
-        if frame != self.sensor_frame:
-            return self._read_other_frame(frame, event)
+            if row is inputs.SETPOINT:
+                values = (*values, self._judge_setpoint_frame(decoder.frame(data)))
+            return [(row, arrival_ns, stamp_ns, values)]
+        # Comparing the name's bytes is much quicker than decoding them.
+        if data[12 : self._name_end] != self._name:
+            if (frame := decoder.frame(data)) != self.sensor_frame:
+                self._name, self._name_end = b"?", 12
+                return self._read_other_frame(frame, (row, arrival_ns, stamp_ns, values))
+            self._name_end = decoder.frame_end(data)
+            self._name = bytes(data[12 : self._name_end])
         self._last, self._last_ns = values, arrival_ns
-        return [event]
+        return [(row, arrival_ns, stamp_ns, values)]
 
     def mounting(self) -> list[Event]:
         """Look the mounting up, and give an event if it is new."""

@@ -67,7 +67,7 @@ def test_nothing_leaks_across_a_gap():
     )
     smooth = both(motion)[1]
     errors = tilt_deg(smooth.wxyz, motion.truth)
-    assert errors[np.r_[:980, 1050:2002]].max() < 0.3
+    assert errors[np.r_[:1001, 1060:2002]].max() < 0.3
     assert np.all(errors < np.maximum(2, 3.5 * np.degrees(smooth.tilt_stddev)))
 
 

@@ -16,7 +16,7 @@ from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, ROS1_DECODER, Decoder
 from quat_attitude.wire.frames import StaticFrames
-from quat_attitude.wire.inputs import Event
+from quat_attitude.wire.inputs import LATEST_NS, Event
 from quat_attitude.wire.messages import MessageReader
 
 
@@ -45,17 +45,18 @@ class BagRecording(Recording):
         decoders = {topic: row.decoders[bag.types[topic]] for topic, row in rows.items()}
         reader, time_ns, first_ns = MessageReader(settings), 0, 0
         try:
-            if settings.mounting_from_tf():
+            if from_tf := settings.mounting_from_tf():
                 self._read_transforms(reader.frames)
+            ros1, read = bag.ros1, reader.read
             for self._done, (topic, time_ns, data) in enumerate(bag.messages(rows), 1):
-                decoder = decoder_for(bag, data)
+                decoder = ROS1_DECODER if ros1 else CDR_DECODERS[data[1] & 1]
                 first_ns = first_ns or time_ns
-                if not 0 <= time_ns < inputs.LATEST_NS:
+                if not 0 <= time_ns < LATEST_NS:
                     raise InputError(f"message {self._done} is damaged: its time is {time_ns}")
-                events = reader.read(rows[topic], decoders[topic], decoder, data, time_ns)
+                events = read(rows[topic], decoders[topic], decoder, data, time_ns)
                 if topic == imu:
                     self.last_imu, self.sensor_frame = (decoder, data), reader.sensor_frame or ""
-                    if not reader.mounted():
+                    if from_tf and not reader.mounted():
                         raise InputError(
                             f"its /tf_static does not join {settings.base_frame!r} to the IMU's "
                             f"frame {self.sensor_frame!r}; correct base_frame, or set mounting_rpy"
