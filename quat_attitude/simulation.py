@@ -63,6 +63,10 @@ def turn(rotation_vector: ArrayLike) -> Array:
     return np.concatenate([np.cos(angle / 2), v * np.sinc(angle / (2 * np.pi)) / 2], axis=-1)
 
 
+def wrapped(angle: Array) -> Array:
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
 def from_angles(yaw: Array, pitch: Array, roll: Array) -> Array:
     x, y, z = np.eye(3)
     about_z, about_y = turn(np.outer(yaw, z)), turn(np.outer(pitch, y))

@@ -17,7 +17,7 @@ from quat_attitude.core.scalar import ONE
 from quat_attitude.engine.checkpoint import RECEIVER, RECKONED
 from quat_attitude.engine.hindsight import BLOCKS, COUPLINGS, STEP, Recorder
 from quat_attitude.engine.pipeline import Pipeline
-from quat_attitude.simulation import in_body, inverse, product, turn
+from quat_attitude.simulation import in_body, inverse, product, turn, wrapped
 from quat_attitude.wire import edge
 
 Array = NDArray[np.float64]
@@ -31,6 +31,7 @@ _UNKNOWN = 3.0  # rad², the largest variance
 _LEAST = 0.006**2  # rad²: axes out of true, and timing
 _LEAST_DRIFT = 3e-4  # rad/s
 _TURN_DRIFT = 0.003  # for each rad/s
+_LEAST_JUMP = 0.005  # rad
 _NORTH_MEMORY_S = 10.0
 
 
@@ -65,6 +66,7 @@ class _Backward:
     def __init__(self) -> None:
         self._error, self._covariance = np.zeros(_STATES), np.zeros((_STATES, _STATES))
         self._north, self._north_stddev = 0.0, np.inf
+        self._reckoned = 0.0
 
     def run(self, steps: Steps) -> NDArray[np.int64]:
         """Give the knots of all steps but the last, which has been done already."""
@@ -125,7 +127,13 @@ class _Backward:
         rate = bias + _LEAST_DRIFT + _TURN_DRIFT * np.sqrt(steps["spin"][:, 0] / 2**16)
         seconds = steps["seconds"][:, 0] / ONE
         drifts, shares = (rate * seconds).tolist(), (seconds / _NORTH_MEMORY_S).tolist()
+        # The level frame never jumps. Where reckoning does, as when north is found, north makes up.
+        reckoned = reckoned + error
+        jumps = wrapped(np.diff(reckoned, append=self._reckoned))
+        jumps[abs(jumps) < _LEAST_JUMP + 3 * seconds * steps["published"][:, 2] / ONE] = 0
+        self._reckoned = reckoned[0]
         for k in reversed(range(len(north))):
+            self._north += jumps[k]
             stddev = self._north_stddev + drifts[k] if joined[k] else np.inf
             if source[k] == RECKONED and np.isfinite(stddev):
                 north[k], variance[k] = self._north, stddev**2
@@ -133,11 +141,11 @@ class _Backward:
                 gain = variance[k] / (variance[k] + stddev**2 - self._north_stddev**2)
                 # A field's local bends last for a while only, so equal guesses are averaged.
                 gain *= 1 - shares[k] * min(1, stddev**2 / variance[k])
-                north[k] += gain * ((self._north - north[k] + np.pi) % (2 * np.pi) - np.pi)
+                north[k] += gain * wrapped(self._north - north[k])
                 variance[k] = min(variance[k], stddev**2)
             known = source[k] != RECKONED or np.isfinite(stddev)
             self._north, self._north_stddev = north[k], np.sqrt(variance[k]) if known else np.inf
-        return north + reckoned + error + zero, variance
+        return north + reckoned + zero, variance
 
 
 def _covariances(steps: Steps) -> Array:
@@ -167,7 +175,7 @@ def _corrections(steps: Steps) -> Array:
     size = np.linalg.norm(change[:, 1:], axis=1, keepdims=True)
     angle = change[:, 1:] * 2 * np.arctan2(size, change[:, :1]) / np.maximum(size, 1e-30)
     turned = np.diff(steps["heading"][:, 1]) / edge.PER_RADIAN
-    angle[:, 2] = (turned + np.pi) % (2 * np.pi) - np.pi
+    angle[:, 2] = wrapped(turned)
     expected = estimates[:-1].copy()
     expected[:, 9:12] = in_body(
         inverse(change), expected[:, 9:12] + steps["gain"][1:] / edge.PER_M_S

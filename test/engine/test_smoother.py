@@ -21,6 +21,13 @@ def both(motion, *more, **named):
     ]
 
 
+def velocity_of(car):
+    velocity = np.full((len(car.motion.gyro), 3), np.nan)
+    for _, _, stamp_ns, values in car.receiver():
+        velocity[np.searchsorted(car.motion.stamp_ns, stamp_ns)] = values[:3]
+    return velocity
+
+
 def test_the_first_seconds_are_as_good_as_the_rest_and_sigma_says_so():
     causal, smooth = both(MOVING)
     assert np.array_equal(smooth.stamp_ns, causal.stamp_ns)
@@ -51,11 +58,17 @@ def test_north_is_carried_back_to_before_the_iron_was_learned(frame):
 
 def test_a_receivers_north_is_carried_back_to_the_standstill():
     car = Vehicle(40, lambda t: 8 * ease(t, 8, 13), lambda t: 1 + 0.1 * ramp(t, 15, 30))
-    motion, velocity = car.motion.with_noise(), np.full((len(car.motion.gyro), 3), np.nan)
-    for _, _, stamp_ns, values in car.receiver():
-        velocity[np.searchsorted(motion.stamp_ns, stamp_ns)] = values[:3]
+    motion, velocity = car.motion.with_noise(), velocity_of(car)
     causal, smooth = both(motion, world_velocity=velocity)
     assert abs(yaw_deg(causal.wxyz[0], motion.truth[0])) > 50
+    assert np.abs(yaw_deg(smooth.wxyz, motion.truth)).max() < 2
+
+
+def test_a_receiver_that_takes_over_from_the_compass_mends_the_start_too():
+    car = Vehicle(40, in_town, bends)
+    motion, velocity = car.motion.with_noise(gyro_bias=CHEAP), velocity_of(car)
+    speed = in_town((motion.stamp_ns - motion.stamp_ns[0]) / 1e9)
+    smooth = both(motion, motion.mag, speed, velocity)[1]
     assert np.abs(yaw_deg(smooth.wxyz, motion.truth)).max() < 2
 
 

@@ -67,6 +67,7 @@ class Estimator:
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
         self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
         self.yaw_variance: i64 = 0
+        self.doubt: i64 = 0  # what discord adds to both
 
     def attitude(self) -> Quat:
         """Give the sensor's attitude in the z-up world."""
@@ -77,7 +78,7 @@ class Estimator:
         tilt = self.tilt_variance + _UNMODELLED_VARIANCE + self.easing.variance()
         # In the first second a heading source may still make yaw step.
         least = tilt if self.age_ns <= SECOND else _UNMODELLED_VARIANCE
-        yaw, doubt = max(least, self.heading.variance(self.yaw_variance)), self.discord.variance
+        yaw, doubt = max(least, self.heading.variance(self.yaw_variance)), self.doubt
         return min(tilt + doubt, UNKNOWN_VARIANCE), min(yaw + doubt, UNKNOWN_VARIANCE)
 
     def step(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> None:
@@ -319,6 +320,8 @@ class Estimator:
         tilt, self.yaw_variance = self.filter.published_variances(self.aiding.in_use())
         unseen = self.aiding.unseen_tilt()
         self.tilt_variance = tilt + unseen * unseen
+        # An aid that agrees accounts for the acceleration.
+        self.doubt = 0 if self.aiding.in_use() else self.discord.variance
         self.first_guess = self.first_guess and self.tilt_variance > _SETTLED_VARIANCE
 
     def _reckon(self, yaw: i64) -> None:

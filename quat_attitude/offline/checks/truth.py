@@ -18,7 +18,7 @@ from quat_attitude.offline.readers.csv_file import CsvRecording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.offline.replay import Replay, Sink, reading
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import inverse, product, turn
+from quat_attitude.simulation import inverse, product, turn, wrapped
 from quat_attitude.wire import edge, inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE, ORIENTED
 from quat_attitude.wire.columns import Array, Columns
@@ -105,11 +105,11 @@ class TruthScore(Sink):
         self._yaw = first, unwrapped[-1]
         tilt = 2 * np.arctan2(np.hypot(x, y), np.hypot(w, z))
         start = np.where(columns.from_north[rows], 0.0, first)
-        off = _wrapped(yaw - start)
+        off = wrapped(yaw - start)
         misleading = (tilt > np.maximum(np.radians(2), 3.5 * columns.tilt_stddev[rows])) | (
             abs(off) > np.maximum(np.radians(5), 3 * columns.yaw_stddev[rows])
         )
-        self._sums += np.sum([tilt**2, (unwrapped - first) ** 2, _wrapped(yaw) ** 2, misleading], 1)
+        self._sums += np.sum([tilt**2, (unwrapped - first) ** 2, wrapped(yaw) ** 2, misleading], 1)
         self.compared += len(rows)
 
         level = product(error, turn(np.outer(-yaw, [0, 0, 1])))
@@ -154,7 +154,3 @@ def _read_track(path: Path) -> tuple[NDArray[np.int64], Array]:
                 stamps.append(stamp_ns)
                 values.extend(numbers[6:])
     return np.array(stamps), np.reshape(values, (-1, 4))
-
-
-def _wrapped(angle: Array) -> Array:
-    return (angle + np.pi) % (2 * np.pi) - np.pi

@@ -13,7 +13,7 @@ from quat_attitude.core.word import i64
 _APART: Final[i64] = ONE * 239 // 100  # the trace of a turn by 46°
 _MEMORY: Final = 8  # turns
 _PROOF: Final = 3
-UNPROVEN: Final[i64] = ONE * 8 // 10  # the least σ of heading until then
+UNPROVEN: Final[i64] = ONE * 21 // 20  # the least σ of heading until then: 3σ is half a turn
 
 # The score is 0 where the changes agree, 1 where they have nothing in common, and 2 if opposed.
 _SOUND: Final[i64] = ONE * 15 // 100
