@@ -31,6 +31,7 @@ class Sequence:
                 f"{name!r} is not an Euler sequence: give three of X, Y, Z (intrinsic) or of "
                 "x, y, z (extrinsic), with no axis twice in a row"
             )
+        self.name = name
         self.intrinsic = name == name.upper()
         self.first: i64 = axes[0]
         self.second: i64 = axes[1]

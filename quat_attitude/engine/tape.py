@@ -35,7 +35,7 @@ class Take:
         self.rates = b""  # int32: x, y, z in the body, and 0
         self.slow = b""  # int64, at each change: row, flags, variances of tilt and yaw, bias
         self.control = b""  # int32, while there is a set-point: row, command, error
-        self.sequences: list[tuple[int, Sequence]] = []  # the row from which each holds
+        self.sequences: list[tuple[int, str]] = []  # by name, with the row from which each holds
 
 
 class Tape:
@@ -52,7 +52,7 @@ class Tape:
         self._rates: list[int] = []
         self._slow: list[int] = []
         self._control: list[int] = []
-        self._sequences: list[tuple[int, Sequence]] = []
+        self._sequences: list[tuple[int, str]] = []
 
     def record(self, result: Result) -> None:
         row: i64 = len(self._stamps)
@@ -68,7 +68,7 @@ class Tape:
             self._control += [_pair(row, a), _pair(b, c), _pair(w, x), _pair(y, z)]
         last = self._last
         if last is None or last.config is not result.config:
-            self._sequences.append((row, result.config.sequence))
+            self._sequences.append((row, result.config.sequence.name))
         if last is None or last.config is not result.config or _differs(last, result):
             self._last = result
             self._slow += [row, _flags(result), result.tilt_variance, result.yaw_variance]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quat_attitude.core.euler import Sequence as EulerSequence
 from quat_attitude.engine import tape
 from quat_attitude.engine.tape import Take
 from quat_attitude.wire import edge
@@ -108,8 +109,8 @@ def _words(data: bytes, width: int) -> NDArray[np.int32]:
 def _euler(take: Take) -> NDArray[np.int32]:
     ends = [row for row, _ in take.sequences[1:]] + [len(take.stamps) // 8]
     parts = (
-        tape.euler_angles(sequence, take.attitudes[16 * first : 16 * end])
-        for (first, sequence), end in zip(take.sequences, ends, strict=False)
+        tape.euler_angles(EulerSequence(name), take.attitudes[16 * first : 16 * end])
+        for (first, name), end in zip(take.sequences, ends, strict=False)
     )
     return _words(b"".join(parts), 4)[:, :3]
 

@@ -1,6 +1,7 @@
 """`Track` against SciPy and the simulator, and `Filter` against `estimate`."""
 
 import dataclasses
+import pickle
 
 import numpy as np
 import pytest
@@ -32,6 +33,13 @@ def test_a_track_has_rates_bias_angles_and_sigma():
     assert track.trusted.all()
     assert track.tilt_stddev[0] > 0.4 > 0.02 > track.tilt_stddev[-1]
     assert np.isnan(track.command).all()
+
+
+def test_a_track_can_come_back_from_another_process():
+    track = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel)
+    copy = pickle.loads(pickle.dumps(track))
+    assert np.array_equal(copy.euler, track.euler)
+    assert copy.digest == track.digest
 
 
 def test_rates_are_in_the_body():
