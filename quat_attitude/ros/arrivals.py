@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 
 _STALL_NS = 150 * MILLISECOND  # the node looks up at least ten times a second
-_CATCHING_UP_NS = 2 * SECOND
+_CATCHING_UP_NS = 10 * SECOND  # a reliable sender resends on its heartbeat, every 3 s in Fast DDS
 
 
 class Arrivals:
@@ -20,16 +20,16 @@ class Arrivals:
 
     def __init__(self, now_ns: int) -> None:
         self._awake_ns = now_ns
-        self._stalled_ns = now_ns - _CATCHING_UP_NS
-        self._stall_length_ns = 0
+        self._behind_since_ns = self._caught_up_ns = now_ns
         self._usual_delay_ns: dict[str, int] = {}
 
     def now(self) -> int:
         """Give the steady clock's time, and note any stall since the last call."""
         now_ns = time.monotonic_ns()
-        if now_ns - self._awake_ns > _STALL_NS:
-            earlier_ns = self._stall_length_ns if self._catching_up() else 0
-            self._stalled_ns, self._stall_length_ns = now_ns, earlier_ns + now_ns - self._awake_ns
+        if now_ns - self._awake_ns > _STALL_NS and self._usual_delay_ns:
+            if not self._catching_up():
+                self._behind_since_ns = self._awake_ns
+            self._caught_up_ns = now_ns + _CATCHING_UP_NS
         self._awake_ns = now_ns
         return now_ns
 
@@ -41,8 +41,8 @@ class Arrivals:
         if not self._catching_up():
             self._usual_delay_ns[topic] = delay_ns - queued_ns
             return max(0, queued_ns)
-        longest_ns = self._stall_length_ns + self._awake_ns - self._stalled_ns
+        longest_ns = self._awake_ns - self._behind_since_ns
         return max(0, queued_ns, min(delay_ns - self._usual_delay_ns.get(topic, 0), longest_ns))
 
     def _catching_up(self) -> bool:
-        return self._awake_ns - self._stalled_ns < _CATCHING_UP_NS
+        return self._awake_ns < self._caught_up_ns
