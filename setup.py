@@ -7,7 +7,7 @@ from glob import glob
 from pathlib import Path
 from xml.etree import ElementTree
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 
 NAME = "quat_attitude"
@@ -28,26 +28,25 @@ def say_uncompiled(reason):
     print(f"{NAME}: installing uncompiled (same results, slower): {reason}", file=sys.stderr)
 
 
-def extensions():
-    """Translate the integer code to C, but only for a command that will build it."""
+def placeholder():
+    """Tell setuptools that there is something to compile. BuildOrSay finds out what."""
     if {"develop", "editable_wheel"} & set(sys.argv):
         say_uncompiled("in an editable install, compiled modules would hide your edits")
         return []
-    if not {"build", "build_ext", "bdist_wheel", "install"} & set(sys.argv):
-        return []
-    try:
-        from mypy.version import __version__ as mypy_version
-        from mypyc.build import mypycify
-    except ImportError:
-        say_uncompiled("mypyc is not installed")
-        return []
+    return [Extension(f"{NAME}.compiled", [])]
+
+
+def translate(folder):
+    """Translate the integer code to C in a folder, and give its extension modules."""
+    from mypy.version import __version__ as mypy_version
+    from mypyc.build import mypycify
+
     if tuple(int(part) for part in mypy_version.split(".")[:2]) < (1, 9):
-        say_uncompiled(f"mypy {mypy_version} is older than 1.9")
-        return []
+        raise RuntimeError(f"mypy {mypy_version} is older than 1.9")
     options = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
     options += ["--follow-imports=silent", "--cache-dir=/dev/null"]
     # As one program, not `separate`: only then are methods called directly, and inlined.
-    modules = mypycify(options + COMPILED, opt_level="3", debug_level="0")
+    modules = mypycify(options + COMPILED, opt_level="3", debug_level="0", target_dir=folder)
     for module in modules:
         # Without these, gcc calls every small helper instead of inlining it.
         module.extra_compile_args = [
@@ -73,14 +72,24 @@ class BuildOrSay(build_ext):
 
     def run(self):
         try:
-            super().run()
-            if self.extensions and digests(self.build_lib) != digests("."):
+            self.distribution.ext_modules = translate(os.path.join(self.build_temp, "c"))
+            compiler = build_ext(self.distribution)  # a command learns its extensions only once
+            compiler.build_lib, compiler.build_temp = self.build_lib, self.build_temp
+            compiler.ensure_finalized()
+            compiler.run()
+            self.extensions = compiler.extensions
+            if digests(self.build_lib) != digests("."):
                 raise RuntimeError("the compiled code gives other results than its source")
-        except Exception as error:
-            say_uncompiled(f"compiling failed ({error})")
-            for path in self.get_outputs():
-                Path(path).unlink(missing_ok=True)
+        except (Exception, SystemExit) as error:  # mypy exits on what it takes for an error
+            reason = "mypy rejects the source" if isinstance(error, SystemExit) else error
+            say_uncompiled(f"compiling failed ({reason})")
             self.extensions = []
+            self.remove_compiled()
+
+    def remove_compiled(self):
+        """Those of an earlier build too, which would hide newer source."""
+        for path in Path(self.build_lib).rglob("*.so"):
+            path.unlink()
 
 
 setup(
@@ -114,7 +123,7 @@ setup(
             f"quat-attitude = {NAME}.cli:main",
         ]
     },
-    ext_modules=extensions(),
+    ext_modules=placeholder(),
     cmdclass={"build_ext": BuildOrSay},
     zip_safe=False,
 )

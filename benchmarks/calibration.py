@@ -15,7 +15,7 @@ from filters import ours
 from scoring import load, score
 
 from quat_attitude import cli
-from quat_attitude.offline.files import read_params_file
+from quat_attitude.params import read_files
 
 SOURCES = ("broad_01", "broad_02", "broad_04", "broad_07", "broad_21", "broad_28")
 
@@ -40,7 +40,7 @@ def calibrate(trial):
         )
         with contextlib.redirect_stdout(io.StringIO()) as said, contextlib.redirect_stderr(said):
             status = cli.main(["calibrate", str(recording), "-o", str(output)])
-        return read_params_file(output) if status == 0 else {}, said.getvalue()
+        return read_files([output]) if status == 0 else {}, said.getvalue()
 
 
 def means(trials, settings):

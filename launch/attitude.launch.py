@@ -8,8 +8,7 @@ from quat_attitude.wire import topics
 
 
 def start(context: LaunchContext) -> list[object]:
-    arguments = context.launch_configurations
-    return launching.attitude_node(arguments, launching.given_inputs(arguments))
+    return launching.live(context.launch_configurations)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -7,7 +7,7 @@ from ament_index_python.packages import get_package_share_path
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from launch import LaunchContext, LaunchDescription
-from quat_attitude.ros import launching
+from quat_attitude.ros import bags, launching
 
 
 def start(context: LaunchContext) -> list[object]:
@@ -16,7 +16,7 @@ def start(context: LaunchContext) -> list[object]:
     arguments["params_file"] = arguments["params_file"] or str(default)
     scratch = TemporaryDirectory()
     bag = Path(scratch.name) / "flight"
-    launching.write_demo_bag(bag)
+    bags.write_demo_bag(bag)
     return launching.replay(arguments, bag, scratch)
 
 

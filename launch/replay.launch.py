@@ -17,7 +17,9 @@ def start(context: LaunchContext) -> list[object]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument("bag", description="A ROS 2 bag."),
+            DeclareLaunchArgument(
+                "bag", description="A bag: a folder, its metadata.yaml or a file."
+            ),
             DeclareLaunchArgument("rate", default_value="1.0", description="Playback speed."),
             *launching.common_arguments(imu_topic="", use_sim_time="true"),
             OpaqueFunction(function=start),

@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 import argparse
+import io
 import math
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from quat_attitude.build import describe_build
+from quat_attitude.build import describe_build, describe_missing
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
+from quat_attitude.offline.signals import Stopped, stopping_on_signals
 from quat_attitude.settings import SettingError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Give 0 when done, 1 when a check failed, and 2 when the input or the call is unusable."""
+    """Give 0 when done, 1 when a check failed, and 2 when the work could not be done."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a file name that is not UTF-8
     args = _parser().parse_args(arguments)
     try:
-        # rosdep cannot install these, so a colcon build has the command without them.
-        from quat_attitude.offline import commands
+        with stopping_on_signals():
+            # rosdep cannot install all that it imports, so a colcon build may lack some.
+            from quat_attitude.offline import commands
 
-        status: int = getattr(commands, args.command)(args)
+            status: int = getattr(commands, args.command)(args)
     except ModuleNotFoundError as error:
-        return _refuse(
-            f"This command needs {error.name}: pip install rosbags mcap matplotlib scipy orjson"
-        )
-    except (InputError, SettingError) as error:
+        return _refuse(describe_missing(error))
+    except (InputError, SettingError, Stopped) as error:
         return _refuse(str(error))
     except OSError as error:
-        return _refuse(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return _refuse(f"{error.filename or 'Could not finish'}: {error.strerror or error}.")
     return status
 
 
@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="quat-attitude",
         description="Attitude from IMU recordings, exactly as the node computes it.",
-        epilog="Exit status: 0 done, 1 a check failed, 2 the input or the call is unusable.",
+        epilog="Exit status: 0 done, 1 a check failed, 2 the work could not be done.",
     )
     parser.add_argument("--version", action="version", version=describe_build())
     commands = parser.add_subparsers(dest="command", required=True)
@@ -92,12 +92,23 @@ def _parser() -> argparse.ArgumentParser:
     ).add_argument
     add("bag", type=Path)
     add("--topic", help="the journal, if there are several")
+
+    add = commands.add_parser(
+        "extract", help="copy a bag's inputs to a plain ROS 2 bag"
+    ).add_argument
+    add("bag", type=Path)
+    add("-o", "--output", type=Path, required=True, metavar="OUT_BAG", help="a new folder")
     return parser
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading a recording").add_argument
-    add("--topic", help="the Imu topic or the journal")
+    add(
+        "--topic",
+        action="append",
+        default=[],
+        help="the Imu topic or the journal; twice, for rates and acceleration",
+    )
     add("--odometry", metavar="TOPIC", help="an Odometry topic with the wheels' velocity")
     add("--velocity", metavar="TOPIC", help="a satellite receiver's velocity, ENU")
     add(
@@ -106,8 +117,9 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NODE.yaml",
-        help="the node's own settings; may be repeated, and a later file wins",
+        help="the node's own settings; may be repeated",
     )
+    add("--node", metavar="NAME", help="whose settings to take from them; default: the only node's")
     add("-p", "--param", action="append", default=[], metavar="NAME:=VALUE", help="one setting")
     add(
         "--column",

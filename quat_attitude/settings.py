@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 import numbers
+import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -17,6 +18,8 @@ Change = dict[str, object]  # settings, by name
 
 # imu_filter_madgwick's parameters that mean nothing here. They are accepted and named.
 IGNORED = ("gain", "zeta", "stateless")
+
+UNSET = "unset"  # stands for None where ROS has no way to say it
 
 TESLA = {"T": 1.0, "mT": 1e-3, "gauss": 1e-4, "uT": 1e-6, "mG": 1e-7, "nT": 1e-9}
 
@@ -288,11 +291,19 @@ def describe_unknown(name: str) -> str:
     return f"There is no setting {name!r}." + (f" Did you mean {close[0]!r}?" if close else "")
 
 
+def is_text(name: str) -> bool:
+    return _TYPES[name] == "str"
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or (isinstance(value, str | list) and value in (UNSET, []))
+
+
 def _check(name: str, value: object) -> object:
     if name not in SPECS:
         raise SettingError(describe_unknown(name))
     spec, kind = SPECS[name], _TYPES[name]
-    if kind.endswith("None") and (value is None or (isinstance(value, list) and not value)):
+    if kind.endswith("None") and _is_unset(value):
         return None
     if kind.startswith("bool"):
         wanted = "true or false"
@@ -310,7 +321,7 @@ def _check(name: str, value: object) -> object:
             if spec.count == 9 and _is_singular(amounts):
                 raise SettingError(f"{name} must be an invertible matrix, not {value!r}.")
             return amounts if spec.count > 1 else amounts[0]
-    raise SettingError(f"{name} must be {wanted}, not {value!r}.")
+    raise SettingError(f"{name} must be {wanted}, not {reprlib.repr(value)}.")
 
 
 def _amount(value: object) -> float:

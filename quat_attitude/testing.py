@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from quat_attitude.offline import files
+from quat_attitude import params
 from quat_attitude.offline.checks.check import Criteria, check_all
 from quat_attitude.offline.replay import Options
 
@@ -15,8 +15,9 @@ def assert_replays(
     recording: str | Path,
     *,
     baseline: str | Path | None = None,
-    topic: str | None = None,
+    topic: str | Sequence[str] | None = None,
     params_file: str | Path | Sequence[str | Path] = (),
+    node: str | None = None,
     settings: Mapping[str, object] | None = None,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
@@ -27,9 +28,10 @@ def assert_replays(
     """Fail unless the recording passes. `criteria` are the options of `check`: `max_gaps=0`."""
     __tracebackhide__ = True
     paths = [params_file] if isinstance(params_file, str | Path) else params_file or ()
-    defaults = files.read_params_files(map(Path, paths))
+    defaults = params.read_files([Path(path) for path in paths], node)
+    topics = [topic] if isinstance(topic, str) else topic or ()
     options = Options(
-        topic, defaults, dict(settings or {}), columns or {}, time_unit, odometry, velocity
+        topics, defaults, dict(settings or {}), columns or {}, time_unit, odometry, velocity
     )
     wanted = Criteria(baseline=Path(baseline) if baseline else None, **criteria)
     (verdict,) = check_all([Path(recording)], options, wanted, jobs=1)

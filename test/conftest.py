@@ -43,7 +43,13 @@ PARTS = {
     "offline": (
         _has("rosbags", "mcap", "matplotlib", "scipy", "orjson"),
         "rosbags, mcap, matplotlib, scipy and orjson",
-        ["offline", "launches/test_verify_run.py", "launches/test_odometry_run.py"],
+        [
+            "offline",
+            *(
+                f"launches/test_{name}.py"
+                for name in ("verify_run", "odometry_run", "replay_paths")
+            ),
+        ],
     ),
     "node": (_has("rclpy"), "rclpy", ["node"]),
     "launches": (

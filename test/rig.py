@@ -116,17 +116,19 @@ class Rig:
         self.node.create_subscription(message_class(topic), name or topic, heard.append, qos)
         return heard
 
+    def advertise(self, topic, name, kind="", best_effort=False):
+        qos = QoSProfile(depth=5000)
+        if best_effort:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        else:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        self.publishers[topic] = self.node.create_publisher(message_class(topic, kind), name, qos)
+
     def connect(self, *inputs, best_effort=False, names=None, kinds=None):
         """Publish on these topics, and wait until the node has had time to match everything."""
         for topic in inputs:
-            qos = QoSProfile(depth=5000)
-            if best_effort:
-                qos.reliability = ReliabilityPolicy.BEST_EFFORT
-            else:
-                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            name = (names or {}).get(topic, topic)
-            kind = message_class(topic, (kinds or {}).get(topic, ""))
-            self.publishers[topic] = self.node.create_publisher(kind, name, qos)
+            name, kind = (names or {}).get(topic, topic), (kinds or {}).get(topic, "")
+            self.advertise(topic, name, kind, best_effort)
         self.wait(lambda: all(p.get_subscription_count() for p in self.publishers.values()))
         heard = len(self.diagnostics)
         self.wait(lambda: len(self.diagnostics) > heard + 1)
@@ -157,8 +159,8 @@ class Rig:
             self.wait(lambda i=i: len(heard) > start + i - 10)
         self.wait(lambda: len(heard) >= start + len(motion.stamp_ns))
 
-    def call(self, kind, service, request):
-        client = self.node.create_client(kind, f"quat_attitude/{service}")
+    def call(self, kind, service, request, node="quat_attitude"):
+        client = self.node.create_client(kind, f"{node}/{service}")
         assert client.wait_for_service(PATIENCE_S)
         self.idle(0.3)  # the reply's topic matches a little after the request's
         future = client.call_async(request)
@@ -183,8 +185,9 @@ class Rig:
 
 
 class NodeProcess:
-    def __init__(self, namespace, parameters, remaps=()):
+    def __init__(self, namespace, parameters, remaps=(), files=()):
         command = [sys.executable, "-m", "quat_attitude.ros.main", "--ros-args"]
+        command += [each for path in files for each in ("--params-file", str(path))]
         for remap in (f"__ns:={namespace}", *remaps):
             command += ["-r", remap]
         for name, value in parameters.items():
@@ -212,10 +215,10 @@ class NodeProcess:
 
 
 @contextmanager
-def running(remaps=(), stop=signal.SIGINT, **parameters):
+def running(remaps=(), stop=signal.SIGINT, files=(), namespace=None, **parameters):
     """Run the node, and insist that it ends cleanly. Afterwards the rig has its `log`."""
-    namespace = unique_namespace()
-    node = NodeProcess(namespace, parameters, remaps)
+    namespace = namespace or unique_namespace()
+    node = NodeProcess(namespace, parameters, remaps, files)
     try:
         with Rig(namespace) as rig:
             rig.process = node.process

@@ -11,18 +11,20 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from quat_attitude import params
 from quat_attitude.offline import files
 from quat_attitude.offline.checks.check import Criteria, check_all, write_junit
 from quat_attitude.offline.checks.truth import Scores, TruthScore, describe_scores
 from quat_attitude.offline.checks.verify import verify as verify_journal
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.storage import Bag
-from quat_attitude.offline.replay import Options, Replay, Sink, Summary, is_bag, reading
+from quat_attitude.offline.replay import Options, Replay, Sink, Summary, reading
 from quat_attitude.offline.writers.bag import BagWriter
 from quat_attitude.offline.writers.csv_file import CsvWriter
+from quat_attitude.offline.writers.extract import extract as extract_inputs
 from quat_attitude.settings import IGNORED, Settings
 
-_NOT_A_FOLDER = (".bag", ".db3", ".mcap", ".txt", ".tsv", ".json", ".xlsx", ".png", ".yaml")
+_NOT_A_FOLDER = (".csv", ".bag", ".db3", ".mcap", ".txt", ".tsv", ".json", ".xlsx", ".png", ".yaml")
 
 
 def demo(args: Namespace) -> int:
@@ -48,7 +50,7 @@ def demo(args: Namespace) -> int:
 
 def replay(args: Namespace) -> int:
     suffix = args.output.suffix.lower() if args.output else ""
-    if suffix in _NOT_A_FOLDER or (args.output and suffix != ".csv" and args.output.exists()):
+    if args.output and suffix != ".csv" and not _could_be_a_new_bag(args.output):
         raise InputError(f"-o takes a .csv file or a new folder for a bag, not {args.output}.")
     if args.q16 and suffix != ".csv":
         raise InputError("--q16 needs -o OUT.csv.")
@@ -114,11 +116,26 @@ def calibrate(args: Namespace) -> int:
 
 def verify(args: Namespace) -> int:
     with reading(args.bag) as stack, _progress("Verifying") as progress:
-        if not is_bag(args.bag):
-            raise InputError("it is not a bag")
         identical, text = verify_journal(Bag(args.bag, stack), args.topic, progress)
     print(text)
     return 0 if identical else 1
+
+
+def extract(args: Namespace) -> int:
+    if not _could_be_a_new_bag(args.output):
+        raise InputError(f"-o takes a new folder for a bag, not {args.output}.")
+    with (
+        files.whole(args.output) as draft,
+        reading(args.bag) as stack,
+        _progress("Copying") as progress,
+    ):
+        text = extract_inputs(Bag(args.bag, stack), draft, stack, progress)
+    print(text)
+    return 0
+
+
+def _could_be_a_new_bag(path: Path) -> bool:
+    return path.suffix.lower() not in _NOT_A_FOLDER and not path.exists()
 
 
 def _check_plot(plot: Path | None) -> None:
@@ -126,12 +143,16 @@ def _check_plot(plot: Path | None) -> None:
         raise InputError(f"--plot takes a .png, .svg or .pdf file, not {plot}.")
 
 
+def _remark(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
 def _options(args: Namespace) -> Options:
-    defaults = files.read_params_files(args.params_file)
-    overrides = files.parse_assignments(args.param)
+    defaults = params.read_files(args.params_file, args.node, _remark)
+    overrides = params.parse_assignments(args.param)
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:
-        print(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.", file=sys.stderr)
+        _remark(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.")
     return Options(
         args.topic,
         defaults,

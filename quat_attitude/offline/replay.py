@@ -33,7 +33,7 @@ from quat_attitude.wire.config import start
 class Options:
     """How to read a recording. Settings that it states itself beat `defaults`, not `overrides`."""
 
-    topic: str | None = None
+    topics: Sequence[str] = ()  # the IMU or the journal; or rates and acceleration
     defaults: Change = field(default_factory=dict)
     overrides: Change = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -82,16 +82,11 @@ def reading(path: Path) -> Iterator[ExitStack]:
         raise InputError(f"{path}: {str(error).rstrip('.')}.") from None
 
 
-def is_bag(path: Path) -> bool:
-    ros2 = path.is_dir() or path.name == "metadata.yaml" or path.suffix in storage.ROS2_SUFFIXES
-    return ros2 or storage.is_ros1(path)
-
-
 class Replay:
     """One recording, opened inside `reading`."""
 
     def __init__(self, path: Path, stack: ExitStack, options: Options) -> None:
-        self.bag = storage.Bag(path, stack) if is_bag(path) else None
+        self.bag = storage.Bag(path, stack) if storage.is_bag(path) else None
         self._path, self._stack, self._options = path, stack, options
         self.recording = self._open()
         values = options.defaults | self.recording.stated | options.overrides
@@ -162,10 +157,13 @@ class Replay:
     def _open(self) -> Recording:
         options, bag = self._options, self.bag
         aids = {topics.ODOMETRY: options.odometry, topics.VELOCITY: options.velocity}
-        named = any(aids.values())
-        raw = named and bag is not None and not options.topic and IMU_TYPE in bag.types.values()
-        if bag and (raw or not (journal := find_journal(bag, options.topic))):
-            return BagRecording(bag, {topics.RAW: options.topic, **aids})
+        named, topic = any(aids.values()), next(iter(options.topics), None)
+        apart = len(options.topics) > 1
+        raw = apart or (named and bag is not None and not topic and IMU_TYPE in bag.types.values())
+        if bag and (raw or not (journal := find_journal(bag, topic))):
+            return BagRecording(bag, options.topics, aids)
+        if apart:
+            raise InputError("only a bag takes --topic twice; in a CSV file, give --column")
         if named:
             raise InputError(
                 "--odometry and --velocity name topics beside a bag's Imu topic. A journal holds "
@@ -173,7 +171,5 @@ class Replay:
             )
         if bag and journal:
             overrides = options.defaults | options.overrides
-            return JournalRecording(bag, journal, overrides, chosen=bool(options.topic))
-        return CsvRecording(
-            self._path, self._stack, options.topic, options.columns, options.time_unit
-        )
+            return JournalRecording(bag, journal, overrides, chosen=bool(topic))
+        return CsvRecording(self._path, self._stack, topic, options.columns, options.time_unit)

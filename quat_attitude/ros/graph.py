@@ -1,16 +1,20 @@
-"""What the ROS graph offers the node: the type of a receiver's topic, and aids that go unused."""
+"""What the ROS graph offers the node: publishers that it cannot hear, and aids that go unused."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.findings import Finding
+from quat_attitude.findings import ERROR, WARNING, Finding
 from quat_attitude.wire import inputs, topics
 
 _FIRST_SURVEY_NS = 2 * SECOND  # listing a large graph is slow, so each wait is twice the last
 _LONGEST_WAIT_NS = 64 * SECOND
+_DEMANDING = {"reliability": "reliable", "durability": "transient_local"}
 
 
 class Graph:
@@ -20,6 +24,8 @@ class Graph:
         self._wait_ns = _FIRST_SURVEY_NS
         self._survey_ns = now_ns + self._wait_ns
         self._notes: list[Finding] = []
+        self._compare_ns = now_ns
+        self._mismatches: list[Finding] = []
 
     def velocity_type(self, present: str) -> str:
         """Give the type to subscribe with. DDS allows a process only one for each topic."""
@@ -30,12 +36,42 @@ class Graph:
             (kind for kind in (present, *inputs.VELOCITY.decoders) if kind in offered), present
         )
 
+    def mismatches(self, subscriptions: Mapping[str, Any], now_ns: int) -> list[Finding]:
+        """No executor serves our subscriptions, so rclpy's own warning about QoS never runs."""
+        if now_ns >= self._compare_ns:
+            self._compare_ns = now_ns + SECOND
+            self._mismatches = [
+                Finding(f"mismatch {topic}", ERROR if topic == topics.RAW else WARNING, text)
+                for topic, subscription in subscriptions.items()
+                for text in sorted(set(self._unheard(topic, subscription)))
+            ]
+        return self._mismatches
+
     def unused_aids(self, now_ns: int) -> list[Finding]:
         if now_ns >= self._survey_ns:
             self._wait_ns = min(2 * self._wait_ns, _LONGEST_WAIT_NS)
             self._survey_ns = now_ns + self._wait_ns
             self._notes = self._survey()
         return self._notes
+
+    def _unheard(self, topic: str, subscription: Any) -> Iterator[str]:
+        name, ours = subscription.topic_name, subscription.qos_profile
+        for publisher in self._node.get_publishers_info_by_topic(name):
+            theirs = publisher.qos_profile
+            if not topics.takes(topic, publisher.topic_type):
+                yield (
+                    f"{name} is published as {publisher.topic_type}, and we need "
+                    f"{topics.TYPES[topic]}."
+                )
+            elif qos_check_compatible(theirs, ours)[0] == QoSCompatibility.ERROR:
+                for policy, demanding in _DEMANDING.items():
+                    wanted, offered = (getattr(q, policy).name.lower() for q in (ours, theirs))
+                    if wanted == demanding != offered:
+                        yield (
+                            f"Incompatible QoS on {name}: its publisher's {policy} is {offered}, "
+                            f"and we ask for {wanted}, so nothing arrives. Set "
+                            f"qos_overrides.{name}.subscription.{policy} to {offered}."
+                        )
 
     def _survey(self) -> list[Finding]:
         node, notes = self._node, []

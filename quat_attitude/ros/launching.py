@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import rosbag2_py
 import yaml
 from launch.actions import (
     DeclareLaunchArgument,
@@ -20,9 +20,10 @@ from launch.event_handlers import OnProcessExit, OnProcessIO, OnShutdown
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
-from quat_attitude import findings, simulation
+from quat_attitude import findings, params
+from quat_attitude.ros import bags
+from quat_attitude.settings import Settings, differences
 from quat_attitude.wire import topics
-from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
 
 # A subscriber that misses the node's first announcements hears the next one three seconds later.
 _DELAY_S = "4"
@@ -50,14 +51,58 @@ def common_arguments(imu_topic: str, use_sim_time: str) -> list[Any]:
     ]
 
 
-def given_inputs(arguments: dict[str, str]) -> dict[str, str]:
+def _given_inputs(arguments: dict[str, str]) -> dict[str, str]:
     """Give the topic that the user has named for each input, where they have."""
     names = {topics.RAW: "imu_topic", **topics.LAUNCH_ARGUMENTS}
     return {topic: arguments[name] for topic, name in names.items() if arguments[name]}
 
 
-def attitude_node(
-    arguments: dict[str, str], inputs: dict[str, str], **overrides: object
+def live(arguments: dict[str, str]) -> list[Any]:
+    """Give the actions that run the node on a live IMU. ROS itself reads the parameter files."""
+    files, overrides = _params_files(arguments), _overrides(arguments)
+    # A group that includes this file may have pushed a namespace.
+    outer = arguments.get("ros_namespace", "")
+    node = _node_name(f"{outer}/{arguments['namespace']}")
+    remarks = [
+        LogInfo(msg=f"{path}: {text}")
+        for path in files
+        if (text := params.describe_unreached(params.read_sections(path), node))
+    ]
+    parameters = [*map(str, files), *([overrides] if overrides else [])]
+    return [*remarks, *_attitude_node(arguments, _given_inputs(arguments), parameters)]
+
+
+def _params_files(arguments: dict[str, str]) -> list[Path]:
+    given = arguments["params_file"]
+    names = [given] if Path(given).expanduser().is_file() else filter(None, given.split(","))
+    paths = [Path(name.strip()).expanduser() for name in names]
+    for path in paths:
+        if not path.is_file():
+            raise ValueError(f"params_file: there is no file {path}")
+    return paths
+
+
+def _overrides(arguments: dict[str, str]) -> dict[str, object]:
+    given = arguments["use_sim_time"]
+    return {"use_sim_time": yaml.safe_load(given) in (True, 1)} if given else {}
+
+
+def _node_name(namespace: str) -> str:
+    return "/" + "/".join([*filter(None, namespace.split("/")), params.NODE])
+
+
+def _replay_settings(arguments: dict[str, str], path: Path, say: Callable[[str], None]) -> str:
+    """Write the settings that the command line would take. A robot's QoS would lose messages."""
+    node = _node_name(arguments["namespace"]) if arguments["namespace"] else None
+    values = params.read_files(_params_files(arguments), node, say, "namespace:=")
+    settings = Settings().updated(values | _overrides(arguments) | {"lossless": True})
+    changed = {n: params.to_ros(v) for n, v in differences(Settings(), settings).items()}
+    path.write_text(yaml.safe_dump({"/**": {"ros__parameters": changed}}))
+    return str(path)
+
+
+def _attitude_node(
+    arguments: dict[str, str], inputs: dict[str, str], parameters: list[Any]
 ) -> list[Any]:
     """Give the actions that run the node on these input topics, with the node last."""
     actions, remappings = [], dict(inputs)
@@ -66,21 +111,12 @@ def attitude_node(
     if inputs.get(topics.RAW) in (topics.IMU, ours):
         remappings[topics.IMU] = topics.IMU_MOVED
         actions.append(LogInfo(msg=f"The input is {topics.IMU}, so ours is on {topics.IMU_MOVED}."))
-    parameters: list[Any] = []
-    given = arguments["params_file"]
-    for name in [given] if Path(given).expanduser().is_file() else filter(None, given.split(",")):
-        path = Path(name.strip()).expanduser()
-        if not path.is_file():
-            raise ValueError(f"params_file: there is no file {path}")
-        parameters.append(str(path))
-    if arguments["use_sim_time"]:
-        overrides["use_sim_time"] = yaml.safe_load(arguments["use_sim_time"]) in (True, 1)
     node = Node(
         package="quat_attitude",
         executable="attitude_node",
-        name="quat_attitude",
+        name=params.NODE,
         namespace=arguments["namespace"] or None,
-        parameters=[*parameters, overrides] if overrides else parameters,
+        parameters=parameters,
         remappings=list(remappings.items()),
         output="screen",
         sigterm_timeout="60",  # a replay may leave it a long queue to finish
@@ -92,15 +128,18 @@ def replay(
     arguments: dict[str, str], bag: Path, scratch: tempfile.TemporaryDirectory[str]
 ) -> list[Any]:
     """Give the actions that play a bag's inputs through the node, and stop when it ends."""
-    recorded = _recorded_topics(bag)
+    plain, remark = bags.playable(bag, Path(scratch.name))
+    recorded, remarks = bags.recorded_topics(plain), [remark] * bool(remark)
+    settings = _replay_settings(arguments, Path(scratch.name, "settings.yaml"), remarks.append)
     try:
-        inputs = topics.choose_inputs(recorded, given_inputs(arguments), "imu_topic:=")
+        inputs = topics.choose_inputs(recorded, _given_inputs(arguments), "imu_topic:=")
     except topics.TopicError as error:
         raise ValueError(f"Cannot replay {bag}: {error}.") from None
-    *actions, node = attitude_node(arguments, inputs, lossless=True)
+    *actions, node = _attitude_node(arguments, inputs, [settings])
     for aid, argument in topics.LAUNCH_ARGUMENTS.items():
         if aid not in inputs and (offers := topics.offers(recorded, aid)):
-            actions.append(LogInfo(msg=findings.unused_aid(aid, offers, f"give {argument}:=").text))
+            remarks.append(findings.unused_aid(aid, offers, f"give {argument}:=").text)
+    actions += [LogInfo(msg=text) for text in remarks]
 
     # With history on both sides, nothing played before the two have matched is lost.
     played = [*inputs.values(), *topics.named(recorded, topics.TF_STATIC)]
@@ -109,7 +148,7 @@ def replay(
     qos.write_text(
         yaml.safe_dump({t: {**profile, "durability": "transient_local"} for t in played})
     )
-    command = ["ros2", "bag", "play", str(bag), "--rate", arguments["rate"], "--delay", _DELAY_S]
+    command = ["ros2", "bag", "play", str(plain), "--rate", arguments["rate"], "--delay", _DELAY_S]
     command += ["--qos-profile-overrides-path", str(qos), "--wait-for-all-acked", "60000"]
     command += ["--disable-keyboard-controls", "--topics", *played]
     command += ["/clock"] if "/clock" in recorded else ["--clock", "100"]
@@ -131,41 +170,3 @@ def replay(
         OnShutdown(on_shutdown=[OpaqueFunction(function=lambda _: scratch.cleanup())]),
     ]
     return [*actions, *map(RegisterEventHandler, handlers), node]
-
-
-def open_bag(path: Path) -> Any:
-    """Start a bag, which is closed when the writer is dropped."""
-    writer = rosbag2_py.SequentialWriter()
-    writer.open(
-        rosbag2_py.StorageOptions(uri=str(path), storage_id="sqlite3"),
-        rosbag2_py.ConverterOptions("cdr", "cdr"),
-    )
-    return writer
-
-
-def add_topic(writer: Any, name: str, kind: str) -> None:
-    numbered = {"id": 0} if hasattr(rosbag2_py.TopicMetadata, "id") else {}  # not on Humble
-    writer.create_topic(
-        rosbag2_py.TopicMetadata(name=name, type=kind, serialization_format="cdr", **numbered)
-    )
-
-
-def write_demo_bag(path: Path) -> None:
-    """Record the simulator's loop through 90° of pitch."""
-    flight, topic, writer = simulation.demo_flight(), f"/{topics.RAW}", open_bag(path)
-    add_topic(writer, topic, IMU_TYPE)
-    for stamp_ns, gyro, accel in zip(
-        flight.stamp_ns.tolist(), flight.gyro, flight.accel, strict=True
-    ):
-        writer.write(topic, encode_imu(stamp_ns, "imu_link", gyro, accel), stamp_ns)
-
-
-def _recorded_topics(bag: Path) -> dict[str, str]:
-    if not bag.exists():
-        raise ValueError(f"Cannot replay {bag}: there is no such bag.")
-    metadata = rosbag2_py.Info().read_metadata(str(bag), "")
-    return {
-        each.topic_metadata.name: each.topic_metadata.type
-        for each in metadata.topics_with_message_count
-        if each.message_count
-    }

@@ -7,10 +7,12 @@ import sys
 import threading
 
 import rclpy
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
+from quat_attitude.params import NODE
 from quat_attitude.ros.node import AttitudeNode
 from quat_attitude.settings import SettingError
 
@@ -22,12 +24,13 @@ def main() -> int:
     stops = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
     for number in stops:
         signal.signal(number, lambda caught, _: signals.append(caught))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         attitude = AttitudeNode()
-    except SettingError as error:
-        get_logger("quat_attitude").fatal(str(error))
-        rclpy.shutdown()
+    # rclpy raises RuntimeError for a file that it cannot parse, and for a QoS that it has not.
+    except (SettingError, ParameterException, RuntimeError) as error:
+        get_logger(NODE).fatal(str(error))
+        rclpy.try_shutdown()
         return 2
 
     executor = SingleThreadedExecutor()

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.duration import Duration
-from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
 
@@ -21,11 +20,12 @@ from quat_attitude.build import describe_build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import AID_ABSENT
-from quat_attitude.ros import parameters, ports
+from quat_attitude.ros import ports
 from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
+from quat_attitude.ros.parameters import SettingsNode
 from quat_attitude.ros.waitset import Handler, RawReader, raw_publish
 from quat_attitude.ros.watchdog import Watchdog
 from quat_attitude.settings import Change, SettingError
@@ -44,8 +44,8 @@ _DRAIN_NS = 2 * SECOND
 
 class AttitudeNode:
     def __init__(self) -> None:
-        self.node = Node("quat_attitude", automatically_declare_parameters_from_overrides=True)
-        self._settings = parameters.read(self.node)
+        self.node = SettingsNode()
+        self._settings = self.node.at_start
         self._refuse_loop()
         self._pipeline = start(self._settings)
         self._outputs = Outputs(self._settings)
@@ -70,7 +70,7 @@ class AttitudeNode:
         self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
         self.node.create_service(Trigger, "~/reset", self._service(inputs.RESET, "Started afresh"))
         self.node.create_service(Trigger, "~/zero_yaw", self._service(inputs.ZERO_YAW, "Yaw is 0"))
-        parameters.watch(self.node, self._change)
+        self.node.watch(self._change)
         self._show_warning(False)
         self.node.get_logger().info(f"{describe_build()} is listening on {self._watchdog.topic}.")
 
@@ -117,6 +117,7 @@ class AttitudeNode:
         sources = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
         if self._settings.mounting_from_tf():
             transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
+            self._subscriptions[topics.TF_STATIC] = transforms
             sources.append((transforms, self._on_transforms))
         return [
             *sources,
@@ -132,7 +133,7 @@ class AttitudeNode:
             age_ns = 0 if self._settings.lossless else self._arrivals.age(row.topic, info)
             age_ns = age_ns if age_ns > _QUEUED_NS else 0
             try:
-                decoder = CDR_DECODERS[data[1] & 1]
+                decoder = CDR_DECODERS[data[1]]
                 if row is inputs.SETPOINT:  # /clock may have run on while it waited
                     arrival_ns = self._watchdog.arrival(now_ns) - age_ns
                 else:
@@ -141,7 +142,11 @@ class AttitudeNode:
                 if row is inputs.IMU:
                     self._follow(decoder, data, age_ns)
             except (struct.error, IndexError):
-                self.node.get_logger().error("Skipped a damaged message.", throttle_duration_sec=5)
+                other = cdr.other_encoding(data)
+                text = (
+                    f"A message on {row.topic} {cdr.unreadable(other) if other else 'is damaged'}."
+                )
+                self.node.get_logger().error(text, throttle_duration_sec=5)
                 return
             for event in events:
                 self._feed(event)
@@ -226,7 +231,11 @@ class AttitudeNode:
         silence = self._watchdog.finding(self._now_ns, status.counts)
         if status.velocity.state == AID_ABSENT:
             self._match_velocity_type()
-        more = [*([silence] if silence else []), *self._graph.unused_aids(self._now_ns)]
+        more = [
+            *self._graph.mismatches(self._subscriptions, self._now_ns),
+            *([silence] if silence else []),
+            *self._graph.unused_aids(self._now_ns),
+        ]
         self._health.update(status, more, self._now_ns, self._watchdog.ros_time())
 
     def _fall_silent(self) -> None:

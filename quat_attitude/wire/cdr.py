@@ -74,9 +74,24 @@ class Decoder:
         return self.read("128x9d24x9d", data)[1]
 
 
-# Indexed by the lowest bit of a CDR message's second byte.
+# Indexed by a message's second byte, so that any other encoding raises IndexError.
 CDR_DECODERS = (Decoder(">"), Decoder("<"))
 ROS1_DECODER = Decoder(ros1=True)
+
+
+def other_encoding(data: bytes) -> str:
+    """Name a message's encoding, from its encapsulation header, unless it is plain CDR."""
+    number = int.from_bytes(data[:2], "big")
+    if number < len(CDR_DECODERS):
+        return ""
+    if number in (2, 3):
+        return "CDR with a parameter list"
+    xcdr2 = 0x06 <= number <= 0x0B or 0x10 <= number <= 0x15  # the standard has had both ranges
+    return "XCDR2" if xcdr2 else f"an unknown way (0x{number:04x}), or is damaged"
+
+
+def unreadable(encoding: str) -> str:
+    return f"is encoded in {encoding}; only plain CDR, as ROS 2 writes by default, can be read"
 
 
 def clock_ns(data: bytes) -> int:

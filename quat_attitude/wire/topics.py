@@ -111,12 +111,11 @@ def choose_inputs(
             topics = [t for t in topics if _namespace_holds(t.removesuffix(name), imu, rivals)]
         if topics:
             chosen[name] = min(topics, key=lambda topic: (-_kinship(topic, imu), len(topic), topic))
-    return chosen | {
-        name: _insist(recorded, name, topic) for name, topic in wanted.items() if topic
-    }
+    return chosen | {name: insist(recorded, name, topic) for name, topic in wanted.items() if topic}
 
 
-def _insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
+def insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
+    """Give the recorded topic that the user named for an input."""
     fitting = sorted(topic for topic, kind in recorded.items() if takes(name, kind))
     found = same(recorded, wanted)
     if found is None or found not in fitting:
@@ -132,10 +131,14 @@ def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) ->
         others = ", ".join(sorted(recorded)[:12]) or "none"
         raise TopicError(f"it has no sensor_msgs/Imu messages (its topics: {others})")
     if wanted:
-        return _insist(recorded, RAW, wanted)
+        return insist(recorded, RAW, wanted)
     best = imus if len(imus) == 1 else named(recorded, RAW)
     if len(best) != 1:
-        raise TopicError(f"it has several Imu topics ({', '.join(imus)}); choose one with {option}")
+        apart = all(any(word in topic for topic in imus) for word in ("gyro", "accel"))
+        both = ", or give it twice, for rates and acceleration" * (apart and option == "--topic")
+        raise TopicError(
+            f"it has several Imu topics ({', '.join(imus)}); choose one with {option}{both}"
+        )
     return best[0]
 
 

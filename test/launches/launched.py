@@ -14,7 +14,7 @@ from rclpy.serialization import serialize_message
 from rig import PATIENCE_S
 
 from launch import LaunchDescription
-from quat_attitude.ros.launching import add_topic, open_bag
+from quat_attitude.ros.bags import add_topic, open_bag
 from quat_attitude.wire import topics
 
 

@@ -96,7 +96,7 @@ def test_parameters_are_described_and_bad_values_refused():
         assert reply.descriptors[names.index("kp")].floating_point_range[0].to_value == 50
         assert rig.set_parameter("kp", 2).successful
         for name, value, reason in (
-            ("kp", -1.0, "range"),
+            ("kp", -1.0, "from 0 to 50"),
             ("kp", "fast", "kp must be a number from 0 to 50"),
             ("euler_sequence", "ZZZ", "not an Euler sequence"),
             ("world_frame", "ned", "read"),

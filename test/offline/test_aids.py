@@ -87,7 +87,7 @@ def test_csv_columns(tmp_path, command):
 
 def test_csv_refusals(tmp_path, command):
     rpm = write_csv(tmp_path / "rpm.csv", "speed (rpm)", SPEED)
-    assert "is not m/s or km/h" in command.refusal("replay", rpm, "--column", "speed=8")
+    assert "(rpm) is not one we know" in command.summary(rpm, "--column=speed=8")["findings"][0]
     assert command.summary(rpm)["digest"] == digest()
     east = write_csv(tmp_path / "east.csv", "ve", ENU[:, 0])
     assert "no column was found for vn" in command.refusal("replay", east)

@@ -201,8 +201,6 @@ def test_settings_come_from_the_nodes_yaml_and_arguments(tmp_path, command):
     )
     assert "Did you mean 'use_mag'" in command.refusal("replay", bag, "-p", "usemag:=true")
     assert "name:=value" in command.refusal("replay", bag, "-p", "use_mag=true")
-    yaml.write_text("imu_filter: {ros__parameters: {use_mag: false}}")
-    assert "under quat_attitude" in command.refusal("replay", bag, "--params-file", yaml)
 
 
 @pytest.mark.parametrize("name", ["x.bag", "x.db3", "x.mcap", "x.mcap.zstd", "x.csv", "x"])

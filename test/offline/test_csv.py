@@ -13,6 +13,11 @@ MOTION = replace(
 )
 DIGEST = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel).digest
 PLAIN = "stamp_ns,gx,gy,gz,ax,ay,az"
+ULOG = "timestamp," + ",".join(
+    f"{n}[{i}]" for n in ("gyro_rad", "accelerometer_m_s2") for i in range(3)
+)
+COVARIANCE = np.zeros((len(MOTION.gyro), 9))
+LOST = "A message was lost!!!\n\ttotal count change:1\n\ttotal count: 1---"
 
 
 def axes(pattern):
@@ -29,6 +34,18 @@ def text(header=PLAIN, time=str, columns=(MOTION.gyro, MOTION.accel)):
 
 def seconds(stamp_ns):
     return str(Decimal(stamp_ns) / 10**9)
+
+
+def split(stamp_ns):
+    return f"{stamp_ns // 10**9},{stamp_ns % 10**9}"
+
+
+def iso(stamp_ns):
+    return str(np.datetime64(stamp_ns, "ns"))
+
+
+def count(stamp_ns):
+    return str((65_300 + (stamp_ns - int(MOTION.stamp_ns[0])) // 10**7) % 65_536)
 
 
 @pytest.fixture
@@ -69,6 +86,25 @@ FORMS = {
     "title and empty rows": "IMU run, day 2\n\n" + text().replace("\n", "\n,,,,,,\n\n", 9),
     "a row of units": text(f"time,{PLAIN[9:]}\nns,rad/s,rad/s,rad/s,m/s²,m/s²,m/s²"),
     "grouped stamps": text(time=lambda stamp: f'"{stamp:,}"'),
+    "seconds and nanoseconds": text(f"secs,nsecs,{PLAIN[9:]}", split),
+    "ISO times": text(f"time,{PLAIN[9:]}", iso),
+    "ISO times with a zone": text(
+        f"DateTime,{PLAIN[9:]}", lambda s: iso(s + 5400 * 10**9).replace("T", " ") + "+01:30"
+    ),
+    "ulog2csv": text(ULOG, lambda stamp: str(stamp // 1000)),
+    "mavlogdump, with two IMUs": text(
+        "timestamp,TimeUS,I,GyrX,GyrY,GyrZ,AccX,AccY,AccZ",
+        lambda stamp: f"{seconds(stamp)},{stamp // 1000},0",
+    ).replace("\n1700000001.0", "\n1700000001,1700000001000000,1,9,9,9,0,0,0\n1700000001.0"),
+    "ros2 topic echo": "WARNING: topic [/imu] does not appear to be published yet\n"
+    + text(
+        "",
+        lambda stamp: f"{split(stamp)},imu_link,0.0,0.0,0.0,1.0,-1.0" + ",0.0" * 8,
+        (MOTION.gyro, COVARIANCE, MOTION.accel, COVARIANCE),
+    ).replace("\n1700000002,0,", f"\n{LOST}\n1700000002,0,"),
+    "a counter that wraps, and a stated rate": "// Sample rate: 100.0Hz\n"
+    + text(f"Counter,{axes('Gyr_{}')},{axes('Acc_{}')}", count).replace(",", "\t"),
+    "a header of 139 kB": text(PLAIN + "".join(f",/joints/{i}/effort" for i in range(7500))),
     "Windows": "\ufeff" + text().replace("\n", "\r\n"),
 }
 
@@ -113,6 +149,11 @@ def test_a_last_line_cut_short_is_left_out_and_mentioned(saved, command, tail):
     ("content", "reason"),
     [
         (PLAIN, "no rows"),
+        (text(f"time,{PLAIN[9:]}", lambda stamp: str(stamp // 10**9)), "too coarse"),
+        (text(f"Counter,{PLAIN[9:]}", count), "states no sample rate"),
+        ("ULog\x01\x125\x01" + "\0" * 99, "ulog2csv -m sensor_combined"),
+        (text() + "1," * 600_000, "line 503 is longer than"),
+        ("x" * 200_000 + "\n", "neither a bag nor"),
         (text().replace("\n17000000030", '\n"17000000030', 1), "line 302 is not CSV"),
         (text().encode("utf-16").decode("latin-1"), "UTF-8"),
         (text().replace(",gz", ",other"), "no column was found for gz"),
@@ -135,6 +176,44 @@ def test_a_last_line_cut_short_is_left_out_and_mentioned(saved, command, tail):
 )
 def test_what_is_ambiguous_or_wrong_is_named(saved, command, content, reason):
     assert reason in command.refusal("replay", saved(content))
+
+
+def test_an_ardupilot_log_is_named_with_its_converter(saved, command):
+    assert "mavlogdump.py" in command.refusal("replay", saved("\xa3\x95\x80\x80YFMT", "latin-1"))
+
+
+@pytest.mark.parametrize(
+    ("header", "time", "options"),
+    [
+        ("secs,nsecs", split, ["--column=time=secs"]),
+        ("whole,part", split, ["--column=time=whole", "--column=nanoseconds=part"]),
+        (
+            "t,header.stamp.sec,header.stamp.nanosec",
+            lambda s: f"{s},{split(s)}",
+            ["--column=time=t"],
+        ),
+        ("#clock", str, ["--column=time=#clock"]),
+        ("n", count, ["--column=counter=n", "-p", "constant_dt:=0.01"]),
+        ("Sample rate: 100 Hz\nCounter", count, ["--column=time=Counter"]),
+    ],
+)
+def test_a_named_time_column_is_right(saved, command, header, time, options):
+    summary = command.summary(saved(text(f"{header},{PLAIN[9:]}", time)), *options)
+    assert (summary["digest"], summary["seconds"]) == (DIGEST, 5.0)
+
+
+def test_a_counter_shows_the_samples_that_were_lost(saved, command):
+    lines = FORMS["a counter that wraps, and a stated rate"].splitlines()
+    summary = command.summary(saved("\n".join(lines[:200] + lines[300:])))
+    assert summary["gaps"] == 1
+
+
+@pytest.mark.parametrize("titles", ["w[0],w[1],w[2]", "p (raw),q (raw),r (raw)", "3,1,2"])
+def test_a_column_that_the_user_names_is_usable(saved, command, titles):
+    options = [f"--column=g{a}={title}" for a, title in zip("xyz", titles.split(","), strict=True)]
+    summary = command.summary(saved(text(f"stamp_ns,{titles},ax,ay,az")), *options)
+    assert summary["digest"] == DIGEST
+    assert ["as they are" in each for each in summary["findings"]] == [True] * ("raw" in titles)
 
 
 def test_the_output_never_replaces_the_input(saved, command):

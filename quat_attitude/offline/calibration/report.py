@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from quat_attitude.offline import files
+from quat_attitude import params
 from quat_attitude.offline.calibration.correction import Array, Correction, Outcome
 from quat_attitude.offline.calibration.samples import LONGEST_S, Samples
 from quat_attitude.offline.errors import InputError
@@ -44,11 +44,9 @@ def parameter_file(settings: Settings, samples: Samples, outcome: Outcome) -> st
 
 
 def refuse_to_replace_other_settings(path: Path) -> None:
-    try:
-        others = files.read_params_file(path).keys() - _OWN
-    except InputError:
-        others = {"another node's"}
-    if others and path.stat().st_size:
+    sections = params.read_sections(path)
+    own = [values.keys() <= set(_OWN) for values in sections.values()]
+    if own != [True] and path.stat().st_size:
         raise InputError(
             f"{path} holds more than a calibration; choose another name for the output."
         )

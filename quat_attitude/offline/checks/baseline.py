@@ -114,7 +114,7 @@ def read(path: Path) -> Baseline:
             if stored["version"] == 1:
                 return Baseline(1, {}, seconds, has_control=False)
             return Baseline(int(stored["algorithm"]), dict(stored["settings"]), seconds)
-    except (ValueError, KeyError, TypeError, OverflowError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is not a baseline, or is damaged ({error})") from None
     raise InputError(f"{path} has version {stored['version']}; upgrade quat_attitude to read it")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from quat_attitude.offline import files
 from quat_attitude.offline.checks import baseline
 from quat_attitude.offline.checks.truth import TruthScore
+from quat_attitude.offline.checks.workers import Death, in_processes
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.replay import Options, Replay, Summary, reading
 from quat_attitude.settings import SettingError
@@ -79,29 +80,29 @@ def check_all(
             "Two recordings would share a baseline. Give --baseline a folder, and the recordings "
             "different names."
         )
-    check = partial(_check, options=options, criteria=criteria)
+    check = partial(_check, options, criteria)
     workers = min(len(recordings), jobs or os.cpu_count() or 1)
-    verdicts: list[Verdict] = []
+    verdicts: dict[int, Verdict] = {}
 
     def show(share: float) -> None:
         progress((len(verdicts) + share) / len(recordings))
 
     if workers == 1:
-        for each in recordings:
-            verdicts.append(check(each, progress=show))
-        return verdicts
-    with ProcessPoolExecutor(workers) as pool:
-        for verdict in pool.map(check, recordings):
-            verdicts.append(verdict)
-            show(0)
-    return verdicts
+        for number, each in enumerate(recordings):
+            verdicts[number] = check(each, show)
+    else:
+        with closing(in_processes(check, recordings, workers)) as outcomes:
+            for number, outcome in outcomes:
+                path = recordings[number]
+                if isinstance(outcome, Death):
+                    outcome = Verdict(path, error=f"{path}: {outcome}")
+                verdicts[number] = outcome
+                show(0)
+    return [verdicts[number] for number in sorted(verdicts)]
 
 
 def _check(
-    path: Path,
-    options: Options,
-    criteria: Criteria,
-    progress: Callable[[float], None] = lambda _: None,
+    options: Options, criteria: Criteria, path: Path, progress: Callable[[float], None]
 ) -> Verdict:
     verdict, seconds = Verdict(path), baseline.Seconds()
     try:
@@ -194,14 +195,9 @@ def write_junit(verdicts: Sequence[Verdict], path: Path) -> None:
         "testsuite", {k: str(n) for k, n in totals.items()}, name="quat-attitude"
     )
     for verdict in verdicts:
-        name = _printable(str(verdict.recording))
+        name = files.printable(str(verdict.recording))
         case = ElementTree.SubElement(suite, "testcase", classname="check", name=name)
         if verdict.status():
             tag = "error" if verdict.error else "failure"
-            ElementTree.SubElement(case, tag, message=_printable(str(verdict)))
+            ElementTree.SubElement(case, tag, message=files.printable(str(verdict)))
     ElementTree.ElementTree(suite).write(path, encoding="utf-8", xml_declaration=True)
-
-
-def _printable(text: str) -> str:
-    """XML has no way to hold control characters."""
-    return "".join(each if each.isprintable() else "?" for each in text)

@@ -147,9 +147,7 @@ def describe_scores(scores: Scores) -> str:
 def _read_track(path: Path) -> tuple[NDArray[np.int64], Array]:
     stamps, values = array("q"), array("d")
     with reading(path) as stack:
-        for kind, _, stamp_ns, numbers in CsvRecording(path, stack, None, {}, None).events(
-            Settings()
-        ):
+        for kind, _, stamp_ns, numbers in CsvRecording(path, stack).events(Settings()):
             if kind is inputs.IMU:
                 stamps.append(stamp_ns)
                 values.extend(numbers[6:])

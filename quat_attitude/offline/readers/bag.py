@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -14,34 +15,65 @@ from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, topics
-from quat_attitude.wire.cdr import CDR_DECODERS, ROS1_DECODER, Decoder
+from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER, Decoder
 from quat_attitude.wire.frames import StaticFrames
 from quat_attitude.wire.inputs import LATEST_NS, Event
-from quat_attitude.wire.messages import MessageReader
+from quat_attitude.wire.messages import MessageReader, lacks
+
+_RATES, _ACCELERATION = slice(3), slice(3, 6)  # among an IMU's values
 
 
 def decoder_for(bag: Bag, data: bytes) -> Decoder:
-    return ROS1_DECODER if bag.ros1 else CDR_DECODERS[data[1] & 1]
+    return ROS1_DECODER if bag.ros1 else CDR_DECODERS[data[1]]
+
+
+def _rates_first(bag: Bag, wanted: Sequence[str]) -> list[str]:
+    """Order the topics of an IMU that sends rates and acceleration apart."""
+    imus = [topics.insist(bag.types, topics.RAW, each) for each in wanted]
+    gyros = [topic for topic in imus if not _sends(bag, topic, _ACCELERATION)]
+    accelerometers = [t for t in imus if t not in gyros and not _sends(bag, t, _RATES)]
+    if (len(imus), len(gyros), len(accelerometers)) != (2, 1, 1):
+        raise InputError(
+            "--topic may be given twice only for a topic of rates and a topic of acceleration, "
+            f"which {' and '.join(imus)} are not"
+        )
+    return gyros + accelerometers
+
+
+def _sends(bag: Bag, topic: str, quantity: slice) -> bool:
+    """Tell whether any of a topic's first messages has these of an IMU's values."""
+    decode = inputs.IMU.decoders[IMU_TYPE]
+    try:
+        return not all(
+            lacks(decode(decoder_for(bag, data), data)[1][quantity])
+            for _, _, data in itertools.islice(bag.messages([topic]), 100)
+        )
+    except (struct.error, IndexError):
+        raise InputError(f"a message on {topic} is damaged") from None
 
 
 class BagRecording(Recording):
-    def __init__(self, bag: Bag, wanted: Mapping[str, str | None]) -> None:
+    def __init__(self, bag: Bag, imus: Sequence[str], aids: Mapping[str, str | None]) -> None:
+        """`imus` are the user's choice: none, one, or a gyro's topic and an accelerometer's."""
         super().__init__()
         self._bag = bag
+        imus = _rates_first(bag, imus) if len(imus) > 1 else imus
+        wanted = {topics.RAW: imus[0] if imus else None, **aids}
         self._inputs = topics.choose_inputs(bag.types, wanted, "--topic")
+        self._rows = dict.fromkeys([self._inputs[topics.RAW], *imus[1:]], inputs.IMU)
+        self._rows |= {topic: inputs.BY_TOPIC[name] for name, topic in self._inputs.items()}
         for aid, option in topics.OPTIONS.items():
             if aid not in self._inputs and (offers := topics.offers(bag.types, aid)):
                 self.notes.append(findings.unused_aid(aid, offers, f"give {option} ").text)
         self._done = 0
-        self.description = ", ".join(self._inputs.values())
+        self.description = ", ".join(self._rows)
         self.namespace = topics.namespace_of(self._inputs[topics.RAW])
 
     def progress(self) -> float:
-        return self._done / sum(self._bag.counts[topic] for topic in self._inputs.values())
+        return self._done / sum(self._bag.counts[topic] for topic in self._rows)
 
     def events(self, settings: Settings) -> Iterator[Event]:
-        bag, imu = self._bag, self._inputs[topics.RAW]
-        rows = {topic: inputs.BY_TOPIC[name] for name, topic in self._inputs.items()}
+        bag, imu, rows = self._bag, self._inputs[topics.RAW], self._rows
         decoders = {topic: row.decoders[bag.types[topic]] for topic, row in rows.items()}
         reader, time_ns, first_ns = MessageReader(settings), 0, 0
         try:
@@ -49,7 +81,7 @@ class BagRecording(Recording):
                 self._read_transforms(reader.frames)
             ros1, read = bag.ros1, reader.read
             for self._done, (topic, time_ns, data) in enumerate(bag.messages(rows), 1):
-                decoder = ROS1_DECODER if ros1 else CDR_DECODERS[data[1] & 1]
+                decoder = ROS1_DECODER if ros1 else CDR_DECODERS[data[1]]
                 first_ns = first_ns or time_ns
                 if not 0 <= time_ns < LATEST_NS:
                     raise InputError(f"message {self._done} is damaged: its time is {time_ns}")

@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.csv_exports import Export
 from quat_attitude.settings import TESLA
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE
 
 GYRO, ACCEL, ORIENTATION = inputs.IMU.roles[:3], inputs.IMU.roles[3:6], inputs.IMU.roles[6:]
 MAG, SPEED, VELOCITY = inputs.MAG.roles, inputs.ODOMETRY.roles, inputs.VELOCITY.roles
-ROLES = ("time", *(role for row in inputs.TABLE for role in row.roles))
+ROLES = ("time", "nanoseconds", "counter", *(role for row in inputs.TABLE for role in row.roles))
 
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 METRES_A_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
@@ -25,7 +26,9 @@ _QUANTITIES = {
     "m": r"magnetic.?field|magnetometer|magnetic|magn?|m",
     "q": r"orientation|quaternion|quat|q",
 }
-_TIME = r"(?P<stamp>header.stamp)|time.?stamp|stamp|time|t|seconds|millis|micros"
+_TIME = r"(?P<stamp>header.stamp)|time.?stamp|stamp|date.?time|time|t|seconds|millis|micros"
+_COUNTER = r"(packet|sample|frame)?.?(count(er)?|index|number)|sample|seq(uence)?"
+_LONGEST_TITLE = 300
 _BEFORE, _AFTER = r"(?P<prefix>.*?[^a-z0-9])??", r"(?P<unit>[^a-z0-9].*)?"
 
 # Units as patterns, without spaces and punctuation. "?" is a µ, ° or ² that was not UTF-8.
@@ -64,57 +67,55 @@ class Column:
     title: str
     prefix: str = ""  # a topic's name, in an export of several
     unit: str = ""  # as written
+    named: bool = False  # by the user
 
 
 def find_columns(
-    header: list[str], topic: str | None, given: Mapping[str, str]
+    header: list[str], topic: str | None, given: Mapping[str, str], export: Export | None
 ) -> dict[str, Column]:
     """Give the column for each role that this row names. `given` is the user's own choice.
 
-    Besides ROLES there are "nanoseconds" (to add to "time"), "arrival", and "g-", "a-" and "q-"
+    Besides ROLES there are "arrival", "instance" (which of several IMUs), and "g-", "a-" and "q-"
     for the covariance entries in which -1 marks a quantity as absent.
     """
-    found: dict[str, list[Column]] = {}
-    for index, title in enumerate(header):
-        if classified := _classify(title):
-            role, prefix, unit = classified
-            found.setdefault(role, []).append(Column(index, title.strip(), prefix, unit))
-    sensors = {each.prefix: IMU_TYPE for each in found.get("gx") or found.get("ax", [])}
-    prefix = next(iter(sensors), "")
-    if len(sensors) > 1 and "gx" not in given:
-        prefix = topics.choose_inputs(sensors, {topics.RAW: topic}, "--topic")[topics.RAW]
-
-    columns = {}
-    for role, candidates in found.items():
-        own = [each for each in candidates if each.prefix == prefix]
-        if role in (*MAG, *ACCEL, *SPEED, *VELOCITY, "time"):
-            own = own or candidates
-        if len(own) > 1 and role not in given and ("gx" in found or "gx" in given):
-            titles = " and ".join(repr(each.title) for each in own[:2])
-            raise InputError(f"both {titles} could be {role}; choose with --column {role}=TITLE")
-        if own:
-            columns[role] = own[0]
-    if "stamp" in columns:
-        if "time" in columns:
-            columns["arrival"] = columns["time"]
-        columns["time"] = columns.pop("stamp")
+    known = {} if export is None else export.columns
+    columns = _guess(header, topic, {*given, *known})
+    for role, title in known.items():
+        unit = export.time_unit if export and role == "time" else ""
+        columns[role] = Column(_index(header, title), title, unit=unit)
     for role, title in given.items():
-        columns.pop(role, None)
-        titles_here = [cell.strip() for cell in header]
-        index = titles_here.index(title) if title in titles_here else -1
-        if index < 0 and title.isdecimal():
-            index = int(title) - 1
-        if 0 <= index < len(header):
-            bracketed = re.search(r"[(\[].*", header[index])
-            columns[role] = Column(index, title, unit=bracketed[0] if bracketed else "")
+        index, found = _index(header, title), columns.pop(role, None)
+        if not 0 <= index < len(header):
+            continue
+        if found and found.index == index:
+            columns[role] = replace(found, named=True)
+            continue
+        if role in ("time", "counter") and "nanoseconds" not in given:
+            columns.pop("nanoseconds", None)
+        title = title if is_data(header) else header[index].strip()
+        columns[role] = Column(index, title, unit=_written_unit(role, header[index]), named=True)
+    if "counter" in given and "time" not in given:
+        columns.pop("time", None)
     return columns
+
+
+def is_data(cells: list[str]) -> bool:
+    """Tell a row of numbers from a header, even from one whose titles are 0, 1, 2."""
+    texts = [cell.strip() for cell in cells]
+    numeric = all(
+        re.fullmatch(r"([-+]?[.,]?\d[-+.,:\deEtTZ ]*|nan|-?inf)?", text) for text in texts
+    )
+    titles = all(text.isdecimal() and len(text) < 3 for text in texts)
+    return numeric and not (titles and len(set(texts)) == len(texts))
+
+
+def in_unknown_units(columns: Mapping[str, Column]) -> list[str]:
+    return [each.title for role, each in columns.items() if _has_unknown_unit(role, each)]
 
 
 def unit_of(columns: Mapping[str, Column], roles: tuple[str, ...]) -> str | None:
     """Give the unit that the columns of one quantity state, if they state one."""
-    units = {
-        _unit("v" if role in SPEED else role[0], columns[role]) for role in roles if role in columns
-    } - {None}
+    units = {_unit(role, columns[role]) for role in roles if role in columns} - {None}
     if len(units) > 1:
         raise InputError(f"the columns for {', '.join(roles)} are in different units")
     return units.pop() if units else None
@@ -125,8 +126,59 @@ def guess_field_unit(strength: float) -> str:
     return min(TESLA, key=lambda unit: abs(math.log(strength * TESLA[unit] / 50e-6)))
 
 
+def _guess(header: list[str], topic: str | None, settled: set[str]) -> dict[str, Column]:
+    found: dict[str, list[Column]] = {}
+    for index, title in enumerate(header):
+        if classified := _classify(title):
+            role, prefix, unit = classified
+            found.setdefault(role, []).append(Column(index, title.strip(), prefix, unit))
+    sensors = {each.prefix: IMU_TYPE for each in found.get("gx") or found.get("ax", [])}
+    prefix = next(iter(sensors), "")
+    if len(sensors) > 1 and "gx" not in settled:
+        prefix = topics.choose_inputs(sensors, {topics.RAW: topic}, "--topic")[topics.RAW]
+
+    columns = {}
+    for role, candidates in found.items():
+        own = [each for each in candidates if each.prefix == prefix]
+        if role in (*MAG, *ACCEL, *SPEED, *VELOCITY, "time", "counter"):
+            own = own or candidates
+        matters = role not in (*settled, "counter") and ("gx" in found or "gx" in settled)
+        if len(own) > 1 and matters:
+            titles = " and ".join(repr(each.title) for each in own[:2])
+            raise InputError(f"both {titles} could be {role}; choose with --column {role}=TITLE")
+        if own:
+            columns[role] = own[0]
+    if "stamp" in columns:
+        if "time" in columns:
+            columns["arrival"] = columns["time"]
+        columns["time"] = columns.pop("stamp")
+    return columns
+
+
+def _index(header: list[str], title: str) -> int:
+    """Find a column by its title, or else by its number from 1. Give -1 if there is none."""
+    titles, title = [cell.strip() for cell in header], title.strip()
+    if title.isdecimal() and (
+        title not in titles or is_data([t for t in titles if t[:1].isdigit()])
+    ):
+        return int(title) - 1
+    return next((titles.index(each) for each in (title, title.lstrip("# ")) if each in titles), -1)
+
+
+def _written_unit(role: str, title: str) -> str:
+    """Give the unit in the title of a column that the user named. `[0]` is an index."""
+    if (classified := _classify(title)) and classified[0][0] in (role[0], "s"):
+        return classified[2]
+    bracketed = re.search(r"[(\[].*", re.sub(r"[(\[]\d+[)\]]", "", title))
+    return bracketed[0] if bracketed else ""
+
+
 def _classify(title: str) -> tuple[str, str, str] | None:
     name = title.strip().lstrip("#% ").lower()
+    if len(name) > _LONGEST_TITLE or not re.search("[a-df-z]", name):
+        return None
+    if re.fullmatch(_COUNTER, name):
+        return "counter", "", ""
     if match := re.fullmatch(rf"(?P<role>{'|'.join(SPEED + VELOCITY)})\s*(?P<unit>[(\[].*)?", name):
         # A speed in another unit is a motor's, or the like.
         unit = match["unit"] or ""
@@ -172,9 +224,19 @@ def _plain(unit: str) -> str:
     return re.sub(r"[^a-z0-9?°]", "", unit.lower().translate(str.maketrans("µμ²\ufffd", "uu2?")))
 
 
-def _unit(letter: str, column: Column) -> str | None:
-    unit = _known_unit(letter, column.unit)
-    if not unit and _plain(column.unit) and letter in "gav" and re.search(r"[(\[]", column.unit):
-        known = " or ".join(_UNITS[letter])
-        raise InputError(f"the unit of column {column.title!r} is not {known}; convert it")
-    return unit
+def _letter(role: str) -> str:
+    return "v" if role in SPEED else role[0]
+
+
+def _has_unknown_unit(role: str, column: Column) -> bool:
+    stated = role in (*GYRO, *ACCEL, *SPEED, *VELOCITY) and re.search(r"[(\[]", column.unit)
+    return bool(stated and _plain(column.unit) and not _known_unit(_letter(role), column.unit))
+
+
+def _unit(role: str, column: Column) -> str | None:
+    if _has_unknown_unit(role, column) and not column.named:
+        raise InputError(
+            f"the unit of column {column.title!r} is not {' or '.join(_UNITS[_letter(role)])}; "
+            f"convert it, or name it with --column {role}=TITLE to take its numbers as they are"
+        )
+    return _known_unit(_letter(role), column.unit)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rosbags.interfaces import Connection
@@ -17,6 +19,15 @@ from quat_attitude.offline.replay import Sink
 from quat_attitude.settings import Settings
 from quat_attitude.wire import outputs, topics
 from quat_attitude.wire.cdr import encode_bool
+
+
+@contextmanager
+def _reporting_failure(path: Path) -> Iterator[None]:
+    """SQLite has its own errors for a full disk."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise OSError(None, f"it could not be written ({error})", path.name) from None
 
 
 class BagFile:
@@ -35,16 +46,17 @@ class BagFile:
         link.symlink_to(stack.enter_context(tempfile.TemporaryDirectory(dir=path.parent.resolve())))
         writer = Writer(link / "attitude", version=8, storage_plugin=plugin)
         stack.push(lambda failure, *_: None if failure else os.rename(link / "attitude", path))
+        stack.enter_context(_reporting_failure(path))
         self._writer = stack.enter_context(writer)
         self._types = get_typestore(Stores.ROS2_HUMBLE)
         self._connections: dict[str, Connection] = {}
 
-    def write(self, topic: str, time_ns: int, message: bytes) -> None:
-        """Write to one of the node's topics."""
+    def write(self, topic: str, time_ns: int, message: bytes, kind: str = "") -> None:
+        """Write to one of the node's topics, or to another of this `kind`."""
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
                 topic if topic.startswith("/") else f"{self._namespace}/{topic}",
-                topics.TYPES[topic],
+                kind or topics.TYPES[topic],
                 typestore=self._types,
             )
         self._writer.write(self._connections[topic], time_ns, message)

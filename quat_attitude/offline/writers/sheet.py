@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from quat_attitude.offline.files import printable
 from quat_attitude.offline.replay import Summary
 from quat_attitude.offline.writers.traces import Traces
 from quat_attitude.timeline import Episode, distrusted
@@ -153,4 +154,4 @@ def _draw_findings(axes: Any, episodes: list[Episode]) -> None:
 
 
 def plain(text: str) -> str:
-    return text.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")

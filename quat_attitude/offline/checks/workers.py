@@ -1,0 +1,92 @@
+"""Work in parallel, a process for each item, so that one that dies takes no other with it."""
+
+from __future__ import annotations
+
+import itertools
+import multiprocessing
+import os
+import signal
+import tempfile
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+from quat_attitude.offline.signals import Stopped, stopping_on_signals
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Work = Callable[[Item, Callable[[float], None]], Outcome]  # it reports progress now and then
+
+_GRACE_S = 1.0  # for a worker to clear its drafts away
+
+
+@dataclass(frozen=True)
+class Death:
+    status: int
+
+    def __str__(self) -> str:
+        if self.status >= 0:
+            return f"its worker ended with status {self.status}, and no verdict."
+        hint = " If memory ran out, give a smaller --jobs." * (-self.status == signal.SIGKILL)
+        return f"its worker was killed by signal {-self.status}.{hint}"
+
+
+def in_processes(
+    work: Work[Item, Outcome], items: Sequence[Item], workers: int
+) -> Generator[tuple[int, Outcome | Death], None, None]:
+    """Give each item's index and outcome as it is done. Closing this ends the workers."""
+    waiting = enumerate(items)
+    running: dict[Any, tuple[int, multiprocessing.Process]] = {}  # by the end of its pipe
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            while True:
+                for index, item in itertools.islice(waiting, workers - len(running)):
+                    ours, theirs = multiprocessing.Pipe(duplex=False)
+                    process = multiprocessing.Process(
+                        target=_serve, args=(work, item, theirs, scratch)
+                    )
+                    process.start()
+                    running[ours] = index, process
+                    theirs.close()
+                if not running:
+                    return
+                for pipe in wait(running):
+                    index, process = running[pipe]
+                    outcome = _collect(pipe, process)
+                    del running[pipe]
+                    yield index, outcome
+        finally:
+            for _, process in running.values():
+                process.terminate()
+            for _, process in running.values():
+                process.join(_GRACE_S)
+                process.kill()
+                process.join()
+
+
+def _collect(pipe: Any, process: multiprocessing.Process) -> Any:
+    with pipe:
+        try:
+            return pipe.recv()
+        except (EOFError, OSError):
+            process.join()
+            return Death(process.exitcode or 0)
+        finally:
+            process.join(_GRACE_S)
+
+
+def _serve(work: Work[Item, Outcome], item: Item, pipe: Connection, scratch: str) -> None:
+    tempfile.tempdir = scratch  # which the parent clears, even if this process is killed
+    parent = os.getppid()
+
+    def stop_if_orphaned(_: float) -> None:
+        if os.getppid() != parent:
+            raise Stopped
+
+    with suppress(Stopped), stopping_on_signals():
+        pipe.send(work(item, stop_if_orphaned))
+        return
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGTERM)

@@ -1,0 +1,33 @@
+"""Turns a request to stop into an exception, so that drafts and workers are cleared away."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Stopped(BaseException):
+    """Not an Exception, which a reader of damaged files would catch."""
+
+
+@contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """A signal that is ignored, as under nohup, stays so."""
+    before = {each: signal.getsignal(each) for each in STOPS}
+
+    def stop(number: int, _: object) -> None:
+        for each in STOPS:  # a second one must not cut the clearing short
+            signal.signal(each, signal.SIG_IGN)
+        raise Stopped(f"Stopped by {signal.Signals(number).name} before the work was done.")
+
+    try:
+        for each, handler in before.items():
+            if handler != signal.SIG_IGN:
+                signal.signal(each, stop)
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -1,0 +1,80 @@
+"""Bags for the launch files, through ROS's own library."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import rosbag2_py
+from ament_index_python.packages import get_package_prefix
+
+from quat_attitude import simulation
+from quat_attitude.build import MISSING_PACKAGE
+from quat_attitude.wire import topics
+from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
+
+
+def playable(bag: Path, scratch: Path) -> tuple[Path, str]:
+    """Give a bag that `ros2 bag play` takes, and what there is to say of it.
+
+    Any but a whole, uncompressed folder is copied by the command line, which reads more than ROS.
+    """
+    path = bag.parent if bag.name == "metadata.yaml" else bag
+    metadata = _metadata(path) if (path / "metadata.yaml").is_file() else None
+    if metadata and not metadata.compression_format and _has_plugin(metadata):
+        return path, ""
+    program = Path(get_package_prefix("quat_attitude"), "lib", "quat_attitude", "quat-attitude")
+    command = [str(program), "extract", str(bag.absolute()), "-o", str(scratch / "inputs")]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode == 0:
+        return scratch / "inputs", done.stdout.strip()
+    if MISSING_PACKAGE in done.stderr and (metadata := _metadata(path)) and _has_plugin(metadata):
+        return path, ""
+    raise ValueError(f"Cannot replay {bag}. {done.stderr.strip()}")
+
+
+def recorded_topics(bag: Path) -> dict[str, str]:
+    return {
+        each.topic_metadata.name: each.topic_metadata.type
+        for each in _metadata(bag).topics_with_message_count
+        if each.message_count
+    }
+
+
+def _metadata(bag: Path) -> Any:
+    try:
+        return rosbag2_py.Info().read_metadata(str(bag), "")
+    except RuntimeError:
+        return None
+
+
+def _has_plugin(metadata: Any) -> bool:
+    return metadata.storage_identifier in rosbag2_py.get_registered_readers()
+
+
+def open_bag(path: Path) -> Any:
+    """Start a bag, which is closed when the writer is dropped."""
+    writer = rosbag2_py.SequentialWriter()
+    writer.open(
+        rosbag2_py.StorageOptions(uri=str(path), storage_id="sqlite3"),
+        rosbag2_py.ConverterOptions("cdr", "cdr"),
+    )
+    return writer
+
+
+def add_topic(writer: Any, name: str, kind: str) -> None:
+    numbered = {"id": 0} if hasattr(rosbag2_py.TopicMetadata, "id") else {}  # not on Humble
+    writer.create_topic(
+        rosbag2_py.TopicMetadata(name=name, type=kind, serialization_format="cdr", **numbered)
+    )
+
+
+def write_demo_bag(path: Path) -> None:
+    """Record the simulator's loop through 90° of pitch."""
+    flight, topic, writer = simulation.demo_flight(), f"/{topics.RAW}", open_bag(path)
+    add_topic(writer, topic, IMU_TYPE)
+    for stamp_ns, gyro, accel in zip(
+        flight.stamp_ns.tolist(), flight.gyro, flight.accel, strict=True
+    ):
+        writer.write(topic, encode_imu(stamp_ns, "imu_link", gyro, accel), stamp_ns)

@@ -1,0 +1,48 @@
+"""replay.launch.py takes the bags that the command line takes, and the same settings."""
+
+import numpy as np
+import pytest
+from helpers import tumbling
+from launched import ros2
+from params_cases import save, section
+from recordings import ROS1, Messages, write_bag
+from rig import PATIENCE_S, Rig, unique_namespace, wxyz_of
+
+from quat_attitude import estimate
+from quat_attitude.wire import topics
+
+MOTION = tumbling(3).with_noise()
+
+
+def named_by(form, folder):
+    if form == "ROS 1":
+        return write_bag(folder / "run.bag", Messages(ROS1).imu(MOTION))
+    compression = "FILE" if form == "a compressed file" else None
+    bag = write_bag(folder / "run", Messages().imu(MOTION), plugin="MCAP", compression=compression)
+    if form == "metadata.yaml":
+        return bag / form
+    (bag / "metadata.yaml").unlink()
+    return next(bag.iterdir()) if compression else bag
+
+
+@pytest.mark.parametrize("form", ["metadata.yaml", "no metadata", "a compressed file", "ROS 1"])
+def test_the_node_gives_the_command_lines_bits(tmp_path, form):
+    namespace, bag = unique_namespace(), named_by(form, tmp_path)
+    # As in a dump from the robot: with this QoS, the node would lose messages.
+    qos = {"qos_overrides./imu/data_raw.subscription.depth": 1, "lossless": False}
+    (path,) = save(tmp_path, [section("/**", world_frame="ned", mounting_rpy="null", **qos)])
+    arguments = f"bag:={bag}", f"namespace:={namespace}", f"params_file:={path}", "rate:=50"
+    with Rig(namespace) as rig:
+        attitude = rig.listen(topics.ATTITUDE)
+        with ros2("launch", "quat_attitude", "replay.launch.py", *arguments) as launch:
+            rig.wait(lambda: launch.poll() is not None)
+        rig.idle(1)
+    assert launch.returncode == 0
+    expected = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel, world_frame="ned")
+    assert np.array_equal(wxyz_of(attitude), expected.wxyz)
+
+
+def test_what_is_no_bag_gets_the_command_lines_sentence(tmp_path):
+    with ros2("launch", "quat_attitude", "replay.launch.py", f"bag:={tmp_path}") as launch:
+        assert launch.wait(PATIENCE_S) != 0
+    assert "the folder holds no ROS 2 bag" in launch.log

@@ -1,0 +1,47 @@
+"""The build, when mypy will not have the source. Every other test runs on one that compiled."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+FAILURES = {
+    "a newer mypy finds an error": "raise SystemExit(1)",
+    "mypy crashes": "raise AssertionError('internal error')",
+}
+
+
+def files_of(folder):
+    kept = ("quat_attitude", "launch", "config", "resource")
+    return {*folder.iterdir(), *(path for name in kept for path in (folder / name).rglob("*"))}
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_it_installs_uncompiled_and_writes_only_where_it_is_told(tmp_path, failure):
+    for name in ("mypy", "mypyc"):
+        (tmp_path / "path" / name).mkdir(parents=True)
+        (tmp_path / "path" / name / "__init__.py").touch()
+    (tmp_path / "path/mypy/version.py").write_text("__version__ = '99.0.0'")
+    (tmp_path / "path/mypyc/build.py").write_text(
+        "import pathlib\n"
+        "def mypycify(paths, target_dir='build', **_):\n"
+        "    print('C goes to', pathlib.Path(target_dir).resolve())\n"
+        f"    {FAILURES[failure]}\n"
+    )
+    stale = tmp_path / "base/lib/quat_attitude/core/scalar.so"
+    stale.parent.mkdir(parents=True)
+    stale.touch()
+    before = files_of(ROOT)
+    command = [sys.executable, "-B", "setup.py", "egg_info", "--egg-base", tmp_path]
+    command += ["build", "--build-base", tmp_path / "base", "--build-lib", tmp_path / "base/lib"]
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "path")}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "installing uncompiled" in done.stderr
+    assert f"C goes to {tmp_path.resolve() / 'base'}" in done.stdout
+    assert stale.with_suffix(".py").exists()
+    assert not stale.exists()
+    assert files_of(ROOT) == before
