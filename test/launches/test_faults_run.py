@@ -104,4 +104,4 @@ def test_the_demo_turns_the_frame_that_rviz_shows():
 def test_a_missing_bag_fails_the_launch(tmp_path):
     with ros2("launch", "quat_attitude", "replay.launch.py", f"bag:={tmp_path}/none") as launch:
         assert launch.wait(PATIENCE_S) != 0
-    assert "there is no such bag" in launch.log
+    assert "there is no such file or folder" in launch.log

@@ -162,7 +162,9 @@ def _index(header: list[str], title: str) -> int:
         title not in titles or is_data([t for t in titles if t[:1].isdigit()])
     ):
         return int(title) - 1
-    return next((titles.index(each) for each in (title, title.lstrip("# ")) if each in titles), -1)
+    if title not in titles:
+        titles, title = [each.lower() for each in titles], title.lstrip("# ").lower()
+    return titles.index(title) if title in titles else -1
 
 
 def _written_unit(role: str, title: str) -> str:

@@ -46,7 +46,7 @@ EXPORTS = (
         | _axes("g", "17 18 19")
         | _axes("a", "29 30 31"),
         "s",
-        row=r"-?\d+,\d+,[^,]*(,([-+.\de]+|nan|-?inf)){37}",
+        row=r"[\d.]+,[\d.]+,([^,\d-][^,]*)?(,[^,]*){36},[^,]+,?",
         chatter=r"A message was lost|\ttotal count",
     ),
     *(
@@ -75,12 +75,12 @@ _LOGS = {
 
 def find_export(cells: list[str]) -> Export | None:
     """Give the export that has this header or, if it has none, this row."""
-    titles = [cell.strip() for cell in cells]
+    titles = [cell.strip().lower() for cell in cells]
     for export in EXPORTS:
         if export.row:
-            if re.fullmatch(export.row, ",".join(t.replace(",", ".") for t in titles), re.I):
+            if re.fullmatch(export.row, ",".join(t.replace(",", ".") for t in titles)):
                 return export
-        elif set(export.columns.values()) <= set(titles):
+        elif {title.lower() for title in export.columns.values()} <= set(titles):
             return export
     return None
 

@@ -64,7 +64,7 @@ class Table:
         self.preview = list(itertools.islice(self._remaining, _PREVIEW))
         self._take_units_row()
         used = [cells[each.index] for _, cells in self.preview for each in self.columns.values()]
-        self._decimal_comma = not any("." in cell for cell in used)
+        self._decimal_comma = not any("." in cell and ":" not in cell for cell in used)
 
     def rows(self) -> Iterator[Row]:
         return itertools.chain(self.preview, self._remaining)
@@ -167,7 +167,8 @@ def _find_layout(top: list[str], topic: str | None, given: Mapping[str, str]) ->
             groups = [[role in columns for role in g] for g in (GYRO, *_WHOLE)]
             complete = all(all(group) or not any(group) for group in groups)
             if complete and (all(groups[0]) or all(groups[3])) and given.keys() <= columns.keys():
-                if csv_columns.is_data([cells[each.index] for each in columns.values()]):
+                used = [cells[each.index] for each in columns.values()]
+                if (export and export.row) or csv_columns.is_data(used):
                     return _Layout(number, delimiter, [], columns, export)
                 return _Layout(number + 1, delimiter, cells, columns, export)
             best = max(best, columns, key=len)
