@@ -1,4 +1,4 @@
-"""robot_localization's ekf_node behind our node, as docs/migration.md sets them up, on a trial.
+"""robot_localization's ekf_node behind our node, as docs/bringup.md sets them up, on a trial.
 
 Needs a sourced ROS 2 workspace with both. The trial must have `speed`; it is played in real time.
 """
@@ -21,7 +21,7 @@ from sensor_msgs.msg import Imu
 from quat_attitude.wire.cdr import encode_imu
 
 WHEELS = "wheel/odom"
-MANUAL = Path(__file__).parent.parent / "docs" / "migration.md"
+MANUAL = Path(__file__).parent.parent / "docs" / "bringup.md"
 
 
 def odometry(stamp_ns, speed):

@@ -8,6 +8,7 @@ HEAD = """# Parameters
 
 The node, `quat-attitude -p name:=value` and `estimate(name=value)` take the same settings.
 Those marked live can change while the node runs (`ros2 param set`); the rest are read at start.
+To clear a setting that may be unset, give it the word `unset`, or `None` in Python.
 `make docs` generates this page from `quat_attitude/settings.py`.
 
 | Name | Default | Takes | Live | Meaning |
