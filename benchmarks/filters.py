@@ -6,7 +6,7 @@ import vqf
 from scoring import Estimate, period
 
 from quat_attitude import estimate
-from quat_attitude.simulation import product, turn
+from quat_attitude.floats import product, turn
 
 
 def ours(trial, mag, aided=False, **settings):

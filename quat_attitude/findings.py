@@ -208,9 +208,9 @@ def _lies(status: Status) -> Iterator[Finding]:
         yield Finding(
             "stuck", ERROR, f"The {name} axis is stuck, so the attitude cannot be trusted."
         )
-    elif status.discordant:
+    elif status.gyro_contradicted:
         text = "Gravity contradicts the gyro, so the attitude cannot be trusted."
-        yield Finding("discord", ERROR, f"{text} {_gyro_fault(status)}")
+        yield Finding("gyro_contradicted", ERROR, f"{text} {_gyro_fault(status)}")
 
 
 def _gyro_fault(status: Status) -> str:

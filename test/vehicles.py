@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from helpers import imu_events, merged, rotation, wxyz
 
-from quat_attitude.simulation import GRAVITY, ease, from_angles, simulate
+from quat_attitude.floats import GRAVITY
+from quat_attitude.simulation import ease, from_angles, simulate
 from quat_attitude.wire import inputs
 
 CALIBRATED, CHEAP = np.radians([0.03, -0.05, 0.04]), np.radians([1.2, -0.8, 1.0])

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from quat_attitude import findings
 from quat_attitude.engine.result import Result
+from quat_attitude.floats import Array
 from quat_attitude.settings import Settings
 from quat_attitude.wire import edge, inputs, outputs
-from quat_attitude.wire.columns import Array
 from quat_attitude.wire.config import start
 from quat_attitude.wire.inputs import Values
 

@@ -13,10 +13,9 @@ from quat_attitude.core import euler, gimbal, interpolation, quaternion, vector
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import LIMIT, ONE, shift, sqrt
 from quat_attitude.core.vector import Vec
+from quat_attitude.floats import Array
 from quat_attitude.wire import edge
 from quat_attitude.wire.edge import PER_DEGREE, PER_RADIAN, PER_UNIT
-
-Array = NDArray[np.float64]
 
 _MATRIX_TOLERANCE = 2e-3  # lets a matrix be typed with three decimals
 

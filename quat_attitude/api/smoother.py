@@ -17,10 +17,9 @@ from quat_attitude.core.scalar import ONE
 from quat_attitude.engine.checkpoint import RECEIVER, RECKONED
 from quat_attitude.engine.hindsight import BLOCKS, COUPLINGS, STEP, Recorder
 from quat_attitude.engine.pipeline import Pipeline
-from quat_attitude.simulation import in_body, inverse, product, turn, wrapped
+from quat_attitude.floats import Array, in_body, inverse, product, turn, wrapped
 from quat_attitude.wire import edge
 
-Array = NDArray[np.float64]
 Steps = NDArray[np.void]
 
 _STEP = np.dtype([(name, "<i8", (count,)) for name, count in STEP])

@@ -15,10 +15,11 @@ from quat_attitude.api.smoother import Smoother
 from quat_attitude.engine.hindsight import Retoucher
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.tape import Take, Tape
+from quat_attitude.floats import Array
 from quat_attitude.settings import Settings
 from quat_attitude.timeline import Timeline
 from quat_attitude.wire import arrays, inputs
-from quat_attitude.wire.columns import Array, Columns
+from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.config import start
 
 _CHUNK = 4096  # rows; few enough that what is made of them stays in the cache

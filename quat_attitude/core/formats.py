@@ -35,10 +35,6 @@ def q24_to_q30(value: i64) -> i64:
     return value * (1 << 6)
 
 
-def q30_to_q16(value: i64) -> i64:
-    return shift(value, 14)
-
-
 def q30_to_q20(value: i64) -> i64:
     return shift(value, 10)
 

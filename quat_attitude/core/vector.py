@@ -32,6 +32,10 @@ def flat(v: Vec) -> Vec:
     return v[0], v[1], 0
 
 
+def equal(a: Vec, b: Vec) -> bool:
+    return a[0] == b[0] and a[1] == b[1] and a[2] == b[2]
+
+
 def is_zero(v: Vec) -> bool:
     return v[0] == 0 and v[1] == 0 and v[2] == 0
 

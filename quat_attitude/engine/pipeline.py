@@ -202,8 +202,8 @@ class Pipeline:
         """Drop the last message if it comes again. With zero stamps, it may be a new one."""
         stamp_ns, _, gyro, _, accel, _ = sample
         last_ns, _, last_gyro, _, last_accel, _ = self._last
-        same = stamp_ns == last_ns != 0 and vector.is_zero(vector.sub(gyro, last_gyro))
-        if not (same and vector.is_zero(vector.sub(accel, last_accel))):
+        same = stamp_ns == last_ns != 0 and vector.equal(gyro, last_gyro)
+        if not (same and vector.equal(accel, last_accel)):
             self._last, self._last_arrival_ns = sample, arrival_ns
             return False
         if arrival_ns - self._last_arrival_ns > self._timeout_ns():

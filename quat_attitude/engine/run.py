@@ -173,8 +173,8 @@ class Run:
         status.started, status.source = not self.fresh, self.source
         status.gravity_present = self.gravity.present()
         status.rates_in_degrees, status.rates_absent = rates.state == DEGREES, rates.state == ABSENT
-        status.discordant = rates.state == CONTRADICTED and self.source != INPUT
-        if status.discordant and (culprit := rates.culprit()) is not None:
+        status.gyro_contradicted = rates.state == CONTRADICTED and self.source != INPUT
+        if status.gyro_contradicted and (culprit := rates.culprit()) is not None:
             status.gyro_wiring, status.gyro_scale = culprit.axes, culprit.scale()
         status.frozen, status.stuck_channel = self.stuck.frozen, self.stuck.channel
         status.yaw_unsteered = self.trusted() and not self.sure_axes()[1]

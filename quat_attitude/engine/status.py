@@ -46,7 +46,7 @@ class Status:
 
         self.rates_in_degrees = False
         self.rates_absent = False
-        self.discordant = False  # gravity keeps overruling the gyro
+        self.gyro_contradicted = False  # gravity keeps overruling the gyro
         self.gyro_wiring: Vec = (0, 0, 0)  # what would fit, as in `Wiring`; zero if unclear
         self.gyro_scale: i64 = 0  # Q16
         self.frozen = False
@@ -73,7 +73,13 @@ class Status:
         """Give numbers that change whenever a finding may have."""
         counts, latest = self.counts, self.latest
         flags = (self.started, self.gravity_present, self.rates_in_degrees, self.rates_absent)
-        more = (self.discordant, self.frozen, self.in_parts, self.yaw_unsteered, latest.accel_in_g)
+        more = (
+            self.gyro_contradicted,
+            self.frozen,
+            self.in_parts,
+            self.yaw_unsteered,
+            latest.accel_in_g,
+        )
         others = (self.north_known, self.magnetometer_unfit, self.age_ns < SECOND)
         return [
             *flags,

@@ -8,10 +8,9 @@ import struct
 from collections.abc import Callable
 from typing import Final
 
-from quat_attitude.core import euler
+from quat_attitude.core import euler, vector
 from quat_attitude.core.euler import Sequence
 from quat_attitude.core.scalar import LIMIT, MILLISECOND, ONE, clamp
-from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.batch import int32_at
 from quat_attitude.engine.pipeline import Pipeline
@@ -112,11 +111,7 @@ def _flags(result: Result) -> i64:
 def _differs(a: Result, b: Result) -> bool:
     if a.tilt_variance != b.tilt_variance or a.yaw_variance != b.yaw_variance:
         return True
-    return _flags(a) != _flags(b) or not _same(a.gyro_bias, b.gyro_bias)
-
-
-def _same(a: Vec, b: Vec) -> bool:
-    return a[0] == b[0] and a[1] == b[1] and a[2] == b[2]
+    return _flags(a) != _flags(b) or not vector.equal(a.gyro_bias, b.gyro_bias)
 
 
 def _pair(low: i64, high: i64) -> i64:

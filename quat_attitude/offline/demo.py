@@ -14,10 +14,11 @@ from rosbags.rosbag2 import StoragePlugin
 from quat_attitude import simulation
 from quat_attitude.api.rotation import Quaternion
 from quat_attitude.engine.result import Result
+from quat_attitude.floats import Array
 from quat_attitude.offline.writers.bag import BagFile
 from quat_attitude.offline.writers.sheet import COLOURS, WARNING_COLOUR
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import Array, RigidBody
+from quat_attitude.simulation import RigidBody
 from quat_attitude.wire import edge, inputs, topics
 from quat_attitude.wire.cdr import encode_imu
 from quat_attitude.wire.config import start

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from quat_attitude.core.euler import Sequence as EulerSequence
 from quat_attitude.engine import tape
 from quat_attitude.engine.tape import Take
+from quat_attitude.floats import Array
 from quat_attitude.wire import edge
-
-Array = NDArray[np.float64]
 
 
 class Columns:

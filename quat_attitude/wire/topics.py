@@ -102,7 +102,9 @@ def choose_inputs(
     mags = [topic for topic, kind in recorded.items() if kind == MAG_TYPE]
     # A magnetometer that lies nearer to another IMU belongs to that one.
     rivals = [topic for topic, kind in recorded.items() if kind == IMU_TYPE]
-    mags = [mag for mag in mags if _kinship(mag, imu) == max(_kinship(mag, r) for r in rivals)]
+    mags = [
+        mag for mag in mags if _shared_depth(mag, imu) == max(_shared_depth(mag, r) for r in rivals)
+    ]
     candidates = {name: named(recorded, name) for name in inputs.BY_TOPIC if name != RAW}
     candidates[MAG] = [mag for mag in mags if mag in candidates[MAG]] or mags
     chosen = {RAW: imu}
@@ -110,7 +112,9 @@ def choose_inputs(
         if name != MAG:
             topics = [t for t in topics if _namespace_holds(t.removesuffix(name), imu, rivals)]
         if topics:
-            chosen[name] = min(topics, key=lambda topic: (-_kinship(topic, imu), len(topic), topic))
+            chosen[name] = min(
+                topics, key=lambda topic: (-_shared_depth(topic, imu), len(topic), topic)
+            )
     return chosen | {name: insist(recorded, name, topic) for name, topic in wanted.items() if topic}
 
 
@@ -147,7 +151,7 @@ def _namespace_holds(namespace: str, imu: str, imus: list[str]) -> bool:
     return imu.startswith(namespace) or not any(other.startswith(namespace) for other in imus)
 
 
-def _kinship(a: str, b: str) -> int:
+def _shared_depth(a: str, b: str) -> int:
     """Count the leading namespaces that two topics share."""
     pairs = zip(a.strip("/").split("/")[:-1], b.strip("/").split("/")[:-1], strict=False)
     shared = [x == y for x, y in pairs] + [False]

@@ -10,7 +10,7 @@ from vehicles import Vehicle, bends, in_town
 
 from quat_attitude import Filter, estimate
 from quat_attitude.api.filter import Row
-from quat_attitude.simulation import turn
+from quat_attitude.floats import turn
 
 BIAS = (0.005, -0.004, 0.006)
 CLEAN = tumbling(50, yaw=1.0)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import NO_ORIENTATION, angle_deg, imu_events, merged, rows, run, still
 
+from quat_attitude.floats import GRAVITY, turn
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import GRAVITY, turn
 from quat_attitude.wire import inputs, outputs
 from quat_attitude.wire.config import start
 

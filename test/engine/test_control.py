@@ -19,8 +19,9 @@ from helpers import (
 )
 from scipy.spatial.transform import Rotation
 
+from quat_attitude.floats import turn
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import RigidBody, demo_flight, from_angles, simulate, turn
+from quat_attitude.simulation import RigidBody, demo_flight, from_angles, simulate
 from quat_attitude.wire import inputs
 from quat_attitude.wire.config import apply_change, start
 

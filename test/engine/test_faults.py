@@ -21,7 +21,8 @@ from helpers import (
 )
 
 from quat_attitude import estimate, findings
-from quat_attitude.simulation import GRAVITY, ease, from_angles, simulate
+from quat_attitude.floats import GRAVITY
+from quat_attitude.simulation import ease, from_angles, simulate
 
 BIAS = (0.004, -0.003, 0.005)
 AIMED = {"setpoint_rpy": [0.5, 0, 0]}
@@ -70,8 +71,8 @@ def assert_distrusted(out, rows):
 def test_a_miswired_gyro_is_distrusted_and_the_fault_is_named(matrix, words, size):
     motion = waved(25, size).with_noise(gyro_bias=BIAS)
     out = run(replace(motion, gyro=motion.gyro @ np.transpose(matrix)), **AIMED)
-    assert words in out.said["discord"].text
-    assert out.said["discord"].level == findings.ERROR
+    assert words in out.said["gyro_contradicted"].text
+    assert out.said["gyro_contradicted"].level == findings.ERROR
     shows = np.argmax(tilt_deg(out.wxyz, motion.truth) > 3)
     assert_distrusted(out, slice(shows + 500, None))
     assert out.command[:300].all(axis=0).any()
@@ -80,7 +81,7 @@ def test_a_miswired_gyro_is_distrusted_and_the_fault_is_named(matrix, words, siz
 def test_rates_in_the_world_frame_are_distrusted():
     motion = tumbling(25).with_noise()
     out = run(replace(motion, gyro=rotation(motion.truth).apply(motion.gyro)), **AIMED)
-    assert "world frame" in out.said["discord"].text
+    assert "world frame" in out.said["gyro_contradicted"].text
     assert_distrusted(out, slice(np.argmax(tilt_deg(out.wxyz, motion.truth) > 10) + 500, None))
 
 
@@ -105,10 +106,10 @@ def test_distrust_outlasts_the_motion_and_ends_only_when_the_gyro_is_shown_right
     motion = waved(60).with_noise(gyro_bias=BIAS)
     out = run(spoiled(motion, "gyro", slice(1500), motion.gyro[:1500] * [1, -1, 1]))
     assert not out.said
-    ((began, ended),) = out.episodes["discord"].spells
+    ((began, ended),) = out.episodes["gyro_contradicted"].spells
     assert 3 < began < 9
     assert 15 < ended < 40
-    assert "y is reversed" in out.episodes["discord"].finding.text
+    assert "y is reversed" in out.episodes["gyro_contradicted"].finding.text
     assert tilt_deg(out.wxyz, motion.truth)[4500:].max() < 1
 
 

@@ -23,8 +23,9 @@ from helpers import (
 )
 from scipy.spatial.transform import Rotation
 
+from quat_attitude.floats import in_body
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import ease, in_body
+from quat_attitude.simulation import ease
 from quat_attitude.wire import inputs
 from quat_attitude.wire.config import apply_change
 

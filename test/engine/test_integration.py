@@ -5,7 +5,8 @@ import pytest
 from helpers import angle_deg, run, still, tilt_deg, yaw_deg
 
 from quat_attitude import estimate
-from quat_attitude.simulation import simulate, turn
+from quat_attitude.floats import turn
+from quat_attitude.simulation import simulate
 
 
 @pytest.mark.parametrize("axis", [(0, 0, 1), (0.48, -0.6, 0.64)])

@@ -22,7 +22,8 @@ from helpers import (
 from scipy.spatial.transform import Rotation
 
 from quat_attitude import findings
-from quat_attitude.simulation import GRAVITY, ease, from_angles, in_body, simulate
+from quat_attitude.floats import GRAVITY, in_body
+from quat_attitude.simulation import ease, from_angles, simulate
 from quat_attitude.wire import inputs
 
 MOTION = tumbling(15).with_noise(gyro_bias=(0.005, -0.004, 0.006))

@@ -9,9 +9,9 @@ from helpers import angle_deg, carry_on, imu_events, merged, run, still, tilt_de
 
 from quat_attitude.engine import state
 from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.floats import GRAVITY
 from quat_attitude.journal import portable
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import GRAVITY
 from quat_attitude.wire import inputs
 from quat_attitude.wire.config import start
 

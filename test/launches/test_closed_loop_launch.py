@@ -8,7 +8,8 @@ from helpers import angle_deg
 from launched import description
 from rig import Rig, imu_message, stamp_of, unique_namespace, xyz_of
 
-from quat_attitude.simulation import RigidBody, turn
+from quat_attitude.floats import turn
+from quat_attitude.simulation import RigidBody
 from quat_attitude.wire import topics
 
 

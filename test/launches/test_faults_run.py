@@ -8,7 +8,8 @@ from helpers import imu_events, rows, run, tilt_deg, tumbling
 from launched import ros2, write_bag
 from rig import PATIENCE_S, Rig, imu_message, unique_namespace, wxyz_of
 
-from quat_attitude.simulation import GRAVITY, demo_flight, in_body
+from quat_attitude.floats import GRAVITY, in_body
+from quat_attitude.simulation import demo_flight
 from quat_attitude.wire import topics
 
 MOTION = tumbling(16, 50, start=2).with_noise(gyro_bias=(0.005, -0.004, 0.006))

@@ -16,7 +16,8 @@ from rig import Rig, fill, imu_message, stamped, unique_namespace, wxyz_of
 
 from launch import LaunchDescription
 from quat_attitude import estimate
-from quat_attitude.simulation import demo_flight, turn
+from quat_attitude.floats import turn
+from quat_attitude.simulation import demo_flight
 from quat_attitude.wire import topics
 
 FLIGHT, TARGET = demo_flight(), turn([0.1, 0.2, -0.3])

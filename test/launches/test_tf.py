@@ -8,7 +8,7 @@ from rclpy.serialization import deserialize_message
 from rig import fill, imu_message, running, stamped, wxyz_of
 from tf2_msgs.msg import TFMessage
 
-from quat_attitude.simulation import turn
+from quat_attitude.floats import turn
 from quat_attitude.wire import cdr, topics
 
 STAMP = 1_700_000_000_123_456_789

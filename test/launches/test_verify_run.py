@@ -9,8 +9,8 @@ from launched import ros2
 from recordings import read_bag
 from rig import PATIENCE_S, Rig, stamp_of, unique_namespace, wxyz_of
 
+from quat_attitude.floats import turn
 from quat_attitude.journal.block import Block
-from quat_attitude.simulation import turn
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import decode_bytes
 

@@ -22,11 +22,12 @@ from rosgraph_msgs.msg import Clock
 from vehicles import Vehicle
 
 from quat_attitude import estimate
+from quat_attitude.floats import turn
 from quat_attitude.journal.block import Block
 from quat_attitude.journal.recompute import recompute
 from quat_attitude.ros.ports import message_class
 from quat_attitude.settings import SPECS
-from quat_attitude.simulation import ease, loop, simulate, turn
+from quat_attitude.simulation import ease, loop, simulate
 from quat_attitude.wire import cdr, topics
 
 FLIGHT = simulate(loop, 7, 50).with_noise(gyro_bias=(0.004, 0, 0))

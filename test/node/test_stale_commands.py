@@ -7,7 +7,7 @@ from helpers import rows, still
 from rig import imu_message, running, stamp_of, stamped, xyz_of
 from rosgraph_msgs.msg import Clock
 
-from quat_attitude.simulation import turn
+from quat_attitude.floats import turn
 from quat_attitude.wire import topics
 
 REST = still(20, 100).with_noise()

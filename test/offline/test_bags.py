@@ -9,7 +9,8 @@ from matplotlib.image import imread
 from recordings import ROS1, Messages, read_bag, write_bag
 
 from quat_attitude import estimate
-from quat_attitude.simulation import demo_flight, turn
+from quat_attitude.floats import turn
+from quat_attitude.simulation import demo_flight
 
 MOTION = tumbling(8, yaw=1.0).with_noise(gyro_bias=(0.005, 0, 0))
 TRACK = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel, MOTION.mag)

@@ -11,7 +11,8 @@ from recordings import Messages, read_bag, write_bag
 from scipy.spatial.transform import Rotation, Slerp
 
 from quat_attitude import estimate
-from quat_attitude.simulation import GRAVITY, ease, from_angles, simulate
+from quat_attitude.floats import GRAVITY
+from quat_attitude.simulation import ease, from_angles, simulate
 
 M = Messages()
 MPU_9250 = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])

@@ -9,7 +9,7 @@ from matplotlib.image import imread
 from recordings import Messages, read_bag, write_bag
 
 from quat_attitude import estimate
-from quat_attitude.simulation import turn
+from quat_attitude.floats import turn
 
 MOTION = tumbling(12).with_noise()
 M = Messages()

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from recordings import Messages, read_bag, write_bag
 
 from quat_attitude import estimate
-from quat_attitude.simulation import turn
+from quat_attitude.floats import turn
 from quat_attitude.testing import assert_replays
 
 RECORDED = vectors.DATA / "journal_0_1_0"

@@ -29,11 +29,8 @@ class MagneticField(Measurement):
         if vector.is_zero(self.field[0]):
             counts.bad_mags += 1
         elif wanted and not clock.holding:
-            field, ahead_ns, usable = (
-                calibration.field(self.field),
-                self.stamp_ns - clock.stamp_ns,
-                True,
-            )
+            field, usable = calibration.field(self.field), True
+            ahead_ns = self.stamp_ns - clock.stamp_ns
             ahead: i64 = ratio(ahead_ns, SECOND) if magnitude(ahead_ns) < _SAME_CLOCK_NS else 0
             for estimator in run.estimators():
                 reading = estimator.heading.fit_field(field, calibration.earth_field)

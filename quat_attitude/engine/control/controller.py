@@ -93,7 +93,7 @@ class Controller:
         self.command = _limit(config, wanted)
         if config.ki == 0:
             self.integral = vector.zero()
-        elif vector.is_zero(vector.sub(self.command, wanted)):
+        elif vector.equal(self.command, wanted):
             self._integrate(config, error, step_ns)
 
     def record(self, checkpoint: Checkpoint) -> None:

@@ -25,11 +25,11 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, Checkpoint
 from quat_attitude.engine.config import Config
-from quat_attitude.engine.estimation.discord import Discord
 from quat_attitude.engine.estimation.easing import Easing
 from quat_attitude.engine.estimation.heading.drift import Drift
 from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE, Heading, from_enu
 from quat_attitude.engine.estimation.history import History, Moment
+from quat_attitude.engine.estimation.innovation import InnovationTest
 from quat_attitude.engine.estimation.recovery import Recovery
 from quat_attitude.engine.estimation.strapdown import PER_HALF_TURN, Strapdown
 from quat_attitude.engine.estimation.tilt import UNKNOWN_TILT, TiltFilter, tilt_between, tilt_by
@@ -53,7 +53,7 @@ class Estimator:
         self.window = Window()
         self.filter = TiltFilter(config, attitude)
         self.recovery = Recovery()
-        self.discord = Discord()
+        self.innovation = InnovationTest()
         self.heading = Heading(wrap(config.yaw_offset))
         self.aiding = Aiding()
         self.history = History()
@@ -67,7 +67,7 @@ class Estimator:
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
         self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
         self.yaw_variance: i64 = 0
-        self.doubt: i64 = 0  # what discord adds to both
+        self.doubt: i64 = 0  # what the innovation test adds to both
 
     def attitude(self) -> Quat:
         """Give the sensor's attitude in the z-up world."""
@@ -123,7 +123,7 @@ class Estimator:
         old_bias = errors.bias
         errors.predict(config, window)
         if window.accel_seconds > 0:
-            self.discord.follow(window, self.recovery.gravity, errors.tilt_variance)
+            self.innovation.follow(window, self.recovery.gravity, errors.tilt_variance)
         measured = window.accel_seconds > 0 and not self._recover(window)
         if measured:
             self._measure(window)
@@ -150,7 +150,7 @@ class Estimator:
             self._start_again()
         else:
             self._level_on(up)
-        self.discord.restart()
+        self.innovation.restart()
         self.levelled = self.first_guess = True
 
     def adopt(self, config: Config, attitude: Quat, takeover: bool) -> None:
@@ -185,14 +185,14 @@ class Estimator:
         self.window.forget_force()
         self.aiding.interrupt()
         self.recovery.shake()
-        self.discord.restart()
+        self.innovation.restart()
         self.first_guess = False
         self._publish_variances()
 
     def acquit_gyro(self) -> None:
         """Start tilt again once a faulty gyro has come right. Yaw is lost."""
         self.filter.forget_gyro()
-        self.discord = Discord()
+        self.innovation = InnovationTest()
         self.miss_turn(ONE)
 
     def zero_yaw(self, yaw: i64) -> None:
@@ -236,8 +236,8 @@ class Estimator:
         status.wheel_scale = self.filter.installation.wheels[0]
         status.heading_source, status.north_known = self.heading.source, self.heading.north_known
         compass = self.heading.compass
-        status.magnetometer_unfit = compass.kinship.unfit
-        if compass.kinship.sound():
+        status.magnetometer_unfit = compass.consistency.unfit
+        if compass.consistency.sound():
             status.iron, status.iron_stddev = compass.iron, compass.iron_stddev()
             status.field_strength = compass.strength()
             status.mag_exponent = compass.readings.exponent
@@ -321,7 +321,7 @@ class Estimator:
         unseen = self.aiding.unseen_tilt()
         self.tilt_variance = tilt + unseen * unseen
         # An aid that agrees accounts for the acceleration.
-        self.doubt = 0 if self.aiding.in_use() else self.discord.variance
+        self.doubt = 0 if self.aiding.in_use() else self.innovation.variance
         self.first_guess = self.first_guess and self.tilt_variance > _SETTLED_VARIANCE
 
     def _reckon(self, yaw: i64) -> None:
@@ -332,7 +332,7 @@ class Estimator:
         self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
         self.corrections = quaternion.renormalize(multiply(change, self.corrections))
         self.recovery.turn(change)
-        self.discord.turn(change)
+        self.innovation.turn(change)
         if self.aiding.heard():
             self.aiding.turn(change)
 

@@ -26,7 +26,7 @@ class ClipWatch:
         self.peak = max(self.peak, min(size, config.gyro_range))
         at_peak = size > _SMALLEST_RANGE and size >= self.peak - (self.peak >> 5)
         # A driver that repeats a whole sample is not clipping.
-        moved = not vector.is_zero(vector.sub(gyro, previous))
+        moved = not vector.equal(gyro, previous)
         if at_peak and moved and size == vector.largest(previous):
             self.flat_ns += step_ns
             self.flat_samples += 1

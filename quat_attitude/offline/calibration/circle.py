@@ -9,7 +9,8 @@ from scipy.linalg import null_space
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import least_squares
 
-from quat_attitude.offline.calibration.correction import Array, Correction, Mask, rms
+from quat_attitude.floats import Array
+from quat_attitude.offline.calibration.correction import Correction, Mask, rms
 from quat_attitude.offline.calibration.samples import Samples
 
 _SECTORS = 12

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from quat_attitude.floats import Array
 from quat_attitude.settings import Settings
 
-Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 # A fit that leaves more of the error has found the quirks of one room or one hand.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from quat_attitude.floats import GRAVITY, Array
 from quat_attitude.offline.calibration import inertial, magnetic, pauses
 from quat_attitude.offline.calibration.circle import Circle
 from quat_attitude.offline.calibration.correction import (
     WORTHWHILE,
-    Array,
     Correction,
     Mask,
     Outcome,
@@ -20,7 +20,6 @@ from quat_attitude.offline.calibration.correction import (
 )
 from quat_attitude.offline.calibration.samples import Samples
 from quat_attitude.offline.errors import InputError
-from quat_attitude.simulation import GRAVITY
 
 _LEVEL_DEG = 25.0  # if gravity strays no further in the sensor, turning can pass for an offset
 _HOPELESS_DEG = 10.0

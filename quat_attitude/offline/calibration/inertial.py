@@ -14,10 +14,9 @@ import numpy as np
 from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 
-from quat_attitude import simulation
-from quat_attitude.offline.calibration.correction import Array, Correction, Mask, nearest_axes, rms
+from quat_attitude.floats import GRAVITY, Array, in_body, inverse, product, turn
+from quat_attitude.offline.calibration.correction import Correction, Mask, nearest_axes, rms
 from quat_attitude.offline.calibration.samples import Samples
-from quat_attitude.simulation import GRAVITY
 
 _WINDOW_S = 4.0
 _LONGEST_CARRY_S = 12.0
@@ -43,9 +42,9 @@ class InertialFit:
 
 def integrate(samples: Samples, gyro: Correction) -> Array:
     """Give the attitude at the end of each row, relative to the first, as wxyz."""
-    q, span = simulation.turn(gyro(samples.gyro) * samples.step[:, None]), 1
+    q, span = turn(gyro(samples.gyro) * samples.step[:, None]), 1
     while span < len(q):
-        q[span:] = simulation.product(q[:-span], q[span:])
+        q[span:] = product(q[:-span], q[span:])
         span *= 2
     return q
 
@@ -86,14 +85,12 @@ class Stations:
         """Give each station's excess over g, and by how much gravity moves in each pair."""
         samples = self._samples
         ends = integrate(samples, gyro)
-        back = simulation.turn(gyro(samples.gyro) * samples.step[:, None] / -2)
-        force = simulation.in_body(
-            simulation.inverse(simulation.product(ends, back)), accel(samples.accel)
-        )
+        back = turn(gyro(samples.gyro) * samples.step[:, None] / -2)
+        force = in_body(inverse(product(ends, back)), accel(samples.accel))
         means = self._weights @ force
         moved = means[self.second] - means[self.first]
         excess = np.linalg.norm(means, axis=1) - GRAVITY
-        return excess, simulation.in_body(ends[self._middles[self.first]], moved)
+        return excess, in_body(ends[self._middles[self.first]], moved)
 
 
 def first_guess(samples: Samples, stations: Stations, bias: Array | None) -> Correction:

@@ -17,7 +17,8 @@ from scipy.linalg import eigh
 from scipy.optimize import minimize_scalar
 from scipy.spatial.transform import Rotation, Slerp
 
-from quat_attitude.offline.calibration.correction import Array, Correction, Mask, nearest_axes, rms
+from quat_attitude.floats import Array
+from quat_attitude.offline.calibration.correction import Correction, Mask, nearest_axes, rms
 from quat_attitude.offline.calibration.samples import Samples
 
 STRETCH_S = 5.0

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import find_objects, label, maximum_filter1d
 
-from quat_attitude.offline.calibration.correction import Array, Correction, Outcome, Score, rms
+from quat_attitude.floats import Array
+from quat_attitude.offline.calibration.correction import Correction, Outcome, Score, rms
 from quat_attitude.offline.calibration.samples import Samples
 
 _BLOCK_S = 0.1

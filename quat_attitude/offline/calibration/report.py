@@ -8,7 +8,8 @@ import numpy as np
 import yaml
 
 from quat_attitude import params
-from quat_attitude.offline.calibration.correction import Array, Correction, Outcome
+from quat_attitude.floats import Array
+from quat_attitude.offline.calibration.correction import Correction, Outcome
 from quat_attitude.offline.calibration.samples import LONGEST_S, Samples
 from quat_attitude.offline.errors import InputError
 from quat_attitude.settings import SPECS, TESLA, Change, Settings, differences

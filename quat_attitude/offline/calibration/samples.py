@@ -11,7 +11,8 @@ import numpy as np
 from quat_attitude.core import vector
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.result import Result
-from quat_attitude.offline.calibration.correction import Array, Correction
+from quat_attitude.floats import Array
+from quat_attitude.offline.calibration.correction import Correction
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import Settings

@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
-from quat_attitude.offline.calibration.correction import Array, Correction, Outcome
+from quat_attitude.floats import Array
+from quat_attitude.offline.calibration.correction import Correction, Outcome
 from quat_attitude.offline.calibration.samples import Samples
 from quat_attitude.offline.writers.sheet import COLOURS, plain
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from array import array
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +11,15 @@ from numpy.typing import NDArray
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.result import Result
+from quat_attitude.floats import Array, inverse, product, turn, wrapped
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers.bag import decoder_for
 from quat_attitude.offline.readers.csv_file import CsvRecording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.offline.replay import Replay, Sink, reading
 from quat_attitude.settings import Settings
-from quat_attitude.simulation import inverse, product, turn, wrapped
 from quat_attitude.wire import edge, inputs, topics
-from quat_attitude.wire.cdr import IMU_TYPE, ORIENTED
-from quat_attitude.wire.columns import Array, Columns
+from quat_attitude.wire.cdr import IMU_TYPE, ORIENTED, Decoder
+from quat_attitude.wire.columns import Columns
 
 Scores = dict[str, float]
 
@@ -124,15 +122,12 @@ class TruthScore(Sink):
             choices = ", ".join(sorted(usable)) or "none"
             raise InputError(f"it has no topic {wanted} with an orientation (it has: {choices})")
         stamps, values = array("q"), array("d")
-        try:
-            for _, _, data in bag.messages([topic]):
-                stamp_ns, wxyz = decoder_for(bag, data).orientation(usable[topic], data)
-                stamps.append(stamp_ns)
-                values.extend(wxyz)
-            # A driver's own orientation is the sensor's, not the body's.
-            self._frame = decoder_for(bag, data).frame(data) if usable[topic] == IMU_TYPE else ""
-        except (struct.error, IndexError):
-            raise InputError(f"a message on {topic} is damaged") from None
+        kind = usable[topic]
+        for stamp_ns, wxyz in bag.decoded(topic, lambda d, data: d.orientation(kind, data)):
+            stamps.append(stamp_ns)
+            values.extend(wxyz)
+        # A driver's own orientation is the sensor's, not the body's.
+        self._frame = next(bag.decoded(topic, Decoder.frame)) if kind == IMU_TYPE else ""
         return np.array(stamps), np.reshape(values, (-1, 4))
 
 

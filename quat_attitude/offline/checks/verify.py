@@ -9,7 +9,6 @@ from quat_attitude.journal.block import Block, DamagedBlockError, JournalError
 from quat_attitude.journal.recompute import Recomputed, recompute
 from quat_attitude.journal.records import Unknown
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers.bag import decoder_for
 from quat_attitude.offline.readers.journal import find_journal
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import SettingError
@@ -83,8 +82,7 @@ def _locate(bag: Bag, journal: str, result: Recomputed) -> str:
     if bag.types.get(topic) != QUATERNION_TYPE:
         return ""
     recorded: dict[int, set[tuple[float, ...]]] = {stamp: set() for stamp, _ in result.attitudes}
-    for _, _, data in bag.messages([topic]):
-        stamp_ns, wxyz = decoder_for(bag, data).orientation(QUATERNION_TYPE, data)
+    for stamp_ns, wxyz in bag.decoded(topic, lambda d, data: d.orientation(QUATERNION_TYPE, data)):
         recorded.get(stamp_ns, set()).add(wxyz)
     for index, (stamp_ns, wxyz) in enumerate(result.attitudes):
         if recorded[stamp_ns] and wxyz not in recorded[stamp_ns]:

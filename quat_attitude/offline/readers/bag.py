@@ -15,16 +15,12 @@ from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, topics
-from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER, Decoder
+from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER
 from quat_attitude.wire.frames import StaticFrames
 from quat_attitude.wire.inputs import LATEST_NS, Event
 from quat_attitude.wire.messages import MessageReader, lacks
 
 _RATES, _ACCELERATION = slice(3), slice(3, 6)  # among an IMU's values
-
-
-def decoder_for(bag: Bag, data: bytes) -> Decoder:
-    return ROS1_DECODER if bag.ros1 else CDR_DECODERS[data[1]]
 
 
 def _rates_first(bag: Bag, wanted: Sequence[str]) -> list[str]:
@@ -43,13 +39,9 @@ def _rates_first(bag: Bag, wanted: Sequence[str]) -> list[str]:
 def _sends(bag: Bag, topic: str, quantity: slice) -> bool:
     """Tell whether any of a topic's first messages has these of an IMU's values."""
     decode = inputs.IMU.decoders[IMU_TYPE]
-    try:
-        return not all(
-            lacks(decode(decoder_for(bag, data), data)[1][quantity])
-            for _, _, data in itertools.islice(bag.messages([topic]), 100)
-        )
-    except (struct.error, IndexError):
-        raise InputError(f"a message on {topic} is damaged") from None
+    return not all(
+        lacks(values[quantity]) for _, values in itertools.islice(bag.decoded(topic, decode), 100)
+    )
 
 
 class BagRecording(Recording):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 
 from quat_attitude.engine.checkpoint import COMPASS, RECKONED
@@ -11,12 +10,11 @@ from quat_attitude.journal import recompute
 from quat_attitude.journal.block import Block, JournalError
 from quat_attitude.journal.records import SensorFrame, Unknown
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers.bag import decoder_for
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import Change, SettingError, Settings, differences, recorded
 from quat_attitude.wire import topics
-from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, decode_bytes
+from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, Decoder, decode_bytes
 from quat_attitude.wire.config import to_config
 from quat_attitude.wire.inputs import Event
 
@@ -75,7 +73,7 @@ class JournalRecording(Recording):
                 f"the IMU's messages, give --topic {imus[0]}."
             )
         # Release 0.1.0 did not record the frame, but the IMU's messages have it.
-        self._frame = _first_frame(bag, imus[0]) if imus else ""
+        self._frame = next(bag.decoded(imus[0], Decoder.frame)) if imus else ""
         theirs = recorded(next(self._blocks()).start.settings)
         self._overrides = differences(theirs, theirs.updated(overrides))
         self.stated = self._kept(vars(theirs))
@@ -165,11 +163,3 @@ def _why_not_exact(block: Block, overridden: list[str]) -> str:
     if block.algorithm != ALGORITHM_VERSION:
         return f"it is from version {block.algorithm} of the algorithm, not {ALGORITHM_VERSION}"
     return f"{', '.join(overridden)} is overridden" if overridden else ""
-
-
-def _first_frame(bag: Bag, topic: str) -> str:
-    _, _, data = next(bag.messages([topic]))
-    try:
-        return decoder_for(bag, data).frame(data)
-    except (struct.error, IndexError):
-        raise InputError(f"a message on {topic} is damaged") from None

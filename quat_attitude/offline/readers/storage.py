@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 import shutil
+import struct
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TypeVar
 
 import zstandard
 from rosbags import rosbag1
@@ -16,9 +18,12 @@ from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.mcap_part import McapPart
 from quat_attitude.offline.readers.part import Part, Raw, Topic
 from quat_attitude.offline.readers.sqlite_part import SqlitePart
-from quat_attitude.params import load_yaml
+from quat_attitude.ros_yaml import load_yaml
 from quat_attitude.settings import SettingError
 from quat_attitude.wire import cdr
+from quat_attitude.wire.cdr import Decoder
+
+Value = TypeVar("Value")
 
 _ROS2_SUFFIXES = (".db3", ".mcap", ".zstd")
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -89,6 +94,13 @@ class Bag:
                 raise
             except Exception as error:  # the libraries raise many kinds on damaged data
                 raise InputError(f"{part.path.name} is damaged ({error})") from None
+
+    def decoded(self, topic: str, decode: Callable[[Decoder, bytes], Value]) -> Iterator[Value]:
+        for _, _, data in self.messages([topic]):
+            try:
+                yield decode(cdr.ROS1_DECODER if self.ros1 else cdr.CDR_DECODERS[data[1]], data)
+            except (struct.error, IndexError):
+                raise InputError(f"a message on {topic} is damaged") from None
 
     def say_if_cut_off(self, first_ns: int, last_ns: int) -> list[str]:
         """Take the times of the first and the last message that was read."""

@@ -10,8 +10,9 @@ import numpy as np
 import orjson
 
 from quat_attitude.engine.result import Result
+from quat_attitude.floats import Array
 from quat_attitude.offline.replay import Sink
-from quat_attitude.wire.columns import Array, Columns
+from quat_attitude.wire.columns import Columns
 
 _COLUMNS = "stamp_ns,qw,qx,qy,qz,euler_x,euler_y,euler_z,gimbal_lock"
 _MORE = ",tilt_stddev,yaw_stddev" + "".join(

@@ -9,13 +9,13 @@ import numpy as np
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.tape import euler_angles
+from quat_attitude.floats import Array, inverse, product
 from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.replay import Sink
 from quat_attitude.settings import Change
-from quat_attitude.simulation import inverse, product
 from quat_attitude.wire import edge, inputs
-from quat_attitude.wire.columns import Array, Columns
+from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.inputs import Event
 
 _MOST_BUCKETS = 4000

@@ -35,9 +35,9 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.calibration import Calibration, aligned
 from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.estimation.heading.consistency import UNPROVEN, Consistency
 from quat_attitude.engine.estimation.heading.drift import Drift
-from quat_attitude.engine.estimation.heading.kinship import UNPROVEN, Kinship
-from quat_attitude.engine.estimation.heading.mooring import Mooring
+from quat_attitude.engine.estimation.heading.hold import HeadingHold
 from quat_attitude.engine.estimation.heading.readings import LARGEST, Readings
 from quat_attitude.engine.estimation.kalman import Kalman, Term, state
 from quat_attitude.engine.estimation.window import SPIN_ONE, Window
@@ -90,15 +90,11 @@ class Compass:
     def __init__(self) -> None:
         self.started = False
         self.readings = Readings()
-        self.kinship = Kinship()
-        self.mooring = Mooring()
+        self.consistency = Consistency()
+        self.hold = HeadingHold()
         self.kalman = Kalman(RATE + 1)
         self.field: Vec = (0, 0, 0)
-        self.likeliest: Vec = (
-            0,
-            0,
-            0,
-        )  # the field if the sensor began calibrated, while that holds
+        self.likeliest: Vec = (0, 0, 0)  # the field if the sensor began calibrated
         self.first_iron: Vec = (0, 0, 0)
         self.iron: Vec = (0, 0, 0)
         self.delay: i64 = 0
@@ -113,24 +109,26 @@ class Compass:
 
     def update(self, window: Window, drift: Drift, calibration: Calibration) -> None:
         readings = self.readings
-        heard = readings.close(window, self.mooring.slip)
+        heard = readings.close(window, self.hold.slip)
         if not self.started:
             if not heard:
                 return
             self._start(drift, calibration)
-        if self.mooring.holds(window, readings, heard, self.strength()):
-            self.bearing = wrap(self.bearing + self.mooring.last_turn)
+        if self.hold.holds(window, readings, heard, self.strength()):
+            self.bearing = wrap(self.bearing + self.hold.last_turn)
             return
         self._predict(window, drift)
         if heard:
             self._measure(window)
-            self.kinship.follow(readings.rotation, readings.in_sensor, self.field, self.strength())
+            self.consistency.follow(
+                readings.rotation, readings.in_sensor, self.field, self.strength()
+            )
         self._find_north()
 
     def lose_yaw(self, variance: i64) -> None:
         """Allow for a turn that the gyro has missed."""
         self._spread_sideways(variance)
-        self.kinship.interrupt()
+        self.consistency.interrupt()
 
     def strength(self) -> i64:
         return max(self.least_strength, min(vector.norm(self.likeliest), LARGEST // 2))
@@ -143,7 +141,7 @@ class Compass:
 
     def record(self, calibration: Calibration, checkpoint: Checkpoint) -> None:
         exponent = checkpoint.mag_exponent = self.readings.exponent
-        slip = quaternion.about_axis(2, self.mooring.slip)
+        slip = quaternion.about_axis(2, self.hold.slip)
         checkpoint.field = quaternion.rotate(slip, self.field)
         checkpoint.field_stddev = self.kalman.stddevs(FIELD)
         checkpoint.iron = vector.add(self.iron, calibration.stated_iron(exponent))
@@ -155,7 +153,7 @@ class Compass:
     ) -> None:
         """Start with north at a bearing, from a sensor at this attitude in the level frame."""
         self.readings.resume(checkpoint.mag_exponent)
-        self.kinship.vouched = checkpoint.yaw_stddev < UNPROVEN
+        self.consistency.vouched = checkpoint.yaw_stddev < UNPROVEN
         x, y, z = field = vector.saturate(checkpoint.field, LARGEST)
         sin, cos = sin_cos(bearing)
         self.field = mul(hypot(x, y), cos), mul(hypot(x, y), sin), z
@@ -177,7 +175,7 @@ class Compass:
         self.least_strength = size // 8
         iron = aligned(calibration.mag_bias_stddev, exponent)
         stated = not (vector.is_zero(calibration.mag_bias[0]) and vector.is_zero(iron))
-        self.kinship.vouched = stated
+        self.consistency.vouched = stated
         if vector.is_zero(iron):
             iron = vector.uniform(mul(size, _STATED_IRON if stated else _UNKNOWN_IRON))
         unknown = vector.uniform(min(size * 9 // 4, _LARGEST_SIGMA))
@@ -283,14 +281,14 @@ class Compass:
         p, calibrated = self.kalman, mul(self.strength(), _CALIBRATED_IRON)
         moved = p.suppose_zero(FIRST_IRON, self.first_iron, calibrated, _CALIBRATED_BOUND)
         x, y, _ = self.likeliest = vector.saturate(vector.add(self.field, moved), LARGEST)
-        self.bearing = wrap(atan2(y, x) + self.mooring.slip)
+        self.bearing = wrap(atan2(y, x) + self.hold.slip)
         across = vector.unit(_sideways((x, y, 0)))
         stddev = sqrt(matrix.quadratic_form(p.block_covariance(FIELD), across))
         # The field's errors last for seconds, where the filter takes them for white noise.
         spread = 2 * (stddev + magnitude(vector.dot(vector.saturate(moved, LARGEST), across)))
         level = hypot(x, y)
         sigma = ratio(spread, level) if 2 * spread < 3 * level else ONE * 3 // 2
-        self.variance = _square(max(sigma, self.kinship.doubt())) + _square(_UNMODELLED)
+        self.variance = _square(max(sigma, self.consistency.doubt())) + _square(_UNMODELLED)
 
 
 def _sideways(field: Vec) -> Vec:

@@ -48,7 +48,7 @@ class Heading:
         elif self.compass.started:
             self._let_compass_go()
             self.carried_variance = (
-                0 if self.compass.kinship.never_fitted() else self.carried_variance
+                0 if self.compass.consistency.never_fitted() else self.carried_variance
             )
             self.compass = Compass()
 
@@ -75,11 +75,11 @@ class Heading:
         outdone = not self.north_known or compass.variance < div(reckoned_variance, margin)
         if self.reference.started:
             self.source = REFERENCE
-        elif compass.started and outdone and not compass.kinship.unfit:
+        elif compass.started and outdone and not compass.consistency.unfit:
             self.source = COMPASS
         elif self.north_known:
             self.source = RECEIVER
-        elif compass.kinship.unfit:
+        elif compass.consistency.unfit:
             self._let_compass_go()
 
     def aim(self, config: Config) -> None:
@@ -152,7 +152,7 @@ class Heading:
         """Go on by the gyro: from the compass's heading, unless that never deserved belief."""
         if self.source == COMPASS:
             self.source = RECKONED
-            never = self.compass.kinship.never_fitted()
+            never = self.compass.consistency.never_fitted()
             self.carried = 0 if never else wrap(self.north - self.reckoned)
             self.carried_variance = min(self.compass.variance, UNKNOWN_VARIANCE)
 

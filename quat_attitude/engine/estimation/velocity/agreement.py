@@ -30,7 +30,7 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.motion import SPEED_ONE
 from quat_attitude.engine.estimation.tilt import TiltFilter
-from quat_attitude.engine.estimation.velocity.passage import Passage
+from quat_attitude.engine.estimation.velocity.kinematics import Kinematics
 
 _FAST_NS: Final[i64] = 600 * MILLISECOND
 _SLOW_SECONDS: Final = 3
@@ -122,14 +122,14 @@ class Agreement:
         )
         self.contradicted = False
 
-    def follow(self, passage: Passage, change: Vec, stated: i64, feigned: i64) -> None:
+    def follow(self, kinematics: Kinematics, change: Vec, stated: i64, feigned: i64) -> None:
         """Take the aid's change of velocity since its last reading, in the level frame.
 
         `stated` is its variance, and `feigned` the acceleration that our own errors could make.
         """
-        step_ns = passage.time_ns - self.time_ns
+        step_ns = kinematics.time_ns - self.time_ns
         felt = vector.flat(
-            vector.saturate(vector.sub(passage.gained, self.gained), _LARGEST_CHANGE)
+            vector.saturate(vector.sub(kinematics.gained, self.gained), _LARGEST_CHANGE)
         )
         change = vector.flat(vector.saturate(change, _LARGEST_CHANGE))
         noise = sqrt(min(self.jitter, stated))
@@ -145,7 +145,11 @@ class Agreement:
             self.age_ns, self.news_ns, self.at_present = 0, 0, False
             self.step_ns = _SHORTEST_STEP_NS
         # A jump may be spread over two readings, so the next is skipped too.
-        self.continuous, self.time_ns, self.gained = not jumped, passage.time_ns, passage.gained
+        self.continuous, self.time_ns, self.gained = (
+            not jumped,
+            kinematics.time_ns,
+            kinematics.gained,
+        )
 
     def _compare(self, felt: Vec, least: i64) -> None:
         step_ns = self.step_ns

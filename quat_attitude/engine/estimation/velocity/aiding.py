@@ -8,9 +8,9 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation import model, standstill
 from quat_attitude.engine.estimation.history import History, Moment
 from quat_attitude.engine.estimation.tilt import TiltFilter
+from quat_attitude.engine.estimation.velocity.kinematics import kinematics_at
 from quat_attitude.engine.estimation.velocity.lock import FAILED
 from quat_attitude.engine.estimation.velocity.odometer import Odometer
-from quat_attitude.engine.estimation.velocity.passage import passage_at
 from quat_attitude.engine.estimation.velocity.receiver import UNKNOWN_YAW, Receiver
 from quat_attitude.engine.estimation.window import Window
 from quat_attitude.engine.status import Status
@@ -69,12 +69,12 @@ class Aiding:
         odometry_delay, receiver_delay, _ = errors.installation.delays
         if odometer.readings.count > 0:
             time_ns = odometer.readings.time_ns() - q30_to_ns(odometry_delay)
-            if (passage := passage_at(time_ns, history, now, frame)) is not None:
-                odometer.update(errors, passage)
+            if (kinematics := kinematics_at(time_ns, history, now, frame)) is not None:
+                odometer.update(errors, kinematics)
         if receiver.readings.count > 0:
             time_ns = receiver.readings.time_ns() - q30_to_ns(receiver_delay)
-            if (passage := passage_at(time_ns, history, now, frame)) is not None:
-                receiver.update(errors, passage, reckoned)
+            if (kinematics := kinematics_at(time_ns, history, now, frame)) is not None:
+                receiver.update(errors, kinematics, reckoned)
 
     def close(self, errors: TiltFilter, window: Window) -> None:
         odometer, receiver = self.odometer, self.receiver

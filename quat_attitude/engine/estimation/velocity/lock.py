@@ -70,7 +70,7 @@ class Lock:
     def follow(self, seen: Observation, change: Vec, feigned: i64) -> None:
         """Give `Agreement` an observation, and serve the probation."""
         x, y, _ = vector.masked(seen.variances, measured(seen.variances))
-        self.agreement.follow(seen.passage, change, max(x, y), feigned)
+        self.agreement.follow(seen.kinematics, change, max(x, y), feigned)
         if self.probation_ns > 0:
             left_ns = max(0, self.probation_ns - self.agreement.step_ns)
             self.probation_ns = (
@@ -93,12 +93,10 @@ class Lock:
             self.residual = self.offset = vector.zero()
             jump = vector.apply_transposed(seen.axes, seen.residual)
             errors.expect_tilt(agreement.tilt_apart())
-            errors.move_velocity(seen.passage.attitude, jump)
+            errors.move_velocity(seen.kinematics.attitude, jump)
         else:
-            self.state, self.credible = (
-                READY,
-                self.credible and self.record_ns == 0 and not self.suspect,
-            )
+            self.state = READY
+            self.credible = self.credible and self.record_ns == 0 and not self.suspect
             self.trial_ns = self._stretched(_PROOF_NS // 4 if self.credible else _PROOF_NS)
 
     def unproven(self) -> i64:
@@ -111,10 +109,8 @@ class Lock:
             unused: i64 = AID_CONTRADICTED if agreement.contradicted else AID_WAITING
             status.state = AID_IN_USE if self.state == HELD else unused
         status.turned = agreement.angle() if agreement.coherent() else 0
-        status.too_large, status.too_small = (
-            agreement.excess > SAME_SIZE,
-            agreement.excess < -SAME_SIZE,
-        )
+        status.too_large = agreement.excess > SAME_SIZE
+        status.too_small = agreement.excess < -SAME_SIZE
 
     def _measure(self, errors: TiltFilter, seen: Observation) -> None:
         agreement, step_ns = self.agreement, self.agreement.step_ns

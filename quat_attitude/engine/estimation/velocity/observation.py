@@ -23,18 +23,18 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.kalman import Kalman, Term
 from quat_attitude.engine.estimation.model import ANGLE, VELOCITY
 from quat_attitude.engine.estimation.motion import SPEED_LIMIT
-from quat_attitude.engine.estimation.velocity.passage import Passage
+from quat_attitude.engine.estimation.velocity.kinematics import Kinematics
 from quat_attitude.engine.estimation.velocity.readings import measured
 
 _RATE_LIMIT: Final[i64] = 4 * RATE_ONE
 
 
 class Observation:
-    def __init__(self, passage: Passage, to_aid: Quat, reading: Vec, variances: Vec) -> None:
-        self.passage = passage
+    def __init__(self, kinematics: Kinematics, to_aid: Quat, reading: Vec, variances: Vec) -> None:
+        self.kinematics = kinematics
         self.axes = quaternion.to_matrix(to_aid)  # A
-        self.from_sensor = quaternion.to_matrix(quaternion.multiply(to_aid, passage.attitude))
-        self.rate = vec_q24_to_q30(vector.saturate(passage.rate, _RATE_LIMIT))
+        self.from_sensor = quaternion.to_matrix(quaternion.multiply(to_aid, kinematics.attitude))
+        self.rate = vec_q24_to_q30(vector.saturate(kinematics.rate, _RATE_LIMIT))
         self.reading = reading
         self.variances = variances  # Q40, as stated or by default
         self.sensor_velocity: Vec = (0, 0, 0)  # by the reading, in the aid's axes
@@ -43,7 +43,7 @@ class Observation:
 
     def predict(self, velocity: Vec, arm_state: i64, arm: Vec) -> Vec:
         """Take the sensor's present velocity, and give what it was, in the aid's axes."""
-        then = vector.saturate(vector.sub(velocity, self.passage.gained_since), SPEED_LIMIT)
+        then = vector.saturate(vector.sub(velocity, self.kinematics.gained_since), SPEED_LIMIT)
         own = vector.apply(self.axes, then)
         swing = vector.apply(self.from_sensor, vector.cross(self.rate, arm))
         residual = vector.sub(vector.sub(self.reading, swing), own)
@@ -54,7 +54,7 @@ class Observation:
 
         self.depend_on(VELOCITY, self.axes)
         # A tilt has been adding to the velocity since.
-        self.depend_on(ANGLE, self.turned(matrix.skew((0, 0, mul(GRAVITY, self.passage.age)))))
+        self.depend_on(ANGLE, self.turned(matrix.skew((0, 0, mul(GRAVITY, self.kinematics.age)))))
         self.depend_on(arm_state, matrix.times_skew(self.from_sensor, self.rate))
         return own
 

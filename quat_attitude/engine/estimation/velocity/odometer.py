@@ -12,10 +12,10 @@ from quat_attitude.engine.estimation.model import DELAYS, WHEEL_ARM, WHEELS
 from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE
 from quat_attitude.engine.estimation.tilt import TiltFilter
 from quat_attitude.engine.estimation.velocity.agreement import feigned_by_bias
+from quat_attitude.engine.estimation.velocity.kinematics import Kinematics
 from quat_attitude.engine.estimation.velocity.lock import Lock
 from quat_attitude.engine.estimation.velocity.observation import Observation
-from quat_attitude.engine.estimation.velocity.passage import Passage
-from quat_attitude.engine.estimation.velocity.readings import Readings
+from quat_attitude.engine.estimation.velocity.readings import Readings, variance_of
 
 # Standard deviations. Drivers state far less than wheels slip, so there is a floor.
 _FORWARD_NOISE: Final[i64] = SPEED_ONE * 7 // 100
@@ -37,14 +37,14 @@ class Odometer:
         self.steady: Vec = (0, 0, 0)  # the reading, with play enough to hide its noise
         self.travel: i64 = standstill.UNTOLD
 
-    def update(self, errors: TiltFilter, passage: Passage) -> None:
-        seen = self._observe(errors, passage)
+    def update(self, errors: TiltFilter, kinematics: Kinematics) -> None:
+        seen = self._observe(errors, kinematics)
         # As it was stated, so that learning the scale and skew does not pass for acceleration.
         stated = quaternion.rotate(conjugate(self.mounting), self.readings.mean())
         swing = vector.cross(seen.rate, errors.installation.wheel_arm)
-        velocity = quaternion.rotate(passage.attitude, vector.sub(stated, swing))
+        velocity = quaternion.rotate(kinematics.attitude, vector.sub(stated, swing))
         speed = vector.norm(seen.reading)
-        feigned = feigned_by_bias(errors, passage.attitude, speed)
+        feigned = feigned_by_bias(errors, kinematics.attitude, speed)
         self.lock.follow(seen, vector.sub(velocity, self.last_velocity), feigned)
         self.last_velocity = velocity
 
@@ -58,19 +58,19 @@ class Odometer:
         else:
             self.travel = standstill.STOPPED if stopped else standstill.UNTOLD
 
-    def _observe(self, errors: TiltFilter, passage: Passage) -> Observation:
+    def _observe(self, errors: TiltFilter, kinematics: Kinematics) -> Observation:
         installation, mean = errors.installation, self.readings.mean()
         scale, pitch, yaw = installation.wheels
         to_wheels = multiply(quaternion.exp(vector.halved((0, pitch, yaw))), self.mounting)
         reading = vector.saturate(vector.sub(mean, vector.scale(mean, scale)), SPEED_LIMIT)
         slip, (x, y, z) = mul(vector.norm(mean), _SLIP), self.readings.variances
         variances = (
-            _variance(x, _FORWARD_NOISE, slip),
-            _variance(y, _SIDEWAYS_NOISE, slip),
-            _variance(z, _SIDEWAYS_NOISE, slip),
+            variance_of(x, _FORWARD_NOISE, _LEAST_NOISE) + slip * slip,
+            variance_of(y, _SIDEWAYS_NOISE, _LEAST_NOISE) + slip * slip,
+            variance_of(z, _SIDEWAYS_NOISE, _LEAST_NOISE) + slip * slip,
         )
         seen = Observation(
-            passage, multiply(to_wheels, conjugate(passage.attitude)), reading, variances
+            kinematics, multiply(to_wheels, conjugate(kinematics.attitude)), reading, variances
         )
         own = seen.predict(errors.motion.velocity, WHEEL_ARM, installation.wheel_arm)
 
@@ -80,13 +80,6 @@ class Odometer:
         x, y, z = self.steady
         seen.depend_on(WHEELS, ((x, z, -y), (y, 0, x), (z, -x, 0)))
         turn = vector.cross(quaternion.rotate(to_wheels, seen.rate), own)
-        surge = vector.sub(vector.apply(seen.axes, passage.acceleration), turn)
+        surge = vector.sub(vector.apply(seen.axes, kinematics.acceleration), turn)
         seen.depend_on(DELAYS, matrix.outer(vector.saturate(surge, SPEED_LIMIT), (-1, 0, 0)))
         return seen
-
-
-def _variance(stated: i64, default_stddev: i64, slip: i64) -> i64:
-    own = (
-        max(stated, _LEAST_NOISE * _LEAST_NOISE) if stated > 0 else default_stddev * default_stddev
-    )
-    return own + slip * slip

@@ -28,7 +28,7 @@ class Readings:
 
     def add(self, time_ns: i64, velocity: Vec, variances: Vec) -> None:
         """Take a reading. One that measures other axes than those before it replaces them."""
-        other_axes = not vector.is_zero(vector.sub(measured(variances), measured(self.variances)))
+        other_axes = not vector.equal(measured(variances), measured(self.variances))
         if self.count in (0, _MOST_READINGS) or other_axes:
             self.count, self.total, self.total_ns, self.first_ns = 0, vector.zero(), 0, time_ns
         self.count += 1
@@ -47,6 +47,13 @@ class Readings:
 
     def close(self, window: Window) -> None:
         self.count, self.silent_ns = 0, min(self.silent_ns + window.span_ns, _SILENCE_NS)
+
+
+def variance_of(stated: i64, default_stddev: i64, least_stddev: i64) -> i64:
+    """Give the variance to use for an axis, of which the driver may state none."""
+    if stated > 0:
+        return max(stated, least_stddev * least_stddev)
+    return default_stddev * default_stddev
 
 
 def measured(variances: Vec) -> Vec:

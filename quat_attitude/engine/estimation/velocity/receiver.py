@@ -17,10 +17,10 @@ from quat_attitude.engine.estimation.model import ANGLE, ANTENNA_ARM, DELAYS
 from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE
 from quat_attitude.engine.estimation.tilt import TiltFilter
 from quat_attitude.engine.estimation.velocity.agreement import feigned_by_bias
+from quat_attitude.engine.estimation.velocity.kinematics import Kinematics
 from quat_attitude.engine.estimation.velocity.lock import Lock
 from quat_attitude.engine.estimation.velocity.observation import Observation
-from quat_attitude.engine.estimation.velocity.passage import Passage
-from quat_attitude.engine.estimation.velocity.readings import Readings
+from quat_attitude.engine.estimation.velocity.readings import Readings, variance_of
 
 # Standard deviations.
 _LEVEL_NOISE: Final[i64] = SPEED_ONE * 10 // 100
@@ -42,10 +42,10 @@ class Receiver:
         self.last_velocity: Vec = (0, 0, 0)  # of the sensor, by the readings, in ENU
         self.travel: i64 = standstill.UNTOLD
 
-    def update(self, errors: TiltFilter, passage: Passage, reckoned: i64) -> None:
-        seen, lock = self._observe(errors, passage, reckoned), self.lock
+    def update(self, errors: TiltFilter, kinematics: Kinematics, reckoned: i64) -> None:
+        seen, lock = self._observe(errors, kinematics, reckoned), self.lock
         change = vector.sub(seen.sensor_velocity, self.last_velocity)
-        feigned = feigned_by_bias(errors, passage.attitude, 0)
+        feigned = feigned_by_bias(errors, kinematics.attitude, 0)
         lock.follow(seen, vector.apply_transposed(seen.axes, change), feigned)
         self.last_velocity = seen.sensor_velocity
         moving = vector.norm(vector.flat(seen.reading)) > _SURELY_MOVING
@@ -74,27 +74,21 @@ class Receiver:
         self.aligned, self.offset = True, offset
         errors.restart_yaw(stddev)
 
-    def _observe(self, errors: TiltFilter, passage: Passage, reckoned: i64) -> Observation:
+    def _observe(self, errors: TiltFilter, kinematics: Kinematics, reckoned: i64) -> Observation:
         x, y, z = self.readings.variances
         variances = (
-            _variance(x, _LEVEL_NOISE),
-            _variance(y, _LEVEL_NOISE),
-            _variance(z, _VERTICAL_NOISE),
+            variance_of(x, _LEVEL_NOISE, _LEAST_NOISE),
+            variance_of(y, _LEVEL_NOISE, _LEAST_NOISE),
+            variance_of(z, _VERTICAL_NOISE, _LEAST_NOISE),
         )
         to_enu = quaternion.about_axis(2, wrap(reckoned + self.offset))
-        seen = Observation(passage, to_enu, self.readings.mean(), variances)
+        seen = Observation(kinematics, to_enu, self.readings.mean(), variances)
         own = seen.predict(errors.motion.velocity, ANTENNA_ARM, errors.installation.antenna_arm)
 
         # θ × v, in which yaw has fewer fraction bits.
         x, y, z = vector.saturate(vector.apply_transposed(seen.axes, own), SPEED_LIMIT)
         by_angle = ((0, z, -q24_to_q30(y)), (-z, 0, q24_to_q30(x)), (y, -x, 0))
         seen.depend_on(ANGLE, seen.turned(by_angle))
-        acceleration = vector.apply(seen.axes, passage.acceleration)
+        acceleration = vector.apply(seen.axes, kinematics.acceleration)
         seen.depend_on(DELAYS, matrix.outer(acceleration, (0, -1, 0)))
         return seen
-
-
-def _variance(stated: i64, default_stddev: i64) -> i64:
-    return (
-        max(stated, _LEAST_NOISE * _LEAST_NOISE) if stated > 0 else default_stddev * default_stddev
-    )

@@ -16,7 +16,7 @@ _PER_SECOND: Final = 10
 _LENGTH_NS: Final[i64] = 1000 // _PER_SECOND * MILLISECOND
 
 
-class Passage:
+class Kinematics:
     """Means over a tenth of a second, moved on to a time near its middle."""
 
     def __init__(self, time_ns: i64, start: Moment, end: Moment, now: Moment, frame: Quat) -> None:
@@ -37,7 +37,7 @@ class Passage:
         self.gained_since: Vec = vector.saturate(vector.sub(now.gained, self.gained), SPEED_LIMIT)
 
 
-def passage_at(time_ns: i64, history: History, now: Moment, frame: Quat) -> Passage | None:
+def kinematics_at(time_ns: i64, history: History, now: Moment, frame: Quat) -> Kinematics | None:
     """Look up the motion near a time, or give None if the history does not reach it."""
     earliest_ns = now.time_ns - SPAN_NS + _LENGTH_NS
     time_ns = max(earliest_ns, min(time_ns, now.time_ns + _LENGTH_NS))
@@ -45,4 +45,4 @@ def passage_at(time_ns: i64, history: History, now: Moment, frame: Quat) -> Pass
     start, end = history.at(end_ns - _LENGTH_NS, now), history.at(end_ns, now)
     if start is None or end is None:
         return None
-    return Passage(time_ns, start, end, now, frame)
+    return Kinematics(time_ns, start, end, now, frame)

@@ -40,7 +40,7 @@ _SHORTENING: Final[i64] = ONE * 3 // 100
 _GROUND_EXCESS: Final[i64] = ONE * 45 // 1000
 
 
-class Discord:
+class InnovationTest:
     def __init__(self) -> None:
         self.age_ns: i64 = 0
         self.once: Vec = (0, 0, GRAVITY)  # the force in the level frame, smoothed

@@ -21,7 +21,7 @@ _TURNING: Final[i64] = RATE_ONE // 30  # 2 °/s
 _MOVED: Final = 70  # a change of the reading by one part in so many
 
 
-class Mooring:
+class HeadingHold:
     def __init__(self) -> None:
         self.smooth: Vec = (0, 0, 0)  # the reading, in the sensor
         self.anchor: Vec = (0, 0, 0)
@@ -30,18 +30,18 @@ class Mooring:
         self.slip: i64 = 0  # the binary angle from the filter's frame to the level frame
         self.last_turn: i64 = 0  # the part of it that the last window added
 
-    def moored(self) -> bool:
+    def parked(self) -> bool:
         return self.still_ns >= _PATIENCE_NS
 
     def holds(self, window: Window, readings: Readings, heard: bool, strength: i64) -> bool:
         """Take a window, and tell whether the filter is to pause for it."""
-        self.last_turn, was_moored = 0, self.moored()
+        self.last_turn, was_parked = 0, self.parked()
         self.smooth = vector.blend(self.smooth, readings.in_sensor, window.weight(_SMOOTHING_NS))
         moved = _MOVED * vector.norm(vector.sub(self.smooth, self.anchor)) > strength
         if moved or readings.silent() or vector.norm(readings.rate) > _TURNING:
             self.anchor, self.still_ns = self.smooth, 0
         self.still_ns = min(self.still_ns + window.span_ns, _PATIENCE_NS)
-        if not (was_moored and self.moored()):
+        if not (was_parked and self.parked()):
             self.rotation = readings.rotation
             return False
         if heard:

@@ -21,7 +21,7 @@ _DOUBTFUL: Final[i64] = ONE * 3 // 10
 _UNFIT: Final[i64] = ONE * 3 // 4
 
 
-class Kinship:
+class Consistency:
     def __init__(self) -> None:
         self.anchored = False
         self.rotation: Mat = ((0, 0, 0), (0, 0, 0), (0, 0, 0))
