@@ -35,7 +35,7 @@ LAYOUTS = {
 def write_mcap(path, messages, serialise=ROS2.serialize_cdr, encoding="cdr", **layout):
     with path.open("wb") as file:
         writer, channels = Writer(file, chunk_size=20_000, **layout), {}
-        writer.start()
+        writer.start(profile="ros1" if encoding == "ros1" else "ros2")
         for topic, time_ns, message in messages:
             kind = message.__msgtype__
             if topic not in channels:
