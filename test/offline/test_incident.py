@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import vectors
-from helpers import rms, rotation, tilt_deg, tumbling
+from helpers import rms, rotation, still, tilt_deg, tumbling
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 from recordings import Messages, read_bag, write_bag
 
@@ -112,6 +113,18 @@ def test_the_plot_grows_a_panel_for_each_thing_that_there_is(tmp_path, command):
         height("truth", options=("--truth", "/imu/data_raw")),
     ]
     assert heights[0] < min(heights[1:])
+
+
+def test_a_small_error_can_be_read_inside_a_wide_sigma(tmp_path, command, monkeypatch):
+    figures = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda self, path, **_: (figures.append(self), path.touch())
+    )
+    parked = still(10).with_noise()  # so the compass is unproven, and yaw's σ is 60° or more
+    bag = write_bag(tmp_path / "bag", M.imu(parked, marks=(0, 0, 0)), M.mag(parked))
+    command.summary(bag, "--truth", "/imu/data_raw", "--plot", tmp_path / "a.png")
+    (yaw,) = (axes for axes in figures[0].axes if axes.get_ylabel() == "Yaw error (°)")
+    assert np.percentile(abs(yaw.lines[0].get_ydata()), 99) < yaw.get_ylim()[1] < 15
 
 
 def test_assert_replays_takes_settings(tmp_path):

@@ -110,7 +110,8 @@ class Sheet(Traces):
             axes.plot(
                 time[known], errors[known, axis], color=COLOURS[axis], linewidth=0.8, label=label
             )
-        limit = 1.2 * max(np.percentile(abs(errors[known][:, shown]), 99), np.median(band))
+        worst = np.percentile(abs(errors[known][:, shown]), 99)
+        limit = 1.2 * np.clip(np.median(band), worst, 3 * worst + 2)  # a wide σ must not flatten it
         axes.set(ylabel=f"{name} error (°)", ylim=(-limit, limit))
 
     def _draw_stddevs(self, axes: Any) -> None:
