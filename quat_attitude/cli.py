@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from quat_attitude.build import describe_build, describe_missing
-from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.signals import Stopped, stopping_on_signals
 from quat_attitude.settings import SettingError
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, SettingError, Stopped) as error:
         return _refuse(str(error))
     except OSError as error:
-        return _refuse(f"{error.filename or 'Could not finish'}: {error.strerror or error}.")
+        return _refuse(describe_os_error(error))
     return status
 
 

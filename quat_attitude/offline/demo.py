@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -30,14 +29,14 @@ _SETTINGS = Settings().updated({"max_rate": 3.0, "kp": 8.0})
 def write_flight(path: Path) -> None:
     """Write the simulated flight as one MCAP file."""
     flight = simulation.demo_flight()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         with ExitStack() as stack:
             bag = BagFile(Path(scratch, "bag"), stack, StoragePlugin.MCAP)
             for stamp_ns, gyro, accel in zip(
                 flight.stamp_ns.tolist(), flight.gyro, flight.accel, strict=True
             ):
                 bag.write(topics.RAW, stamp_ns, encode_imu(stamp_ns, "imu_link", gyro, accel))
-        shutil.copy(next(Path(scratch).rglob("*.mcap")), path)
+        next(Path(scratch).rglob("*.mcap")).replace(path)
 
 
 def euler_command(attitude: Quaternion, setpoint: Quaternion) -> Array:

@@ -14,7 +14,7 @@ from quat_attitude.offline import files
 from quat_attitude.offline.checks import baseline
 from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.checks.workers import Death, in_processes
-from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.replay import Options, Replay, Summary, reading
 from quat_attitude.settings import SettingError
 from quat_attitude.timeline import distrusted
@@ -117,8 +117,10 @@ def _check(
             verdict.notes = replay.recording.notes
     except InputError as error:
         verdict.error = str(error)
-    except (SettingError, OSError) as error:
+    except SettingError as error:
         verdict.error = f"{path}: {error}"
+    except OSError as error:
+        verdict.error = f"{path}: {describe_os_error(error)}"
     return verdict
 
 
