@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.install_lib import install_lib
 
 NAME = "quat_attitude"
 MANIFEST = ElementTree.parse("package.xml").getroot()
@@ -67,6 +68,12 @@ def digests(package_folder):
     return subprocess.check_output(command, env=environment).splitlines()[1:]
 
 
+def remove_compiled(folder):
+    """Modules that an earlier build compiled would hide newer source."""
+    for path in Path(folder).rglob("*.so"):
+        path.unlink()
+
+
 class BuildOrSay(build_ext):
     """Builds all the extensions or none, and none that change a bit."""
 
@@ -82,14 +89,17 @@ class BuildOrSay(build_ext):
                 raise RuntimeError("the compiled code gives other results than its source")
         except (Exception, SystemExit) as error:  # mypy exits on what it takes for an error
             reason = "mypy rejects the source" if isinstance(error, SystemExit) else error
-            say_uncompiled(f"compiling failed ({reason})")
+            say_uncompiled(f"compiling failed ({reason}); see docs/install.md")
             self.extensions = []
-            self.remove_compiled()
+            remove_compiled(self.build_lib)
 
-    def remove_compiled(self):
-        """Those of an earlier build too, which would hide newer source."""
-        for path in Path(self.build_lib).rglob("*.so"):
-            path.unlink()
+
+class InstallAfresh(install_lib):
+    """colcon installs over what is there."""
+
+    def install(self):
+        remove_compiled(Path(self.install_dir, NAME))
+        return super().install()
 
 
 setup(
@@ -124,6 +134,6 @@ setup(
         ]
     },
     ext_modules=placeholder(),
-    cmdclass={"build_ext": BuildOrSay},
+    cmdclass={"build_ext": BuildOrSay, "install_lib": InstallAfresh},
     zip_safe=False,
 )

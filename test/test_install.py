@@ -31,17 +31,20 @@ def test_it_installs_uncompiled_and_writes_only_where_it_is_told(tmp_path, failu
         "    print('C goes to', pathlib.Path(target_dir).resolve())\n"
         f"    {FAILURES[failure]}\n"
     )
-    stale = tmp_path / "base/lib/quat_attitude/core/scalar.so"
-    stale.parent.mkdir(parents=True)
-    stale.touch()
+    stale = [tmp_path / place / "quat_attitude/core/scalar.so" for place in ("base/lib", "site")]
+    for path in stale:  # from a build that did compile
+        path.parent.mkdir(parents=True)
+        path.touch()
     before = files_of(ROOT)
     command = [sys.executable, "-B", "setup.py", "egg_info", "--egg-base", tmp_path]
     command += ["build", "--build-base", tmp_path / "base", "--build-lib", tmp_path / "base/lib"]
+    command += ["install_lib", "--install-dir", tmp_path / "site"]
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "path")}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "installing uncompiled" in done.stderr
     assert f"C goes to {tmp_path.resolve() / 'base'}" in done.stdout
-    assert stale.with_suffix(".py").exists()
-    assert not stale.exists()
+    for path in stale:
+        assert path.with_suffix(".py").exists()
+        assert not path.exists()
     assert files_of(ROOT) == before
