@@ -50,8 +50,8 @@ def demo(args: Namespace) -> int:
 
 def replay(args: Namespace) -> int:
     suffix = args.output.suffix.lower() if args.output else ""
-    if args.output and suffix != ".csv" and not _could_be_a_new_bag(args.output):
-        raise InputError(f"-o takes a .csv file or a new folder for a bag, not {args.output}.")
+    if args.output and suffix != ".csv":
+        _check_new_bag(args.output, "a .csv file or ")
     if args.q16 and suffix != ".csv":
         raise InputError("--q16 needs -o OUT.csv.")
     _check_plot(args.plot)
@@ -91,7 +91,7 @@ def calibrate(args: Namespace) -> int:
         raise InputError(f"-o takes a .yaml file, not {args.output}.")
     _check_plot(args.plot)
     options = _options(args)
-    if args.output and args.output.is_file():
+    if replacing := args.output and args.output.is_file() and args.output.stat().st_size:
         report.refuse_to_replace_other_settings(args.output)
     with reading(args.recording) as stack, _progress("Reading") as progress:
         run = Replay(args.recording, stack, options)
@@ -106,7 +106,10 @@ def calibrate(args: Namespace) -> int:
     if not outcome.better():
         print("Nothing was written, because no calibration is better than the present settings.")
         return 1
-    text = report.parameter_file(run.settings, taken, outcome)
+    values = report.parameters(run.settings, taken, outcome)
+    if replacing:
+        report.refuse_to_lose_corrections(args.output, values)
+    text = report.parameter_file(values)
     if args.output:
         with files.whole(args.output, [args.recording]) as draft:
             draft.write_text(text, encoding="utf-8")
@@ -122,8 +125,7 @@ def verify(args: Namespace) -> int:
 
 
 def extract(args: Namespace) -> int:
-    if not _could_be_a_new_bag(args.output):
-        raise InputError(f"-o takes a new folder for a bag, not {args.output}.")
+    _check_new_bag(args.output)
     with (
         files.whole(args.output) as draft,
         reading(args.bag) as stack,
@@ -134,8 +136,12 @@ def extract(args: Namespace) -> int:
     return 0
 
 
-def _could_be_a_new_bag(path: Path) -> bool:
-    return path.suffix.lower() not in _NOT_A_FOLDER and not path.exists()
+def _check_new_bag(path: Path, besides: str = "") -> None:
+    takes = f"-o takes {besides}a new folder for a bag"
+    if path.suffix.lower() in _NOT_A_FOLDER:
+        raise InputError(f"{takes}, not {path}.")
+    if path.exists():
+        raise InputError(f"{takes}, and {path} already exists. Choose another name, or remove it.")
 
 
 def _check_plot(plot: Path | None) -> None:

@@ -149,6 +149,16 @@ def test_a_circle_builds_on_an_earlier_calibration(tmp_path, command):
     assert errors(parked, settings)[1] < 1 < errors(parked, first)[1]
 
 
+def test_a_calibration_is_not_replaced_by_one_that_shows_less(tmp_path, command):
+    first, _ = calibrated(command, tmp_path, cheap(HAND))
+    out, circles = tmp_path / "calibration.yaml", bag_of(tmp_path / "circles", cheap(CIRCLES, 2))
+    status, text = command("calibrate", circles, "-o", out)
+    assert status == 2
+    assert f"add --params-file {out}" in text
+    assert yaml.safe_load(out.read_text())["/**"]["ros__parameters"] == first
+    assert command("calibrate", tmp_path / "bag", "-o", out)[0] == 0
+
+
 @pytest.mark.parametrize(
     ("motion", "words"),
     [

@@ -32,6 +32,10 @@ class Correction:
         bias = first.bias + np.linalg.solve(first.matrix, self.bias)
         return Correction(self.matrix @ first.matrix, bias)
 
+    def used(self) -> Mask:
+        """Tell for each of the twelve numbers whether it changes anything."""
+        return np.append(self.matrix != np.eye(3), self.bias != 0)
+
     @staticmethod
     def of_gyro(s: Settings) -> Correction:
         return Correction(_matrix(s.gyro_matrix), np.array(s.gyro_bias or (0.0, 0.0, 0.0)))

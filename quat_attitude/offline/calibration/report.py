@@ -34,11 +34,15 @@ def describe(title: str, samples: Samples, outcome: Outcome) -> str:
     return "\n".join(lines)
 
 
-def parameter_file(settings: Settings, samples: Samples, outcome: Outcome) -> str:
+def parameters(settings: Settings, samples: Samples, outcome: Outcome) -> Change:
     """Give the new calibration, together with whatever of the old one it builds on."""
     values = differences(Settings(), settings) | _new_values(settings, samples, outcome)
     values = {name: _rounded(values[name]) for name in _OWN if name in values}
     Settings().updated(values)
+    return values
+
+
+def parameter_file(values: Change) -> str:
     tree = {"/**": {"ros__parameters": values}}
     head = "# Written by quat-attitude calibrate. corrected = matrix (reading - bias)\n"
     return head + yaml.safe_dump(tree, default_flow_style=None, sort_keys=False, width=200)
@@ -47,9 +51,24 @@ def parameter_file(settings: Settings, samples: Samples, outcome: Outcome) -> st
 def refuse_to_replace_other_settings(path: Path) -> None:
     sections = params.read_sections(path)
     own = [values.keys() <= set(_OWN) for values in sections.values()]
-    if own != [True] and path.stat().st_size:
+    if own != [True]:
         raise InputError(
             f"{path} holds more than a calibration; choose another name for the output."
+        )
+
+
+def refuse_to_lose_corrections(path: Path, values: Change) -> None:
+    """Circles show less than turning by hand does, and must not simply replace its result."""
+    old, new = (Settings().updated(each) for each in (params.read_files([path]), values))
+    sensors = {
+        "gyro": Correction.of_gyro,
+        "accelerometer": Correction.of_accel,
+        "magnetometer": Correction.of_mag,
+    }
+    if lost := [name for name, of in sensors.items() if (of(old).used() & ~of(new).used()).any()]:
+        raise InputError(
+            f"{path} has corrections that this recording does not show ({', '.join(lost)}), so it "
+            f"was left alone. To build on it, add --params-file {path}. To start afresh, remove it."
         )
 
 
