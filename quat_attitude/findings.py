@@ -64,7 +64,7 @@ _COUNTED = {
         "{} dropped for lack of the orientation that source: input needs.",
         "sample",
     ),
-    "no_mounting": (WARNING, "{} dropped before /tf_static gave the mounting.", "sample"),
+    "no_mounting": (WARNING, "{} dropped for lack of the mounting from /tf_static.", "sample"),
     "timed_by_arrival": (
         WARNING,
         "The stamps do not keep pace with time, so {} timed by arrival. Setting constant_dt is "
@@ -111,6 +111,13 @@ _COUNTED = {
         "reference",
     ),
     "realignments": (NOTE, "{} made, to a reference that kept disagreeing.", "heading change"),
+}
+
+# What a topic holds, and when it is right to use it.
+_AIDS = {
+    topics.MAG: ("a magnetic field", "this IMU's"),
+    topics.ODOMETRY: ("odometry", "from the wheels, and not from this filter's output"),
+    topics.VELOCITY: ("a velocity", "a satellite receiver's, in east, north and up"),
 }
 
 
@@ -161,10 +168,7 @@ def raise_if_unusable(status: Status, finished: bool) -> None:
 
 def unused_aid(aid: str, offers: list[str], how: str) -> Finding:
     """Say how to use one of these topics. `how` is followed by its name."""
-    if aid == topics.ODOMETRY:
-        what, condition = "odometry", "from the wheels, and not from this filter's output"
-    else:
-        what, condition = "a velocity", "a satellite receiver's, in east, north and up"
+    what, condition = _AIDS[aid]
     text = f"There is {what} on {', '.join(offers[:4])}, which is not used. If it is {condition}, "
     return Finding(f"unused {aid}", NOTE, f"{text}{how}{offers[0]} for a better estimate.")
 

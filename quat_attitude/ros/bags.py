@@ -8,9 +8,11 @@ from typing import Any
 
 import rosbag2_py
 from ament_index_python.packages import get_package_prefix
+from rclpy.serialization import deserialize_message
 
 from quat_attitude import simulation
 from quat_attitude.build import MISSING_PACKAGE
+from quat_attitude.ros import ports
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
 
@@ -40,6 +42,21 @@ def recorded_topics(bag: Path) -> dict[str, str]:
         for each in _metadata(bag).topics_with_message_count
         if each.message_count
     }
+
+
+def static_transforms(bag: Path, names: list[str]) -> list[Any]:
+    """Give the last transform that these topics hold for each frame."""
+    compressed = _metadata(bag).compression_format
+    reader = (
+        rosbag2_py.SequentialCompressionReader if compressed else rosbag2_py.SequentialReader
+    )()
+    reader.open(rosbag2_py.StorageOptions(uri=str(bag)), rosbag2_py.ConverterOptions("", ""))
+    reader.set_filter(rosbag2_py.StorageFilter(topics=names))
+    found: dict[str, Any] = {}
+    while reader.has_next():
+        message = deserialize_message(reader.read_next()[1], ports.message_class(topics.TF_STATIC))
+        found |= {each.child_frame_id.lstrip("/"): each for each in message.transforms}
+    return list(found.values())
 
 
 def _metadata(bag: Path) -> Any:

@@ -20,7 +20,6 @@ _DEMANDING = {"reliability": "reliable", "durability": "transient_local"}
 class Graph:
     def __init__(self, node: Any, now_ns: int) -> None:
         self._node = node
-        self._velocity = node.resolve_topic_name(topics.VELOCITY)
         self._wait_ns = _FIRST_SURVEY_NS
         self._survey_ns = now_ns + self._wait_ns
         self._notes: list[Finding] = []
@@ -29,9 +28,7 @@ class Graph:
 
     def velocity_type(self, present: str) -> str:
         """Give the type to subscribe with. DDS allows a process only one for each topic."""
-        offered = {
-            each.topic_type for each in self._node.get_publishers_info_by_topic(self._velocity)
-        }
+        offered = {each.topic_type for each in self._publishers(topics.VELOCITY)}
         return next(
             (kind for kind in (present, *inputs.VELOCITY.decoders) if kind in offered), present
         )
@@ -47,16 +44,20 @@ class Graph:
             ]
         return self._mismatches
 
-    def unused_aids(self, now_ns: int) -> list[Finding]:
+    def unused_aids(self, use_mag: bool, now_ns: int) -> list[Finding]:
         if now_ns >= self._survey_ns:
             self._wait_ns = min(2 * self._wait_ns, _LONGEST_WAIT_NS)
             self._survey_ns = now_ns + self._wait_ns
-            self._notes = self._survey()
+            self._notes = self._survey(use_mag)
         return self._notes
+
+    def _publishers(self, topic: str) -> Any:
+        """Take our own name for a topic. rclpy remaps it, and would remap a resolved one again."""
+        return self._node.get_publishers_info_by_topic(topic)
 
     def _unheard(self, topic: str, subscription: Any) -> Iterator[str]:
         name, ours = subscription.topic_name, subscription.qos_profile
-        for publisher in self._node.get_publishers_info_by_topic(name):
+        for publisher in self._publishers(topic):
             theirs = publisher.qos_profile
             if not topics.takes(topic, publisher.topic_type):
                 yield (
@@ -73,11 +74,12 @@ class Graph:
                             f"qos_overrides.{name}.subscription.{policy} to {offered}."
                         )
 
-    def _survey(self) -> list[Finding]:
+    def _survey(self, use_mag: bool) -> list[Finding]:
         node, notes = self._node, []
         types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
         for aid, argument in topics.LAUNCH_ARGUMENTS.items():
             offers = [each for each in topics.offers(types, aid) if node.count_publishers(each)]
-            if offers and not node.count_publishers(node.resolve_topic_name(aid)):
+            wanted = use_mag or aid != topics.MAG
+            if wanted and offers and not node.count_publishers(node.resolve_topic_name(aid)):
                 notes.append(findings.unused_aid(aid, offers, f"launch with {argument}:="))
         return notes

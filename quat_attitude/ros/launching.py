@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import rclpy
 import yaml
 from launch.actions import (
     DeclareLaunchArgument,
@@ -21,7 +23,7 @@ from launch.events import Shutdown
 from launch_ros.actions import Node
 
 from quat_attitude import findings, params
-from quat_attitude.ros import bags
+from quat_attitude.ros import bags, ports
 from quat_attitude.settings import Settings, differences
 from quat_attitude.wire import topics
 
@@ -124,6 +126,17 @@ def _attitude_node(
     return [*actions, node]
 
 
+def _publish_until_shutdown(transforms: list[Any]) -> Any:
+    """A recorder often gets /tf_static after the first samples, which the node would then drop."""
+    context, kind = rclpy.Context(), ports.message_class(topics.TF_STATIC)
+    rclpy.init(args=[], context=context)
+    node = rclpy.create_node(f"replay_transforms_{os.getpid()}", context=context)
+    node.create_publisher(kind, topics.TF_STATIC, ports.latched(1)).publish(
+        kind(transforms=transforms)
+    )
+    return OnShutdown(on_shutdown=lambda *_: node.context.try_shutdown())
+
+
 def replay(
     arguments: dict[str, str], bag: Path, scratch: tempfile.TemporaryDirectory[str]
 ) -> list[Any]:
@@ -142,7 +155,7 @@ def replay(
     actions += [LogInfo(msg=text) for text in remarks]
 
     # With history on both sides, nothing played before the two have matched is lost.
-    played = [*inputs.values(), *topics.named(recorded, topics.TF_STATIC)]
+    played = list(inputs.values())
     profile = {"history": "keep_last", "depth": _PLAYER_HISTORY, "reliability": "reliable"}
     qos = Path(scratch.name) / "qos.yaml"
     qos.write_text(
@@ -169,4 +182,6 @@ def replay(
         OnProcessExit(target_action=node, on_exit=stop),
         OnShutdown(on_shutdown=[OpaqueFunction(function=lambda _: scratch.cleanup())]),
     ]
+    if static := topics.named(recorded, topics.TF_STATIC):
+        handlers.append(_publish_until_shutdown(bags.static_transforms(plain, static)))
     return [*actions, *map(RegisterEventHandler, handlers), node]

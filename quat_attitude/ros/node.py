@@ -20,6 +20,7 @@ from quat_attitude.build import describe_build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import AID_ABSENT
+from quat_attitude.findings import ERROR, Finding
 from quat_attitude.ros import ports
 from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
@@ -71,6 +72,7 @@ class AttitudeNode:
         self.node.create_service(Trigger, "~/reset", self._service(inputs.RESET, "Started afresh"))
         self.node.create_service(Trigger, "~/zero_yaw", self._service(inputs.ZERO_YAW, "Yaw is 0"))
         self.node.watch(self._change)
+        self._setpoint_lapse = self.node.create_guard_condition(self._clear_lapsed_setpoint)
         self._show_warning(False)
         self.node.get_logger().info(f"{describe_build()} is listening on {self._watchdog.topic}.")
 
@@ -228,15 +230,37 @@ class AttitudeNode:
         status = self._pipeline.status()
         if self._watchdog.silent and status.latest.has_setpoint:
             self._command_zero()
+        if self._setpoint_has_lapsed():
+            self._setpoint_lapse.trigger()
         silence = self._watchdog.finding(self._now_ns, status.counts)
         if status.velocity.state == AID_ABSENT:
             self._match_velocity_type()
         more = [
             *self._graph.mismatches(self._subscriptions, self._now_ns),
+            *([] if status.mounted else self._name_frames()),
             *([silence] if silence else []),
-            *self._graph.unused_aids(self._now_ns),
+            *self._graph.unused_aids(self._settings.use_mag, self._now_ns),
         ]
         self._health.update(status, more, self._now_ns, self._watchdog.ros_time())
+
+    def _name_frames(self) -> list[Finding]:
+        body, sensor = self._settings.base_frame, self._messages.sensor_frame
+        text = f"base_frame is {body!r}, and the IMU's frame is {sensor!r}."
+        return [] if sensor is None else [Finding("frames", ERROR, text)]
+
+    def _setpoint_has_lapsed(self) -> bool:
+        """Tell whether `setpoint_rpy` holds one that was dropped, or replaced by the topic's."""
+        if self._settings.setpoint_rpy is None:
+            return False
+        now = self._pipeline.checkpoint()
+        return now.setpoint_expires or not now.has_setpoint
+
+    def _clear_lapsed_setpoint(self) -> None:
+        """Loading a dump would revive it. This runs on the executor's thread, as all changes do."""
+        with self._lock:
+            lapsed = self._setpoint_has_lapsed()
+        if lapsed:
+            self.node.unset("setpoint_rpy")
 
     def _fall_silent(self) -> None:
         self._feed((inputs.SILENCE, 0, 0, ()))
@@ -260,6 +284,7 @@ class AttitudeNode:
     def _service(self, row: Input, done: str) -> Callable[[Any, Any], Any]:
         def serve(request: Any, response: Any) -> Any:
             self._interject(lambda: self._feed((row, 0, 0, ())))
+            self._clear_lapsed_setpoint()
             response.success, response.message = True, f"{done}; any set-point was dropped."
             return response
 

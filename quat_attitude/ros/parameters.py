@@ -13,6 +13,7 @@ from quat_attitude.params import NODE, ROS_OWN, to_ros, typed
 from quat_attitude.settings import (
     IGNORED,
     SPECS,
+    UNSET,
     Change,
     SettingError,
     Settings,
@@ -54,6 +55,9 @@ class SettingsNode(Node):  # type: ignore[misc]
             return SetParametersResult(successful=True)
 
         self.add_on_set_parameters_callback(on_set)
+
+    def unset(self, name: str) -> None:
+        self.set_parameters_atomically([Parameter(name, value=UNSET)])
 
     def set_parameters_atomically(self, parameter_list: list[Any]) -> Any:
         """The parameter services all come here. What is read at start may be set to itself."""

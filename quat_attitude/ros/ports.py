@@ -30,7 +30,7 @@ def message_class(topic: str, kind: str = "") -> Any:
     return getattr(importlib.import_module(f"{package}.msg"), name)
 
 
-def _latched(depth: int) -> Any:
+def latched(depth: int) -> Any:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -38,7 +38,7 @@ def publisher(node: Any, settings: Settings, topic: str) -> Any:
     """Create a reliable publisher, which best-effort subscribers can read too."""
     qos = QoSProfile(depth=LOSSLESS_DEPTH if settings.lossless else _LIVE_DEPTH)
     if topic == topics.GIMBAL_LOCK:
-        qos = _latched(1)
+        qos = latched(1)
     kind = message_class(topic)
     return node.create_publisher(kind, topic, qos, qos_overriding_options=_OVERRIDABLE)
 
@@ -47,9 +47,9 @@ def subscription(node: Any, settings: Settings, topic: str, kind: str = "") -> A
     """Create a subscription for the raw reader: best-effort, so that any publisher connects."""
     qos = QoSProfile(depth=_LIVE_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
     if topic == topics.TF_STATIC:
-        qos = _latched(100)
+        qos = latched(100)
     elif settings.lossless:
-        qos = _latched(LOSSLESS_DEPTH)
+        qos = latched(LOSSLESS_DEPTH)
     return node.create_subscription(
         message_class(topic, kind),
         topic,

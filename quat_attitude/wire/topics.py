@@ -47,6 +47,7 @@ OPTIONS = {ODOMETRY: "--odometry", VELOCITY: "--velocity"}
 # The names of topics that are worth suggesting. A twist is as often a command, and a filter's
 # odometry is made from our own output.
 _OFFERS = {
+    MAG: re.compile(".*"),
     ODOMETRY: re.compile(r"(?!.*(filtered|gps|gnss|global|truth)).*"),
     VELOCITY: re.compile(r"(?!.*cmd).*(gps|gnss|fix|navsat|/vel$)"),
 }

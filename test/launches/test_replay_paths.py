@@ -9,6 +9,7 @@ from recordings import ROS1, Messages, write_bag
 from rig import PATIENCE_S, Rig, unique_namespace, wxyz_of
 
 from quat_attitude import estimate
+from quat_attitude.floats import turn
 from quat_attitude.wire import topics
 
 MOTION = tumbling(3).with_noise()
@@ -40,6 +41,29 @@ def test_the_node_gives_the_command_lines_bits(tmp_path, form):
     assert launch.returncode == 0
     expected = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel, world_frame="ned")
     assert np.array_equal(wxyz_of(attitude), expected.wxyz)
+    assert "[ERROR]" not in launch.log
+
+
+def test_a_mounting_that_was_recorded_late_serves_from_the_first_sample(tmp_path, command):
+    namespace, m = unique_namespace(), Messages()
+    kind, late = "geometry_msgs/TransformStamped", MOTION.stamp_ns[100:101]
+    ((topic, time_ns, link),) = m.oriented(
+        late, [turn([0, 0.5, 0])], "/tf_static", kind, "imu_link", "base_link"
+    )
+    transforms = [(topic, time_ns, m.make("tf2_msgs/TFMessage", [link]))]
+    bag = write_bag(tmp_path / "run", m.imu(MOTION), transforms)
+    (path,) = save(tmp_path, [section("/**", base_frame="base_link")])
+    command.summary(bag, "--params-file", path, "-o", tmp_path / "out.csv")
+    arguments = f"bag:={bag}", f"namespace:={namespace}", f"params_file:={path}", "rate:=5"
+    with Rig(namespace) as rig:
+        attitude = rig.listen(topics.ATTITUDE)
+        with ros2("launch", "quat_attitude", "replay.launch.py", *arguments) as launch:
+            rig.wait(lambda: launch.poll() is not None)
+        rig.idle(1)
+    assert launch.returncode == 0
+    expected = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1)[:, 1:5]
+    assert len(expected) == len(MOTION.gyro)
+    assert np.array_equal(wxyz_of(attitude), expected)
 
 
 def test_what_is_no_bag_gets_the_command_lines_sentence(tmp_path):

@@ -22,7 +22,8 @@ def test_the_mounting_comes_from_tf_static_and_tf_goes_out(reverse):
         attitude, imu, tf = map(rig.listen, (topics.ATTITUDE, topics.IMU, topics.TF))
         rig.connect(topics.RAW, topics.TF_STATIC)
         rig.send(topics.RAW, imu_message(1, REST.gyro[0], REST.accel[0]))
-        rig.status("does not join base_frame")
+        status, _ = rig.status("does not join base_frame")
+        assert "base_frame is 'base_link', and the IMU's frame is 'imu_link'" in status.message
         link = TransformStamped(
             header=stamped(topics.RAW, 0, "base_link").header, child_frame_id="imu_link"
         )

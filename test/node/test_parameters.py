@@ -1,12 +1,15 @@
 """Parameter files and QoS, on real rclpy."""
 
 import pytest
+from helpers import rows, still
 from params_cases import CASES, save, section
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from rig import NodeProcess, running, unique_namespace
 
 from quat_attitude.wire import topics
+
+REST = still(2, 50)
 
 
 def values(rig, *names, node="quat_attitude"):
@@ -66,3 +69,35 @@ def test_incompatible_qos_is_named(policy, ours, theirs):
     assert status.level == b"\2"
     assert f"Set {override} to {theirs}" in status.message
     assert "Incompatible QoS" in rig.log
+
+
+def test_our_own_publisher_is_no_mismatch_when_the_input_is_imu_data():
+    remaps = [f"{topics.RAW}:={topics.IMU}", f"{topics.IMU}:={topics.IMU_MOVED}"]
+    with running(remaps, lossless=True) as rig:
+        attitude = rig.listen(topics.ATTITUDE)
+        rig.connect(topics.RAW, names={topics.RAW: topics.IMU})
+        rig.play(REST, attitude)
+    assert "Incompatible QoS" not in rig.log
+
+
+@pytest.mark.parametrize("cause", ["reset", "zero_yaw", "a time jump", "the topic"])
+def test_a_set_point_that_is_no_longer_followed_leaves_the_parameter(cause):
+    """Or else loading a dump, with nothing changed in it, would start the machine turning."""
+    with running(setpoint_rpy=[0.0, 0.0, 1.0], restart_on_time_jump=True) as rig:
+        attitude = rig.listen(topics.ATTITUDE)
+        rig.connect(topics.RAW, topics.SETPOINT)
+        rig.play(REST, attitude)
+        assert values(rig, "setpoint_rpy") == ([0, 0, 1],)
+        if cause == "a time jump":
+            rig.play(rows(REST, slice(5)), attitude)
+        elif cause == "the topic":
+            rig.aim((1, 0, 0, 0))
+        else:
+            rig.trigger(cause)
+        rig.wait(lambda: values(rig, "setpoint_rpy") == ("unset",))
+
+
+def test_a_magnetometer_on_another_topic_is_pointed_out():
+    with running() as rig:
+        rig.advertise(topics.MAG, "mavros/imu/mag")
+        rig.status(f"launch with mag_topic:={rig.namespace}/mavros/imu/mag")
