@@ -20,6 +20,6 @@ def describe_missing(error: ModuleNotFoundError) -> str:
     return (
         f"{MISSING_PACKAGE} {error.name}. In your workspace, run:\n"
         "  python3 -m venv --system-site-packages ~/ros_venv\n"
-        "  ~/ros_venv/bin/pip install rosbags mcap orjson matplotlib scipy\n"
+        "  ~/ros_venv/bin/pip install rosbags mcap zstandard orjson matplotlib scipy\n"
         "  ~/ros_venv/bin/python -m colcon build --packages-select quat_attitude"
     )

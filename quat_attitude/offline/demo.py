@@ -82,7 +82,7 @@ def draw_loop(path: Path) -> tuple[float, float]:
         angles.plot(time, np.where(wrapped, np.nan, column), label=name, color=colour)
     angles.set(ylabel="degrees", yticks=range(-180, 181, 90))
     angles.set_title("One smooth loop: at ±90° of pitch, Euler roll and yaw jump", loc="left")
-    errors.plot(time, theirs[:, 5], label="Euler-angle errors", color="#cc79a7")
+    errors.plot(time, theirs[:, 5], label="Euler-angle controller", color="#cc79a7")
     errors.plot(time, ours[:, 5], label="quat_attitude", color="black")
     errors.set(ylabel="degrees off the set-point", xlabel="seconds", xlim=(1, 11))
     errors.set_title("Two controllers fly it, with the same gain and rate limit", loc="left")

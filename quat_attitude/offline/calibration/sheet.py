@@ -35,8 +35,8 @@ def draw(path: Path, title: str, samples: Samples, outcome: Outcome) -> None:
         rests = np.array([samples.accel[pause].mean(axis=0) for pause in outcome.pauses])
         times = [samples.time[pause].mean() for pause in outcome.pauses]
         gravity.plot(*_angles(accel(rests)), "o", color=_PAUSE, label="pauses", clip_on=False)
-        gravity.legend(loc="lower right")
-        force.axhline(9.80665, color="#999999", linewidth=0.7)
+        gravity.legend(loc="best")
+        force.axhline(9.80665, color="#999999", linewidth=0.7, label="standard gravity")
         _compare(force, np.array(times), rests, outcome.accel, "o")
     force.set(title="Gravity at the pauses", xlabel="Time (s)", ylabel="m/s²")
     strength.set(title="The field's strength", xlabel="Time (s)", ylabel="The driver's unit")
@@ -58,9 +58,8 @@ def _angles(vectors: Array) -> Array:
 def _cover(axes: Any, vectors: Array, title: str) -> None:
     axes.plot(*_angles(vectors[:: 1 + len(vectors) // 5000]), ".", color=_AFTER, markersize=1.5)
     for name, place in _SIDES.items():
-        axes.text(
-            *place, name, ha="center", va="center", bbox={"color": "white", "pad": 1}, zorder=1
-        )
+        backing = {"color": "white", "pad": 1, "alpha": 0.7}
+        axes.text(*place, name, ha="center", va="center", bbox=backing)
     axes.set(
         title=title, xlabel="Azimuth (°)", ylabel="Elevation (°)", xlim=(-190, 190), ylim=(-98, 98)
     )
@@ -71,4 +70,4 @@ def _compare(axes: Any, time: Array, vectors: Array, fit: Correction | None, sty
         if each:
             sizes = uniform_filter1d(np.linalg.norm(each(vectors), axis=1), 1 + len(time) // 1000)
             axes.plot(time, sizes, style, color=colour, linewidth=0.8, label=label)
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

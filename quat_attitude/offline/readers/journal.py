@@ -162,4 +162,5 @@ class JournalRecording(Recording):
 def _why_not_exact(block: Block, overridden: list[str]) -> str:
     if block.algorithm != ALGORITHM_VERSION:
         return f"it is from version {block.algorithm} of the algorithm, not {ALGORITHM_VERSION}"
-    return f"{', '.join(overridden)} is overridden" if overridden else ""
+    verb = "are" if overridden[1:] else "is"
+    return f"{', '.join(overridden)} {verb} overridden" if overridden else ""

@@ -40,7 +40,11 @@ class Sheet(Traces):
                 1.5,
                 lambda axes: self._lines(axes, "Command (°/s)", "command", "xyz"),
             ),
-            (has("field"), 1.5, lambda axes: self._lines(axes, "Magnetometer", "field", "xyz", 1)),
+            (
+                has("field"),
+                1.5,
+                lambda axes: self._lines(axes, "Magnetometer\n(driver's unit)", "field", "xyz", 1),
+            ),
             (
                 has("odometry"),
                 1.3,
@@ -130,7 +134,7 @@ class Sheet(Traces):
         axes.set(ylabel="Time step (ms)", ylim=(0, max(steps.max(), 1e-6) * 1.2))
 
     def _mark(self, axes: Any, episodes: list[Episode], labelled: bool) -> None:
-        """Shade where the estimate was distrusted, and rule where a setting changed."""
+        """Shade where the estimate was distrusted, and rule where the user changed something."""
         spells = [spell for episode in distrusted(episodes) for spell in episode.spells]
         for number, spell in enumerate(spells):
             label = "distrusted" if labelled and number == 0 else None

@@ -13,6 +13,7 @@ from quat_attitude.floats import Array, inverse, product
 from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.replay import Sink
+from quat_attitude.params import to_ros
 from quat_attitude.settings import Change
 from quat_attitude.wire import edge, inputs
 from quat_attitude.wire.columns import Columns
@@ -22,6 +23,7 @@ _MOST_BUCKETS = 4000
 _MOST_CHANGES = 30
 _STALE_NS = 2 * SECOND
 _INPUTS = {"field": inputs.MAG, "odometry": inputs.ODOMETRY, "velocity": inputs.VELOCITY}
+_SERVICES = {inputs.RESET: "reset", inputs.ZERO_YAW: "zero_yaw"}
 _NOTHING = (math.nan,) * 3
 
 
@@ -38,7 +40,7 @@ class Traces(Sink):
         self._samples = 0
         self.low: dict[str, Array] = {}
         self.high: dict[str, Array] = {}
-        self.changes: list[tuple[float, str]] = []  # of settings, with their times
+        self.changes: list[tuple[float, str]] = []  # of settings, and by services, with times
         self.proper = False  # the Euler sequence
 
     def record(self, result: Result) -> None:
@@ -93,13 +95,17 @@ class Traces(Sink):
 
     def _watch(self, entry: Event | Change) -> None:
         if isinstance(entry, dict):
-            if entry and len(self.changes) < _MOST_CHANGES:
-                text = ", ".join(f"{name}: {value}" for name, value in entry.items())
-                self.changes.append((self._now_ns / SECOND, text))
+            self._note(", ".join(f"{name}: {to_ros(value)}" for name, value in entry.items()))
+        elif entry[0] in _SERVICES:
+            self._note(_SERVICES[entry[0]])
         elif entry[0] in self._heard:
             x, y, z = entry[3][:3]
             if abs(x) < edge.LARGEST_FIELD:
                 self._heard[entry[0]] = self._now_ns, (x, y, z)
+
+    def _note(self, change: str) -> None:
+        if change and len(self.changes) < _MOST_CHANGES:
+            self.changes.append((self._now_ns / SECOND, change))
 
 
 def _angles(latest: Result, wxyz: Array) -> Array:
