@@ -33,7 +33,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: $(SOURCES) | $(BIN)/pip
-	@echo "Installing and compiling, which takes a minute or two"
+	@echo "Installing and compiling, which takes about three minutes"
 	rm -rf build/lib.*
 	env -u PYTHONPATH $(BIN)/pip install --quiet .
 	touch $@
