@@ -52,7 +52,8 @@ def compare(bag, seconds, frame, use_mag):
         process.wait()
     node.destroy_node()
     (ours, our_accel), (theirs, their_accel) = map(mean_of, heard)
-    x, y, z, w = (ours * theirs.inv()).as_quat(canonical=True)
+    between = (ours * theirs.inv()).as_quat()
+    x, y, z, w = between * np.sign(between[3])
     tilt, yaw = np.degrees(2 * np.arctan2([np.hypot(x, y), z], [np.hypot(w, z), w]))
     print(
         f"{bag} {frame} use_mag={use_mag}: tilt {tilt:.2f}°"

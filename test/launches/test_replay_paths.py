@@ -26,26 +26,32 @@ def named_by(form, folder):
     return next(bag.iterdir()) if compression else bag
 
 
-@pytest.mark.parametrize("form", ["metadata.yaml", "no metadata", "a compressed file", "ROS 1"])
-def test_the_node_gives_the_command_lines_bits(tmp_path, form):
-    namespace, bag = unique_namespace(), named_by(form, tmp_path)
-    # As in a dump from the robot: with this QoS, the node would lose messages.
-    qos = {"qos_overrides./imu/data_raw.subscription.depth": 1, "lossless": False}
-    (path,) = save(tmp_path, [section("/**", world_frame="ned", mounting_rpy="null", **qos)])
-    arguments = f"bag:={bag}", f"namespace:={namespace}", f"params_file:={path}", "rate:=50"
+def replayed(bag, params_file, rate):
+    namespace = unique_namespace()
+    arguments = f"bag:={bag}", f"namespace:={namespace}", f"params_file:={params_file}", rate
     with Rig(namespace) as rig:
         attitude = rig.listen(topics.ATTITUDE)
         with ros2("launch", "quat_attitude", "replay.launch.py", *arguments) as launch:
             rig.wait(lambda: launch.poll() is not None)
         rig.idle(1)
     assert launch.returncode == 0
-    expected = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel, world_frame="ned")
-    assert np.array_equal(wxyz_of(attitude), expected.wxyz)
     assert "[ERROR]" not in launch.log
+    return wxyz_of(attitude)
+
+
+@pytest.mark.parametrize("form", ["metadata.yaml", "no metadata", "a compressed file", "ROS 1"])
+def test_the_node_gives_the_command_lines_bits(tmp_path, form):
+    bag = named_by(form, tmp_path)
+    # As in a dump from the robot: with this QoS, the node would lose messages.
+    qos = {"qos_overrides./imu/data_raw.subscription.depth": 1, "lossless": False}
+    (path,) = save(tmp_path, [section("/**", world_frame="ned", mounting_rpy="null", **qos)])
+    attitude = replayed(bag, path, "rate:=50")
+    expected = estimate(MOTION.stamp_ns, MOTION.gyro, MOTION.accel, world_frame="ned")
+    assert np.array_equal(attitude, expected.wxyz)
 
 
 def test_a_mounting_that_was_recorded_late_serves_from_the_first_sample(tmp_path, command):
-    namespace, m = unique_namespace(), Messages()
+    m = Messages()
     kind, late = "geometry_msgs/TransformStamped", MOTION.stamp_ns[100:101]
     ((topic, time_ns, link),) = m.oriented(
         late, [turn([0, 0.5, 0])], "/tf_static", kind, "imu_link", "base_link"
@@ -54,16 +60,10 @@ def test_a_mounting_that_was_recorded_late_serves_from_the_first_sample(tmp_path
     bag = write_bag(tmp_path / "run", m.imu(MOTION), transforms)
     (path,) = save(tmp_path, [section("/**", base_frame="base_link")])
     command.summary(bag, "--params-file", path, "-o", tmp_path / "out.csv")
-    arguments = f"bag:={bag}", f"namespace:={namespace}", f"params_file:={path}", "rate:=5"
-    with Rig(namespace) as rig:
-        attitude = rig.listen(topics.ATTITUDE)
-        with ros2("launch", "quat_attitude", "replay.launch.py", *arguments) as launch:
-            rig.wait(lambda: launch.poll() is not None)
-        rig.idle(1)
-    assert launch.returncode == 0
+    attitude = replayed(bag, path, "rate:=5")
     expected = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1)[:, 1:5]
     assert len(expected) == len(MOTION.gyro)
-    assert np.array_equal(wxyz_of(attitude), expected)
+    assert np.array_equal(attitude, expected)
 
 
 def test_what_is_no_bag_gets_the_command_lines_sentence(tmp_path):
