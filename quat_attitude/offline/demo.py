@@ -13,9 +13,9 @@ from rosbags.rosbag2 import StoragePlugin
 from quat_attitude import simulation
 from quat_attitude.api.rotation import Quaternion
 from quat_attitude.engine.result import Result
-from quat_attitude.floats import Array
+from quat_attitude.floats import Array, wrapped
 from quat_attitude.offline.writers.bag import BagFile
-from quat_attitude.offline.writers.sheet import COLOURS, WARNING_COLOUR
+from quat_attitude.offline.writers.sheet import COLOURS, WARNING_COLOUR, legend_beside
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import RigidBody
 from quat_attitude.wire import edge, inputs, topics
@@ -41,7 +41,7 @@ def write_flight(path: Path) -> None:
 
 def euler_command(attitude: Quaternion, setpoint: Quaternion) -> Array:
     """The common kind of controller: roll, pitch and yaw errors drive the rates about x, y, z."""
-    error = (setpoint.as_euler("ZYX") - attitude.as_euler("ZYX") + np.pi) % (2 * np.pi) - np.pi
+    error = wrapped(setpoint.as_euler("ZYX") - attitude.as_euler("ZYX"))
     rate: Array = _SETTINGS.kp * error[::-1]
     return rate / max(1.0, float(np.linalg.norm(rate)) / _SETTINGS.max_rate)
 
@@ -78,8 +78,8 @@ def draw_loop(path: Path) -> tuple[float, float]:
     angles, errors = figure.subplots(2, sharex=True)
     time = ours[:, 0]
     for column, name, colour in zip(ours[:, 1:4].T, ("roll", "pitch", "yaw"), COLOURS, strict=True):
-        wrapped = np.abs(np.diff(column, prepend=column[0])) > 300
-        angles.plot(time, np.where(wrapped, np.nan, column), label=name, color=colour)
+        jumps = np.abs(np.diff(column, prepend=column[0])) > 300
+        angles.plot(time, np.where(jumps, np.nan, column), label=name, color=colour)
     angles.set(ylabel="degrees", yticks=range(-180, 181, 90))
     angles.set_title("One smooth loop: at ±90° of pitch, Euler roll and yaw jump", loc="left")
     errors.plot(time, theirs[:, 5], label="Euler-angle controller", color="#cc79a7")
@@ -97,7 +97,7 @@ def draw_loop(path: Path) -> tuple[float, float]:
             alpha=0.6,
             label="gimbal warning" if axes is angles else None,
         )
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        legend_beside(axes)
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
     return float(ours[:, 5].max()), float(theirs[:, 5].max())

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
-from quat_attitude.floats import Array
+from quat_attitude.floats import GRAVITY, Array
 from quat_attitude.offline.calibration.correction import Correction, Outcome
 from quat_attitude.offline.calibration.samples import Samples
-from quat_attitude.offline.writers.sheet import COLOURS, plain
+from quat_attitude.offline.writers.sheet import COLOURS, legend_beside, plain
 
 _BEFORE, _PAUSE, _AFTER = COLOURS
 _SIDES = {
@@ -36,7 +36,7 @@ def draw(path: Path, title: str, samples: Samples, outcome: Outcome) -> None:
         times = [samples.time[pause].mean() for pause in outcome.pauses]
         gravity.plot(*_angles(accel(rests)), "o", color=_PAUSE, label="pauses", clip_on=False)
         gravity.legend(loc="best")
-        force.axhline(9.80665, color="#999999", linewidth=0.7, label="standard gravity")
+        force.axhline(GRAVITY, color="#999999", linewidth=0.7, label="standard gravity")
         _compare(force, np.array(times), rests, outcome.accel, "o")
     force.set(title="Gravity at the pauses", xlabel="Time (s)", ylabel="m/s²")
     strength.set(title="The field's strength", xlabel="Time (s)", ylabel="The driver's unit")
@@ -70,4 +70,4 @@ def _compare(axes: Any, time: Array, vectors: Array, fit: Correction | None, sty
         if each:
             sizes = uniform_filter1d(np.linalg.norm(each(vectors), axis=1), 1 + len(time) // 1000)
             axes.plot(time, sizes, style, color=colour, linewidth=0.8, label=label)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    legend_beside(axes)

@@ -68,7 +68,7 @@ class Sheet(Traces):
             axes.grid(alpha=0.3)
             axes.margins(x=0)
             if axes.get_legend_handles_labels()[0]:
-                axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+                legend_beside(axes)
         column[-1].set_xlabel("Time since the first sample (s)")
         figure.savefig(path, dpi=100)
 
@@ -156,6 +156,10 @@ def _draw_findings(axes: Any, episodes: list[Episode]) -> None:
         )
     axes.set_yticks(range(len(episodes)), [e.finding.key.replace("_", " ") for e in episodes])
     axes.set_ylim(len(episodes) - 0.4, -0.6)
+
+
+def legend_beside(axes: Any) -> None:
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def plain(text: str) -> str:
