@@ -1,43 +1,56 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := env -u PYTHONPATH $(BIN)/pip install --quiet --disable-pip-version-check
 SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py')
 
-.PHONY: demo test lint coverage setup docs
+.PHONY: demo install test lint coverage docs digests setup
 
-demo: .venv/installed
-	$(BIN)/quat-attitude demo
+# This runs the source as it is, so nothing is compiled.
+demo: | $(BIN)/quat-attitude
+	env -u PYTHONPATH $(BIN)/python -m quat_attitude demo
+	@test -e .venv/installed || echo "For a compiled build, which is much faster, run: make install"
+
+install: .venv/installed
 
 # With ROS 2 sourced, this goes on to build and test with colcon.
 test: setup
-	env -u PYTHONPATH $(BIN)/pytest
+	env -u PYTHONPATH $(BIN)/pytest --numprocesses auto --dist worksteal
 ifdef ROS_DISTRO
 	test/with-colcon
 endif
 
-lint: setup
+lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-coverage: setup
+coverage: .venv/tools
 	PYTHONPATH=. $(BIN)/coverage run test/vectors.py
 	$(BIN)/coverage report
 
-docs: .venv/installed
-	$(BIN)/python docs/parameters.py > docs/parameters.md
+docs: | $(BIN)/quat-attitude
+	PYTHONPATH=. $(BIN)/python docs/parameters.py > docs/parameters.md
+
+# Before a release. It needs what `.ci/run` installs.
+digests:
+	.ci/digests {x86_64,aarch64}-3.{10..14}
+digests: SHELL := bash
 
 setup: .venv/installed .venv/tools
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: $(SOURCES) | $(BIN)/pip
-	@echo "Installing and compiling, which takes about three minutes"
+$(BIN)/quat-attitude: | $(BIN)/pip
+	$(PIP) --no-compile --editable .
+
+.venv/installed: $(SOURCES) | $(BIN)/quat-attitude
+	@echo "Compiling, which takes about a minute"
 	rm -rf build/lib.*
-	env -u PYTHONPATH $(BIN)/pip install --quiet .
+	$(PIP) .
 	touch $@
 
-.venv/tools: requirements-dev.txt | $(BIN)/pip
-	env -u PYTHONPATH $(BIN)/pip install --quiet -r $<
+.venv/tools: requirements-dev.txt | $(BIN)/quat-attitude
+	$(PIP) -r $<
 	touch $@

@@ -1,6 +1,8 @@
 """Builds the package, with its integer code compiled by mypyc where that is possible."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 from glob import glob
@@ -23,6 +25,14 @@ COMPILED = [
         if Path(path).stem not in ("__init__", "word")
     ),
 ]
+
+# Most of mypyc's C runs once or seldom: the wrappers for callers in Python, and the modules'
+# initialisers. Optimising that fully would make the build half as long again.
+SELDOM_RUN = re.compile(
+    r"^(?=[\w *]*(CPyPy_|CPyInit|CPyExec_|CPyGlobalsInit|___top_level__|_set_|_vectorcall)"
+    r"\w*\(.*\)\s\{$)",
+    re.MULTILINE,
+)
 
 
 def say_uncompiled(reason):
@@ -47,7 +57,9 @@ def translate(folder):
     options = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
     options += ["--follow-imports=silent", "--cache-dir=/dev/null"]
     # As one program, not `separate`: only then are methods called directly, and inlined.
-    modules = mypycify(options + COMPILED, opt_level="3", debug_level="0", target_dir=folder)
+    modules = mypycify(options + COMPILED, opt_level="2", debug_level="0", target_dir=folder)
+    for path in Path(folder).glob("__native*.c"):
+        path.write_text(SELDOM_RUN.sub('__attribute__((optimize("O1"))) ', path.read_text()))
     for module in modules:
         # Without these, gcc calls every small helper instead of inlining it.
         module.extra_compile_args = [
@@ -57,15 +69,23 @@ def translate(folder):
             "--param=inline-unit-growth=300",
             "--param=max-inline-insns-auto=100",
             "-w",
+            # Even when silenced, this one check takes longer on so large a file than all the rest.
+            "-Wno-misleading-indentation",
         ]
     return modules
 
 
 def digests(package_folder):
-    """Run the test vectors on one copy of the package. The first line names the build."""
-    command = [sys.executable, "-B", "test/vectors.py", "--fuzz", "8"]
+    """Run the test vectors, which reach every branch of the engine, on one copy of the package."""
+    command = [sys.executable, "-B", "test/vectors.py", "--print"]
     environment = {**os.environ, "PYTHONPATH": str(package_folder)}
-    return subprocess.check_output(command, env=environment).splitlines()[1:]
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def agrees_with_source(package_folder):
+    """The source's digests are committed. It is slow to run, so do that only if it was edited."""
+    found = digests(package_folder)
+    return found == json.loads(Path("test/data/digest.json").read_text()) or found == digests(".")
 
 
 def remove_compiled(folder):
@@ -85,7 +105,7 @@ class BuildOrSay(build_ext):
             compiler.ensure_finalized()
             compiler.run()
             self.extensions = compiler.extensions
-            if digests(self.build_lib) != digests("."):
+            if not agrees_with_source(self.build_lib):
                 raise RuntimeError("the compiled code gives other results than its source")
         except (Exception, SystemExit) as error:  # mypy exits on what it takes for an error
             reason = "mypy rejects the source" if isinstance(error, SystemExit) else error

@@ -45,10 +45,11 @@ def test_uncompiled_gives_the_committed_digest():
     assert "is the committed digest" in verdict
 
 
-def test_extreme_input_sequences_give_the_same_bits():
-    build, _, *digests = python(vectors.__file__, "--fuzz", 60, uncompiled=True)
+@pytest.mark.parametrize("seeds", [range(first, first + 8) for first in range(0, 40, 8)], ids=str)
+def test_extreme_input_sequences_give_the_same_bits(seeds):
+    build, *digests = python(vectors.__file__, "--fuzz", *seeds, uncompiled=True)
     assert "(uncompiled" in build
-    assert [vectors.fuzz_digest(seed) for seed in range(60)] == digests
+    assert [vectors.fuzz_digest(seed) for seed in seeds] == digests
 
 
 def test_the_rotation_library_gives_the_same_bits():

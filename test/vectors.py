@@ -2,7 +2,8 @@
 
 vectors.py          checks the scenarios against the committed digests
 vectors.py --write  stores the digests; one that has changed needs a higher ALGORITHM_VERSION
-vectors.py --fuzz N prints one digest for the scenarios, then one for each of N extreme runs
+vectors.py --print  prints the digests as they are stored
+vectors.py --fuzz   prints a digest of the extreme run with each seed that follows
 """
 
 import argparse
@@ -77,14 +78,18 @@ def write(found, path):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--write", action="store_true")
-    parser.add_argument("--fuzz", type=int)
+    parser.add_argument("--fuzz", type=int, nargs="+")
+    parser.add_argument("--print", action="store_true")
     args = parser.parse_args()
+    if args.print:
+        print(json.dumps(compute()))
+        return 0
     print(describe_build(), flush=True)
+    if args.fuzz:
+        print(*map(fuzz_digest, args.fuzz), sep="\n")
+        return 0
     found = compute()
     whole = hashlib.sha256(json.dumps(found).encode()).hexdigest()
-    if args.fuzz:
-        print(whole, *map(fuzz_digest, range(args.fuzz)), sep="\n")
-        return 0
     if args.write:
         write(found, COMMITTED)
     stored = json.loads(COMMITTED.read_text())
