@@ -1,6 +1,7 @@
-"""The build, when mypy will not have the source. Every other test runs on one that compiled."""
+"""The build, when it cannot compile, and the sdist. `.ci/digests` installs from that."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -48,3 +49,13 @@ def test_it_installs_uncompiled_and_writes_only_where_it_is_told(tmp_path, failu
         assert path.with_suffix(".py").exists()
         assert not path.exists()
     assert files_of(ROOT) == before
+
+
+def test_the_sdist_holds_all_that_the_build_checks_itself_with(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
+    subprocess.run([sys.executable, "setup.py", "-q", "sdist"], cwd=source, check=True)
+    shutil.unpack_archive(*source.glob("dist/*.tar.gz"), tmp_path / "sdist")
+    (unpacked,) = (tmp_path / "sdist").iterdir()
+    assert (unpacked / "test/data/digest.json").exists()
+    subprocess.run([sys.executable, "test/vectors.py", "--help"], cwd=unpacked, check=True)
