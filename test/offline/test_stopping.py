@@ -43,14 +43,14 @@ def holders(path):
 
 
 @contextmanager
-def checking(folder, names):
+def checking(folder, names, command=COMMAND):
     """Check some pipes, which keep their workers waiting, and then the bag."""
     pipes = [folder / name for name in names]
     for pipe in pipes:
         os.mkfifo(pipe)
     ends = [os.open(pipe, os.O_RDWR) for pipe in pipes]
     arguments = ["check", *names, "bag", "-j2", "--max-gaps=0", "--junit=out.xml"]
-    process = subprocess.Popen([*COMMAND, *arguments], start_new_session=True, **options(folder))
+    process = subprocess.Popen([*command, *arguments], start_new_session=True, **options(folder))
     try:
         deadline = time.monotonic() + PATIENCE_S
         while not all(map(holders, pipes)):
@@ -76,6 +76,16 @@ def test_a_stopped_check_ends_its_workers_and_leaves_nothing(tmp_path, bag, send
     assert text == f"quat-attitude: Stopped by {number.name} before the work was done.\n"
     assert {each.name for each in tmp_path.iterdir()} == {"a.csv", "b.csv", "bag", "temp"}
     assert not any((tmp_path / "temp").iterdir())
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver"])  # the latter from Python 3.14 on
+def test_the_workers_of_a_killed_check_end(tmp_path, bag, method):
+    code = f"import multiprocessing as m, quat_attitude.cli as c; m.set_start_method({method!r})"
+    command = [sys.executable, "-c", f"{code}; c.main()"]
+    with checking(tmp_path, ["a.csv", "b.csv"], command) as (process, pipes):
+        process.kill()
+        process.communicate(timeout=PATIENCE_S)  # until all who share its output have ended
+        assert not any(map(holders, pipes))
 
 
 def test_a_killed_worker_is_an_error_and_the_rest_are_checked(tmp_path, bag):

@@ -102,7 +102,10 @@ def check_all(
 
 
 def _check(
-    options: Options, criteria: Criteria, path: Path, progress: Callable[[float], None]
+    options: Options,
+    criteria: Criteria,
+    path: Path,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> Verdict:
     verdict, seconds = Verdict(path), baseline.Seconds()
     try:

@@ -1,12 +1,16 @@
-"""Work in parallel, a process for each item, so that one that dies takes no other with it."""
+"""Work in parallel, a process for each item, so that one that dies takes no other with it.
+
+The standard library's pools will not do. When a worker is killed, `ProcessPoolExecutor` fails all
+the other items, and `multiprocessing.Pool` waits for ever.
+"""
 
 from __future__ import annotations
 
 import itertools
 import multiprocessing
-import os
 import signal
 import tempfile
+import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ from quat_attitude.offline.signals import Stopped, stopping_on_signals
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-Work = Callable[[Item, Callable[[float], None]], Outcome]  # it reports progress now and then
+Work = Callable[[Item], Outcome]
 
 _GRACE_S = 1.0  # for a worker to clear its drafts away
 
@@ -79,14 +83,18 @@ def _collect(pipe: Any, process: multiprocessing.Process) -> Any:
 
 def _serve(work: Work[Item, Outcome], item: Item, pipe: Connection, scratch: str) -> None:
     tempfile.tempdir = scratch  # which the parent clears, even if this process is killed
-    parent = os.getppid()
-
-    def stop_if_orphaned(_: float) -> None:
-        if os.getppid() != parent:
-            raise Stopped
-
     with suppress(Stopped), stopping_on_signals():
-        pipe.send(work(item, stop_if_orphaned))
+        threading.Thread(
+            target=_stop_with_parent, args=(threading.get_ident(),), daemon=True
+        ).start()
+        pipe.send(work(item))
         return
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.raise_signal(signal.SIGTERM)
+
+
+def _stop_with_parent(worker: int) -> None:
+    """A parent that is killed cannot end its workers."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.pthread_kill(worker, signal.SIGTERM)
