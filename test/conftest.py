@@ -21,8 +21,9 @@ if importlib.machinery.PathFinder.find_spec("quat_attitude", _elsewhere):
 import quat_attitude  # noqa: E402
 from quat_attitude import build  # noqa: E402
 
-# Keep the tests' ROS traffic away from any robot, and from other test runs.
-os.environ.setdefault("ROS_DOMAIN_ID", str(30 + os.getpid() % 60))
+# Keep the tests' ROS traffic away from any robot, from other test runs, and from other workers.
+_domain = int(os.environ.get("ROS_DOMAIN_ID", 30 + os.getpid() % 40))
+os.environ["ROS_DOMAIN_ID"] = str(_domain + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ.setdefault("ROS_LOCALHOST_ONLY", "1")
 os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")

@@ -29,6 +29,12 @@ def unique_namespace():
     return f"/test_{uuid.uuid4().hex[:8]}"
 
 
+def heed_signals():
+    """A child inherits what is ignored: SIGHUP under nohup, and SIGINT in a background job."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def fill(message, names, values):
     for name, value in zip(names, values, strict=True):
         setattr(message, name, float(value))
@@ -201,6 +207,7 @@ class NodeProcess:
             stdout=subprocess.PIPE,
             text=True,
             cwd=tempfile.gettempdir(),
+            preexec_fn=heed_signals,
         )
 
     def finish(self, number=None):
