@@ -10,7 +10,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        distro: [humble, jazzy]
+        distro: [humble, jazzy, kilted, lyrical]
     defaults:
       run:
         shell: bash
@@ -26,18 +26,26 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src -y
 
+      # The command line needs packages that rosdep cannot install, and so do its tests.
+      - name: Install the rest with pip
+        run: |
+          python3 -m venv --system-site-packages /tmp/venv
+          /tmp/venv/bin/pip install "numpy==$(python3 -c 'import numpy; print(numpy.__version__)')" \
+            rosbags mcap zstandard orjson matplotlib scipy 'mypy>=1.9'
+
       - name: Build and test
+        env:
+          QUAT_ATTITUDE_REQUIRE: compiled,offline,node,launches
         run: |
           source "/opt/ros/$ROS_DISTRO/setup.bash"
-          colcon build
-          colcon test --event-handlers console_direct+ --return-code-on-test-failure
+          /tmp/venv/bin/python -m colcon build
+          /tmp/venv/bin/python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure
 
       # Put your own recordings here, and commit the baselines that `check --update` writes.
       - name: Check a recording against its baseline
         run: |
-          python3 -m venv /tmp/venv
-          /tmp/venv/bin/pip install ./src/quat_attitude
-          /tmp/venv/bin/quat-attitude check src/quat_attitude/examples/flight.mcap.zstd \
+          source install/setup.bash
+          ros2 run quat_attitude quat-attitude check src/quat_attitude/examples/flight.mcap.zstd \
             --baseline src/quat_attitude/examples --max-dropped 0 --junit reports/attitude.xml
 
       - uses: actions/upload-artifact@v4
