@@ -112,6 +112,13 @@ def read_bag(path):
     return found
 
 
+def attitudes_by_stamp(messages):
+    return {
+        (m.header.stamp.sec, m.header.stamp.nanosec): [getattr(m.quaternion, a) for a in "wxyz"]
+        for m in messages
+    }
+
+
 class Command:
     def __init__(self, capsys):
         self.capsys = capsys

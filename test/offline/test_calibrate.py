@@ -1,21 +1,23 @@
 """`calibrate` on simulated sensors whose errors are known, judged on another motion."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import vectors
 import yaml
 from helpers import driving, ramp, rms, rotation, rows, still, tilt_deg, tumbling, wxyz, yaw_deg
 from matplotlib.image import imread
 from recordings import Messages, read_bag, write_bag
 from scipy.spatial.transform import Rotation, Slerp
+from sensors import cheap
 
 from quat_attitude import estimate
 from quat_attitude.floats import GRAVITY
 from quat_attitude.simulation import ease, from_angles, simulate
 
 M = Messages()
-MPU_9250 = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
 
 
 def by_hand(seconds=120, seed=0, hz=100):
@@ -36,19 +38,6 @@ def by_hand(seconds=120, seed=0, hz=100):
         )
 
     return simulate(attitude, seconds, hz, velocity)
-
-
-def cheap(motion, seed=1, gyro_axes=None, mag_axes=MPU_9250, mag_unit=1.0, late=2):
-    """2% gains, 0.5 m/s² offsets, 6% soft iron, 50 µT hard iron, and a late magnetometer."""
-    motion = motion.with_noise(seed)
-    gyro = motion.gyro @ [[1.02, 0.01, -0.005], [-0.008, 0.98, 0.01], [0.004, 0.006, 1.02]]
-    gyro = (gyro if gyro_axes is None else gyro @ np.transpose(gyro_axes)) + [0.02, -0.03, 0.015]
-    mag = motion.mag[np.maximum(np.arange(len(gyro)) - late, 0)]
-    mag = mag @ [[1.06, 0.03, -0.02], [0.03, 0.94, 0.04], [-0.02, 0.04, 1.0]]
-    mag = (mag @ np.transpose(mag_axes) + [30e-6, -35e-6, 20e-6]) * mag_unit
-    return replace(
-        motion, gyro=gyro, accel=motion.accel * [1.02, 0.98, 1.015] + [0.5, -0.4, 0.5], mag=mag
-    )
 
 
 def bag_of(path, motion):
@@ -134,8 +123,14 @@ def test_a_robot_that_drives_circles_gets_what_that_shows_and_nothing_else(tmp_p
     assert errors(weaving, settings)[1] < 0.2 * errors(weaving, {})[1]
 
 
-def test_a_circle_builds_on_an_earlier_calibration(tmp_path, command):
-    first, _ = calibrated(command, tmp_path, cheap(HAND))
+@pytest.fixture
+def first(tmp_path):
+    """An earlier calibration by hand, in the place where `calibrated` writes."""
+    path = shutil.copy(vectors.DATA / "calibration_0_2_0.yaml", tmp_path / "calibration.yaml")
+    return yaml.safe_load(path.read_text())["/**"]["ros__parameters"]
+
+
+def test_a_circle_builds_on_an_earlier_calibration(tmp_path, command, first):
     (tmp_path / "robot").mkdir()
 
     def mounted(motion):
@@ -149,14 +144,13 @@ def test_a_circle_builds_on_an_earlier_calibration(tmp_path, command):
     assert errors(parked, settings)[1] < 1 < errors(parked, first)[1]
 
 
-def test_a_calibration_is_not_replaced_by_one_that_shows_less(tmp_path, command):
-    first, _ = calibrated(command, tmp_path, cheap(HAND))
+def test_a_calibration_is_not_replaced_by_one_that_shows_less(tmp_path, command, first):
     out, circles = tmp_path / "calibration.yaml", bag_of(tmp_path / "circles", cheap(CIRCLES, 2))
     status, text = command("calibrate", circles, "-o", out)
     assert status == 2
     assert f"add --params-file {out}" in text
     assert yaml.safe_load(out.read_text())["/**"]["ros__parameters"] == first
-    assert command("calibrate", tmp_path / "bag", "-o", out)[0] == 0
+    assert command("calibrate", bag_of(tmp_path / "bag", cheap(HAND)), "-o", out)[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import vectors
 from helpers import angle_deg, imu_events, merged, tumbling, yaw_deg
-from recordings import Messages, read_bag, write_bag
+from recordings import Messages, attitudes_by_stamp, read_bag, write_bag
 
 from quat_attitude.journal import recompute, records
 from quat_attitude.journal.block import Block
@@ -148,19 +148,12 @@ def test_a_journal_of_release_0_1_0_replays_as_the_robot_ran(tmp_path, command, 
     options = "--topic", "/attitude/journal", "-o", tmp_path / "out"
     command.summary(RELEASE_0_1_0, *options, *overrides)
     theirs, ours = (read_bag(bag) for bag in (RELEASE_0_1_0, tmp_path / "out"))
-    theirs, found = by_stamp(theirs["/attitude"]), by_stamp(ours["/attitude"])
+    theirs, found = (attitudes_by_stamp(each["/attitude"]) for each in (theirs, ours))
     shared = [stamp for stamp in found if stamp in theirs]
     assert len(shared) > 0.98 * len(found) > 600
     assert angle_deg([found[s] for s in shared], [theirs[s] for s in shared]).max() < 1
     assert yaw_deg(next(iter(found.values()))) == pytest.approx(90, abs=1)
     assert max(abs(m.twist.angular.z) for m in ours["/attitude/rate_command"]) < 0.1
-
-
-def by_stamp(messages):
-    return {
-        (m.header.stamp.sec, m.header.stamp.nanosec): [getattr(m.quaternion, a) for a in "wxyz"]
-        for m in messages
-    }
 
 
 def test_no_journal_and_a_newer_one_are_refused(tmp_path, command):
