@@ -7,7 +7,21 @@ else
   OTHER_ARCH=x86_64 OTHER_DEBIAN=amd64
 fi
 
-step() { printf '\n== %s\n' "$*"; }
+step() { printf '\n== %s %s\n' "$(date +%T)" "$*"; }
+
+# Runs two commands at once. The second's output is held back until the first has ended.
+together() {
+  local log second status=0
+  log=$(mktemp)
+  (eval "$2") > "$log" 2>&1 &
+  second=$!
+  (eval "$1") &
+  wait $! || status=$?
+  wait $second || status=$?
+  cat "$log"
+  rm "$log"
+  return $status
+}
 
 # Runs a command with no network but loopback, since DDS would talk on every interface.
 # Its shared memory is private too: Fast DDS names that by port, which other namespaces reuse.
