@@ -79,9 +79,10 @@ def test_a_stopped_check_ends_its_workers_and_leaves_nothing(tmp_path, bag, send
 
 
 @pytest.mark.parametrize("method", ["fork", "forkserver"])  # the latter from Python 3.14 on
-def test_the_workers_of_a_killed_check_end(tmp_path, bag, method):
+def test_the_workers_of_a_killed_check_end(tmp_path, tmp_path_factory, bag, method):
     code = f"import multiprocessing as m, quat_attitude.cli as c; m.set_start_method({method!r})"
-    command = [sys.executable, "-c", f"{code}; c.main()"]
+    short = tmp_path_factory.mktemp("t")  # the server's socket must have a path of under 108 bytes
+    command = ["env", f"TMPDIR={short}", sys.executable, "-c", f"{code}; c.main()"]
     with checking(tmp_path, ["a.csv", "b.csv"], command) as (process, pipes):
         process.kill()
         process.communicate(timeout=PATIENCE_S)  # until all who share its output have ended
