@@ -8,7 +8,21 @@ from dataclasses import dataclass
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.config import ACCEL_AUTO, AUTO, GYRO, INPUT
-from quat_attitude.engine.status import AID_ABSENT, AID_CONTRADICTED, AID_WAITING, AidStatus, Status
+from quat_attitude.engine.status import (
+    AID_ABSENT,
+    AID_CONTRADICTED,
+    AID_WAITING,
+    BEHIND,
+    EXPIRED,
+    NO_SAMPLES,
+    NO_SETPOINT,
+    STEERING,
+    UNSURE_TILT,
+    UNSURE_YAW,
+    UNTRUSTED,
+    AidStatus,
+    Status,
+)
 from quat_attitude.wire import edge, topics
 
 NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
@@ -42,7 +56,11 @@ _COUNTED = {
         "{} rejected as wild. Check the IMU's wiring.",
         "lone sample",
     ),
-    "backlog": (WARNING, "{} too old to steer by, as the node was paused or overloaded.", "sample"),
+    "backlog": (
+        WARNING,
+        "{} too old to steer by: the node is behind, as it was paused or is overloaded.",
+        "sample",
+    ),
     "body_setpoints": (
         WARNING,
         "{} refused for being in the body's or the sensor's frame. Set frame_id to fixed_frame.",
@@ -97,7 +115,11 @@ _COUNTED = {
         "{} skipped as NaN, or for a covariance that is negative or huge.",
         "receiver message",
     ),
-    "bad_setpoints": (WARNING, "{} refused as zero or NaN; the one before stayed.", "set-point"),
+    "bad_setpoints": (
+        WARNING,
+        "{} refused as zero, NaN or absurdly fast; the one before stayed.",
+        "set-point",
+    ),
     "bad_references": (WARNING, "{} refused for a zero quaternion or bad covariance.", "reference"),
     "untimely_references": (
         WARNING,
@@ -111,6 +133,35 @@ _COUNTED = {
         "reference",
     ),
     "realignments": (NOTE, "{} made, to a reference that kept disagreeing.", "heading change"),
+}
+
+# For each state of the controller: its key, how serious it is, and what to say.
+_CONTROL = {
+    NO_SETPOINT: ("no_setpoint", NOTE, "There is no set-point."),
+    STEERING: ("steering", NOTE, "Steering."),
+    UNSURE_YAW: (
+        "unsure_yaw",
+        WARNING,
+        "No turn about the vertical is commanded: yaw's σ is over max_yaw_stddev. Raise that, call "
+        "zero_yaw, or give a heading source; one that is there may need a turn to find north.",
+    ),
+    EXPIRED: (
+        "expired_setpoint",
+        WARNING,
+        "The command is zero: the set-point is older than setpoint_timeout. Send it more often.",
+    ),
+    NO_SAMPLES: ("no_samples", WARNING, "The command is zero: no usable IMU samples are coming."),
+    BEHIND: (
+        "behind",
+        WARNING,
+        "The command is zero: the node is behind, and its samples are older than input_timeout.",
+    ),
+    UNTRUSTED: ("untrusted", WARNING, "The command is zero: the attitude cannot be trusted."),
+    UNSURE_TILT: (
+        "unsure_tilt",
+        WARNING,
+        "The command is zero: tilt's σ is over 20°, until gravity has shown which way is up.",
+    ),
 }
 
 # What a topic holds, and when it is right to use it.
@@ -143,7 +194,14 @@ def find(status: Status) -> list[Finding]:
         *_aids(status),
         *_compass(status),
     ]
+    if status.control in (UNSURE_YAW, EXPIRED, UNSURE_TILT):  # the rest have findings of their own
+        found.append(control(status))
     return sorted(found, key=lambda finding: -finding.level)
+
+
+def control(status: Status) -> Finding:
+    """Say what the controller is doing, and why."""
+    return Finding(*_CONTROL[status.control])
 
 
 def raise_if_unusable(status: Status, finished: bool) -> None:
@@ -265,16 +323,6 @@ def _sources(status: Status) -> Iterator[Finding]:
     if status.in_parts:
         text = "Rates and acceleration come in separate messages, and were joined."
         yield Finding("in_parts", NOTE, text)
-    if status.yaw_unsteered and status.latest.has_setpoint:
-        advice = (
-            "Move the robot through a turn, so that it can find north."
-            if status.heading_source
-            else "Call zero_yaw, or give it a heading source."
-        )
-        text = (
-            f"Yaw is too unsure to steer by, so no turn about the vertical is commanded. {advice}"
-        )
-        yield Finding("unsure_yaw", WARNING, text)
     as_asked = config.source == GYRO and status.levelled
     if status.source != INPUT and not status.gravity_present and not as_asked:
         text = (

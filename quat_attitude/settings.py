@@ -257,6 +257,14 @@ class Settings:
     max_yaw_rate: float | None = _setting(
         None, "A further limit on the command about z.", "rad/s", 0.001, 30.0, live=True
     )
+    max_yaw_stddev: float = _setting(
+        0.5236,
+        "No turn about the vertical is commanded while yaw's σ is larger. 2 means no limit.",
+        "rad",
+        0.001,
+        3.2,
+        live=True,
+    )
 
     def updated(self, values: Mapping[str, object]) -> Settings:
         """Give a copy with these values, or raise a SettingError that says what is wrong."""

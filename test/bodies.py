@@ -106,8 +106,8 @@ class Body:
         stamp_ns = self.stamp(self.stamp_ns - round(late_s * SECOND))
         self.entries.append((kind, self.arrival_ns, stamp_ns, tuple(values)))
 
-    def aim(self, wxyz):
-        self.send(inputs.SETPOINT, wxyz)
+    def aim(self, wxyz, rate=ZERO):
+        self.send(inputs.SETPOINT, (*wxyz, inputs.IN_THE_WORLD, *rate))
 
     def refer(self, error=ZERO, variances=ZERO, late_s=0.0):
         wxyz = product(turn(error), product(self.q, self.to_body))

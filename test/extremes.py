@@ -69,7 +69,7 @@ def extreme_entries(generator):
         if generator.random() < 0.5:
             field = source((2e-5, 0.0, -4e-5))
         aim, reference = source((0.0, 1.0, 0.0, 0.0)), source((0.5, 0.5, 0.5, 0.5))
-        variances = source((1e-4, 1e-4, 1e-4))
+        aim_rate, variances = source((0.0, 69.0, -69.0)), source((1e-4, 1e-4, 1e-4))
         twist, enu = source((1.0, 0.0, 0.0, 0.0)), source((200.0, -100.0, 0.0))
         speed_variances = source((0.0, 0.0, 0.0))
         step = generator.choice((0, 1, 10**5, 10**7, 10**8, 10**8, 5 * 10**8, 10**9, -(10**7)))
@@ -77,7 +77,7 @@ def extreme_entries(generator):
             now, stamp = now + abs(step), stamp + step
             yield inputs.IMU, now, stamp, gyro() + accel() + driver()
             yield inputs.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
-            yield inputs.SETPOINT, now, 0, aim()
+            yield inputs.SETPOINT, now, 0, (*aim(), inputs.IN_THE_WORLD, *aim_rate())
             if aided:
                 late = generator.choice((0, 0, 0, 7 * 10**8, -9 * 10**7))
                 yield inputs.ODOMETRY, now, stamp - late, twist() + speed_variances()

@@ -23,6 +23,7 @@ from quat_attitude.ros.ports import message_class
 from quat_attitude.wire import topics
 
 PATIENCE_S = 120  # generous, for emulated machines; no test measures time
+NODE = "-m", "quat_attitude.ros.main"
 
 
 def unique_namespace():
@@ -142,9 +143,18 @@ class Rig:
     def send(self, topic, message):
         self.publishers[topic].publish(message)
 
-    def aim(self, wxyz, frame="odom"):
-        message = stamped(topics.SETPOINT, 0, frame)
-        fill(message.quaternion, "wxyz", wxyz)
+    def aim(self, wxyz, frame="odom", rate=(0, 0, 0)):
+        """Send a set-point, in the type with which the topic was advertised."""
+        message = self.publishers[topics.SETPOINT].msg_type()
+        message.header.frame_id = frame
+        if hasattr(message, "twist"):
+            message.child_frame_id = "target"
+            fill(message.pose.pose.orientation, "wxyz", wxyz)
+            fill(message.twist.twist.angular, "xyz", rate)
+        elif hasattr(message, "pose"):
+            fill(message.pose.orientation, "wxyz", wxyz)
+        else:
+            fill(message.quaternion, "wxyz", wxyz)
         self.send(topics.SETPOINT, message)
 
     def play(self, motion, heard, frame="imu_link", mag=False, each=lambda: None, aids=None):
@@ -189,10 +199,16 @@ class Rig:
         statuses = next(each for each in self.diagnostics[start:] if text in each[0].message)
         return statuses[0], {v.key: float(v.value) for each in statuses for v in each.values}
 
+    def control(self, text):
+        """Wait until the controller's status says this, and give it."""
+        start = len(self.diagnostics)
+        self.wait(lambda: any(text in each[2].message for each in self.diagnostics[start:]))
+        return next(each[2] for each in self.diagnostics[start:] if text in each[2].message)
+
 
 class NodeProcess:
-    def __init__(self, namespace, parameters, remaps=(), files=()):
-        command = [sys.executable, "-m", "quat_attitude.ros.main", "--ros-args"]
+    def __init__(self, namespace, parameters, remaps=(), files=(), program=NODE):
+        command = [sys.executable, *program, "--ros-args"]
         command += [each for path in files for each in ("--params-file", str(path))]
         for remap in (f"__ns:={namespace}", *remaps):
             command += ["-r", remap]
@@ -222,10 +238,10 @@ class NodeProcess:
 
 
 @contextmanager
-def running(remaps=(), stop=signal.SIGINT, files=(), namespace=None, **parameters):
+def running(remaps=(), stop=signal.SIGINT, files=(), namespace=None, program=NODE, **parameters):
     """Run the node, and insist that it ends cleanly. Afterwards the rig has its `log`."""
     namespace = namespace or unique_namespace()
-    node = NodeProcess(namespace, parameters, remaps, files)
+    node = NodeProcess(namespace, parameters, remaps, files, program)
     try:
         with Rig(namespace) as rig:
             rig.process = node.process

@@ -92,6 +92,31 @@ def control(body):
     body.send(inputs.ZERO_YAW)
 
 
+@scenario(setpoint_slew_rate=0.7, max_yaw_stddev=0.1)
+def a_moving_target(body):
+    body.hz = 20
+    for i in range(10):
+        body.aim(turn((0.0, 0.02 * i, 0.0)), (0.0, 0.1, 0.0) if i < 5 else ZERO)
+        body.move(0.2)
+    body.aim((1.0, 0.0, 0.0, 0.0), (1e3, 0.0, 0.0))
+    body.wait(3)
+    body.move(2, each=lambda: body.aim((1.0, 0.0, 0.0, 0.0), (0.1, 0.0, 0.0)))
+
+
+@scenario()
+def setpoints_without_arrival_times(body):
+    for seconds in (0.5, 2):
+        body.aim((1.0, 0.0, 0.0, 0.0), (0.1, 0.0, 0.0))
+        body.move(1)
+        body.wait(seconds)
+    body.entries[:] = [(kind, 0, *rest) for kind, _, *rest in body.entries]
+
+
+@scenario(constant_dt=0.1)
+def setpoints_without_any_times(body):
+    setpoints_without_arrival_times(body)
+
+
 @scenario(source="gyro", initial_rpy=[0.1, 0.2, 0.3], gyro_unit="deg/s", accel_unit="g")
 def the_gyro_alone(body):
     body.report = lambda gyro, accel: times(gyro, 57.3) + times(accel, 0.102) + NO_ORIENTATION

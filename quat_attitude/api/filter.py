@@ -52,6 +52,7 @@ class Filter:
         world_velocity: ArrayLike | None = None,
         reference: ArrayLike | None = None,
         setpoint: ArrayLike | None = None,
+        setpoint_rate: ArrayLike | None = None,
     ) -> Row | None:
         """Take one row of what `estimate` takes.
 
@@ -61,8 +62,11 @@ class Filter:
         if abs(stamp_ns) >= inputs.LATEST_NS:
             raise ValueError("stamp_ns must be nanoseconds, within 136 years of 0")
         imu = _values("gyro", gyro, 3) + _values("accel", accel, 3)
+        aim = _given("setpoint", setpoint, 4)
+        if aim and setpoint_rate is not None:
+            aim += (inputs.IN_THE_WORLD, *_values("setpoint_rate", setpoint_rate, 3))
         rows = (
-            (inputs.SETPOINT, _given("setpoint", setpoint, 4)),
+            (inputs.SETPOINT, aim),
             (inputs.IMU, imu),
             (inputs.MAG, _given("mag", mag, 3)),
             (inputs.ODOMETRY, _given("speed", speed, 1)),

@@ -56,18 +56,23 @@ def estimate(
     *,
     reference: ArrayLike | None = None,
     setpoint: ArrayLike | None = None,
+    setpoint_rate: ArrayLike | None = None,
     **settings: object,
 ) -> Track:
     """Estimate attitude exactly as the node would or, with `smooth`, using the future too.
 
     Takes N integer stamps, and N×3 arrays in rad/s, m/s² and any unit of field. `speed` is N, along
     the body's x, and `world_velocity` is N×3, ENU; both are in m/s. `reference` and `setpoint` are
-    N×4, wxyz. The optional arrays are NaN where absent.
+    N×4, wxyz, and `setpoint_rate` is N×3, in rad/s about the set-point's own axes. The optional
+    arrays are NaN where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
     stamps, chosen = _stamps(stamp_ns), Settings().updated(settings)
     given = {"gyro": gyro, "accel": accel, "mag": mag, "speed": speed}
     given |= {"world_velocity": world_velocity, "reference": reference, "setpoint": setpoint}
+    given |= {"setpoint_rate": setpoint_rate}
+    if setpoint is None and setpoint_rate is not None:
+        raise ValueError("setpoint_rate needs a setpoint")
     table = {
         n: _rows(n, v, len(stamps))
         for n, v in given.items()

@@ -33,6 +33,10 @@ def is_zero(q: Quat) -> bool:
     return q[0] == 0 and q[1] == 0 and q[2] == 0 and q[3] == 0
 
 
+def equal(a: Quat, b: Quat) -> bool:
+    return a[0] == b[0] and a[1] == b[1] and a[2] == b[2] and a[3] == b[3]
+
+
 def conjugate(q: Quat) -> Quat:
     return q[0], -q[1], -q[2], -q[3]
 

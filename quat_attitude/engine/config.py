@@ -73,6 +73,7 @@ class Config:
     yaw_weight: i64  # Q2.30
     max_rate: i64  # Q8.24 rad/s
     max_yaw_rate: i64
+    max_yaw_stddev: i64  # Q2.30
 
     def to_world(self, q: Quat) -> Quat:
         """Turn an attitude in the z-up world into one in `world_frame`, or back."""

@@ -8,7 +8,7 @@ from typing import Final
 
 from quat_attitude.core import quaternion, vector
 from quat_attitude.core.quaternion import Quat
-from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND
+from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import state
@@ -25,15 +25,25 @@ from quat_attitude.engine.intake.parts import Parts
 from quat_attitude.engine.intake.source import SourceChoice
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.run import Run
-from quat_attitude.engine.status import Status
+from quat_attitude.engine.status import (
+    BEHIND,
+    EXPIRED,
+    NO_SAMPLES,
+    NO_SETPOINT,
+    UNSURE_TILT,
+    UNTRUSTED,
+    Status,
+)
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 4
+ALGORITHM_VERSION: Final = 5
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
 
 _LEAST_TIMEOUT_NS: Final[i64] = 100 * MILLISECOND
+_AGES_NS: Final[i64] = 3600 * SECOND
+_MAX_TILT_STDDEV: Final[i64] = ONE * 349 // 1000  # 20°; beyond it nothing is commanded
 
 
 class Pipeline:
@@ -47,8 +57,7 @@ class Pipeline:
         self._parts = Parts()
         self._last: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
         self._last_arrival_ns: i64 = 0  # when that message first came
-        self._stale = False  # the next result is of the past
-        self._controlled_ns: i64 = 0  # the arrival of the last
+        self._lag_ns: i64 = 0  # how long the next sample has waited
         self._held: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
         self._mounted = not config.mounting_from_tf
         self._run = Run(config, config.mounting)
@@ -60,6 +69,7 @@ class Pipeline:
     def imu(self, arrival_ns: i64, sample: Sample, emit: Emit) -> None:
         config, counts, run = self.config, self._counts, self._run
         stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
+        lag_ns, self._lag_ns = self._lag_ns, 0
         if self._parts.withholds(gyro, accel):
             return
         if self._parts.split():
@@ -83,18 +93,15 @@ class Pipeline:
         sample = stamp_ns, has_rates, gyro, has_accel, accel, driver
         if self._drops_repeat(arrival_ns, sample):
             return
-        stale = self._stale
         if self._clock.holding:
-            self._stale = stale or arrival_ns - self._clock.seen_arrival_ns > self._timeout_ns()
-            self._act(self._clock.resolve(config, stamp_ns), self._held, emit)
-        self._stale = stale
-        self._act(self._clock.judge(config, arrival_ns, stamp_ns), sample, emit)
-        self._stale = stale and self._clock.holding
+            held_ns = lag_ns + magnitude(arrival_ns - self._clock.seen_arrival_ns)
+            self._act(self._clock.resolve(config, stamp_ns), self._held, held_ns, emit)
+        self._act(self._clock.judge(config, arrival_ns, stamp_ns), sample, lag_ns, emit)
 
     def lag(self, age_ns: i64) -> None:
         """Note how long the next sample has waited in a queue."""
-        self._stale = age_ns > self._timeout_ns()
-        self._counts.backlog += 1 if self._stale else 0
+        self._lag_ns = min(age_ns, _AGES_NS)
+        self._counts.backlog += 1 if age_ns > self._timeout_ns() else 0
 
     def skip_other_imu(self) -> None:
         self._counts.samples += 1
@@ -110,7 +117,15 @@ class Pipeline:
     def measure(self, measurement: Measurement) -> None:
         measurement.apply(self.config, self._counts, self._clock, self._run)
 
-    def aim(self, arrival_ns: i64, setpoint: Quat, in_body: bool, elsewhere: bool) -> None:
+    def aim(
+        self,
+        arrival_ns: i64,
+        stamp_ns: i64,
+        setpoint: Quat,
+        rate: Vec,
+        in_body: bool,
+        elsewhere: bool,
+    ) -> None:
         """Take a set-point of any length, whose frame may be the body's or an unknown one."""
         if quaternion.is_zero(setpoint):
             self._counts.bad_setpoints += 1
@@ -118,7 +133,9 @@ class Pipeline:
             self._counts.body_setpoints += 1
         else:
             self._counts.foreign_setpoints += 1 if elsewhere else 0
-            self._controller.aim(quaternion.to_rotation(setpoint), arrival_ns, True)
+            ahead_ns = self._clock.ahead(self.config, stamp_ns) if arrival_ns == 0 else 0
+            attitude = quaternion.to_rotation(setpoint)
+            self._controller.setpoint.take(attitude, rate, arrival_ns, ahead_ns, True)
 
     def mount(self, mounting: Quat) -> None:
         """Take the sensor's orientation in the body, of any length. Zero is ignored."""
@@ -133,10 +150,8 @@ class Pipeline:
     def fall_silent(self, emit: Emit) -> None:
         """Note that the input has stopped, or the recording has ended."""
         if self._clock.holding:
-            self._stale = True
-            self._act(self._clock.release(self.config), self._held, emit)
-        self._stale = False
-        self._controller.halt()
+            self._act(self._clock.release(self.config), self._held, _AGES_NS, emit)
+        self._controller.halt(NO_SAMPLES)
 
     def reset(self) -> None:
         self._counts.resets += 1
@@ -154,8 +169,8 @@ class Pipeline:
         self.config = config
         self._monitor.continuous = False
         if new_setpoint and config.has_setpoint:
-            self._controller.aim(config.setpoint, 0, False)
-        elif new_setpoint and not self._controller.expires:
+            self._controller.setpoint.take(config.setpoint, vector.zero(), 0, 0, False)
+        elif new_setpoint and not self._controller.setpoint.expires:
             self._controller.drop_setpoint()
 
     def run(self) -> Run:
@@ -165,6 +180,7 @@ class Pipeline:
     def status(self) -> Status:
         status = Status(self._counts, self._result(vector.zero(), vector.zero()))
         status.mounted, status.in_parts = self._mounted, self._parts.split()
+        status.control = self._controller.state if status.latest.has_setpoint else NO_SETPOINT
         self._run.report(status)
         status.rates_absent = status.rates_absent or self._choice.rates_lost
         return status
@@ -216,11 +232,11 @@ class Pipeline:
         usual_ns = max(_LEAST_TIMEOUT_NS, 5 * self._clock.period_ns)
         return self.config.input_timeout_ns if self.config.input_timeout_ns > 0 else usual_ns
 
-    def _act(self, verdict: i64, sample: Sample, emit: Emit) -> None:
+    def _act(self, verdict: i64, sample: Sample, lag_ns: i64, emit: Emit) -> None:
         """Do with a sample what the clock says."""
         counts = self._counts
         if verdict == clock.STEP:
-            self._advance(sample, emit)
+            self._advance(sample, 0, lag_ns, emit)
         elif verdict == clock.HOLD:
             self._held = sample
         elif verdict == clock.REPEATED:
@@ -231,7 +247,7 @@ class Pipeline:
             counts.wild_stamp += 1
         else:
             self._skip_time(verdict == clock.REWIND)
-            self._advance(sample, emit)
+            self._advance(sample, self._clock.gap_ns, lag_ns, emit)
 
     def _skip_time(self, backwards: bool) -> None:
         counts, gap_ns = self._counts, self._clock.gap_ns
@@ -241,14 +257,15 @@ class Pipeline:
         else:
             counts.gaps += 1
             counts.longest_gap_ns = max(counts.longest_gap_ns, gap_ns)
-        self._controller.halt()
+        self._controller.halt(NO_SAMPLES)
+        self._controller.setpoint.skip(self._clock.arrival_ns, gap_ns)
         self._monitor.continuous = False
         if backwards and self.config.restart_on_time_jump:
             self.reset()
         else:
             self._run.interrupt(gap_ns)
 
-    def _advance(self, sample: Sample, emit: Emit) -> None:
+    def _advance(self, sample: Sample, gap_ns: i64, lag_ns: i64, emit: Emit) -> None:
         config, counts, run, monitor = self.config, self._counts, self._run, self._monitor
         _, _, gyro, _, raw_accel, driver = sample
         step_ns: i64 = 0 if run.fresh else self._clock.step_ns
@@ -275,23 +292,28 @@ class Pipeline:
         counts.accepted += 1
         counts.elapsed_ns += step_ns
         counts.stepped_ns += step_ns
-        if self._controller.has_setpoint:
-            self._control(step_ns)
+        if self._controller.setpoint.present:
+            self._control(step_ns, gap_ns, lag_ns)
         emit(self._result(gyro, accel))
         run.correct(config)
 
-    def _control(self, step_ns: i64) -> None:
-        controller, run = self._controller, self._run
+    def _control(self, step_ns: i64, gap_ns: i64, lag_ns: i64) -> None:
+        config, controller, run = self.config, self._controller, self._run
+        arrival_ns, (tilt, yaw) = self._clock.arrival_ns, run.steering_variances()
+        controller.setpoint.follow(config, arrival_ns, step_ns, gap_ns)
         controller.measure(self._attitude)
-        arrival_ns, (tilt_sure, yaw_sure) = self._clock.arrival_ns, run.sure_axes()
-        controller.age(arrival_ns - self._controlled_ns, step_ns)
-        self._controlled_ns = arrival_ns
-        fresh = not (self._stale or controller.expired(self.config, arrival_ns))
-        if fresh and run.trusted() and tilt_sure:
-            body_rate = quaternion.rotate(run.mounting, run.estimator.rate)
-            controller.steer(self.config, self._attitude, body_rate, step_ns, yaw_sure)
+        if lag_ns > self._timeout_ns():
+            controller.halt(BEHIND)
+        elif not run.trusted():
+            controller.halt(UNTRUSTED)
+        elif controller.setpoint.expired(config, arrival_ns + lag_ns):
+            controller.halt(EXPIRED)
+        elif tilt > _MAX_TILT_STDDEV * _MAX_TILT_STDDEV:
+            controller.halt(UNSURE_TILT)
         else:
-            controller.halt()
+            body_rate = quaternion.rotate(run.mounting, run.estimator.rate)
+            limit = min(config.max_yaw_stddev, 2 * ONE)
+            controller.steer(config, self._attitude, body_rate, step_ns, yaw <= limit * limit)
 
     def _result(self, gyro: Vec, accel: Vec) -> Result:
         config, counts, run, controller = self.config, self._counts, self._run, self._controller
@@ -303,7 +325,7 @@ class Pipeline:
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
         result.gyro, result.accel = gyro, accel
         result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing()
-        result.has_setpoint = controller.has_setpoint
+        result.has_setpoint = controller.setpoint.present
         result.error, result.command = controller.error, controller.command
         result.elapsed_ns = counts.elapsed_ns
         result.step_ns, result.period_ns = self._clock.step_ns, self._clock.period_ns

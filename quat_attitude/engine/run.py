@@ -1,7 +1,5 @@
 """One unbroken estimate, with the watches on the sensors that feed it."""
 
-from typing import Final
-
 from quat_attitude.core import euler, quaternion, vector
 from quat_attitude.core.formats import ns_to_q30, q24_to_q30, vec_q30_to_q24
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
@@ -29,10 +27,6 @@ from quat_attitude.engine.intake.source import SourceChoice
 from quat_attitude.engine.intake.spikes import Spikes
 from quat_attitude.engine.intake.stuck import StuckWatch
 from quat_attitude.engine.status import Status
-
-# No command is given about an axis whose σ is larger.
-_LARGE_TILT: Final[i64] = ONE * 35 // 100  # 20°
-_LARGE_YAW: Final[i64] = ONE * 52 // 100  # 30°
 
 
 class Run:
@@ -157,16 +151,13 @@ class Run:
             return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
         return self.estimator.variances()
 
-    def sure_axes(self) -> tuple[bool, bool]:
-        """Tell whether tilt and yaw are known well enough to steer by.
+    def steering_variances(self) -> tuple[i64, i64]:
+        """Give the variances of tilt and yaw that say whether to steer by them.
 
-        Tilt's σ is wide for a moment after levelling, only because the filter starts so. Doubt
-        about north does not stop the turn that would remove it, as long as no turn has been missed.
+        Doubt about north does not stop the turn that would remove it, unless a turn was missed.
         """
         tilt, yaw = self.variances()
-        tilt = 0 if self.estimator.first_guess else tilt
-        yaw = min(yaw, self.estimator.yaw_variance)
-        return tilt < _LARGE_TILT * _LARGE_TILT, yaw < _LARGE_YAW * _LARGE_YAW
+        return tilt, min(yaw, self.estimator.yaw_variance)
 
     def report(self, status: Status) -> None:
         rates = self.rates
@@ -177,7 +168,6 @@ class Run:
         if status.gyro_contradicted and (culprit := rates.culprit()) is not None:
             status.gyro_wiring, status.gyro_scale = culprit.axes, culprit.scale()
         status.frozen, status.stuck_channel = self.stuck.frozen, self.stuck.channel
-        status.yaw_unsteered = self.trusted() and not self.sure_axes()[1]
         self.estimator.report(status)
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:

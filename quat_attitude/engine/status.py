@@ -9,6 +9,16 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.result import Result
 
+# What the controller does. From EXPIRED on, these are reasons for a command of zero.
+NO_SETPOINT: Final = 0
+STEERING: Final = 1
+UNSURE_YAW: Final = 2  # it steers tilt alone
+EXPIRED: Final = 3
+NO_SAMPLES: Final = 4
+BEHIND: Final = 5
+UNTRUSTED: Final = 6
+UNSURE_TILT: Final = 7
+
 MAG_UNUSED: Final = 0
 MAG_IN_USE: Final = 1
 MAG_DISTURBED: Final = 2
@@ -52,7 +62,7 @@ class Status:
         self.frozen = False
         self.stuck_channel: i64 = -1  # the gyro's x, y and z, then the accelerometer's
         self.in_parts = False  # rates and acceleration come in separate messages
-        self.yaw_unsteered = False  # its σ is too large
+        self.control: i64 = NO_SETPOINT
 
         self.heading_source: i64 = 0  # as in Checkpoint
         self.odometry = AidStatus()
@@ -77,7 +87,6 @@ class Status:
             self.gyro_contradicted,
             self.frozen,
             self.in_parts,
-            self.yaw_unsteered,
             latest.accel_in_g,
         )
         others = (self.north_known, self.magnetometer_unfit, self.age_ns < SECOND)
@@ -87,6 +96,7 @@ class Status:
             *others,
             counts.incidents(),
             self.source,
+            self.control,
             self.stuck_channel,
             *self.gyro_wiring,
             self.odometry.state,

@@ -13,7 +13,7 @@ from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED, REFEREN
 from quat_attitude.settings import Change
 from quat_attitude.wire import edge
 from quat_attitude.wire.config import SOURCES
-from quat_attitude.wire.inputs import LATEST_NS
+from quat_attitude.wire.inputs import FASTEST_TARGET, LATEST_NS
 
 
 class _Kind:
@@ -156,6 +156,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "mag_delay": ("mag_delay", _Amount(edge.PER_UNIT, 1)),
     "has_setpoint": ("has_setpoint", _FLAG),
     "setpoint_wxyz": ("setpoint", _ROTATION),
+    "setpoint_rate": ("setpoint_rate", _Vector(edge.PER_RAD_S, FASTEST_TARGET)),
     "setpoint_expires": ("setpoint_expires", _FLAG),
     "setpoint_arrival_ns": ("setpoint_arrival_ns", _TIME),
     "command_integral": ("integral", _Vector(edge.PER_RAD_S, 30)),

@@ -2,47 +2,47 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Mapping
+from quat_attitude.core.scalar import MILLISECOND
 
-from quat_attitude.core.scalar import MILLISECOND, SECOND
-
-_STALL_NS = 150 * MILLISECOND  # the node looks up at least ten times a second
-_CATCHING_UP_NS = 10 * SECOND  # a reliable sender resends on its heartbeat, every 3 s in Fast DDS
+_CHECK_NS = 100 * MILLISECOND
+_CHECKS_REMEMBERED = 80  # longer than a reliable sender takes to resend: 3 s in Fast DDS
 
 
 class Arrivals:
-    """The middleware notes when it received a message, unless it was paused along with us.
+    """Ages messages by the time at which they were sent.
 
-    So after a stall the sender's time counts too. Its clock may differ from ours by any amount,
-    which is why only a delay beyond the usual one does.
+    The time of reception is no use: Cyclone DDS gives that of the take, and any DDS is paused along
+    with the node. The sender's clock may differ from ours by any amount, so a message's age is by
+    how much its delay exceeds the least of late. That is forgotten only while the node keeps up, so
+    a backlog never becomes the new normal.
     """
 
     def __init__(self, now_ns: int) -> None:
-        self._awake_ns = now_ns
-        self._behind_since_ns = self._caught_up_ns = now_ns
-        self._usual_delay_ns: dict[str, int] = {}
+        self.due_ns = now_ns  # from then on, look whether the queues are empty
+        self._checks = 0
+        self._recent, self._earlier = _Span(), _Span()
 
-    def now(self) -> int:
-        """Give the steady clock's time, and note any stall since the last call."""
-        now_ns = time.monotonic_ns()
-        if now_ns - self._awake_ns > _STALL_NS and self._usual_delay_ns:
-            if not self._catching_up():
-                self._behind_since_ns = self._awake_ns
-            self._caught_up_ns = now_ns + _CATCHING_UP_NS
-        self._awake_ns = now_ns
-        return now_ns
+    def caught_up(self, now_ns: int) -> None:
+        """Note that no message is waiting. `now_ns` is on the steady clock."""
+        if now_ns >= self.due_ns:
+            self._checks += 1
+            if self._checks % _CHECKS_REMEMBERED == 0:
+                self._recent, self._earlier = _Span(), self._recent
+            self._recent.behind_ns = max(self._recent.behind_ns, now_ns - self.due_ns)
+            self.due_ns = now_ns + _CHECK_NS
 
-    def age(self, topic: str, info: Mapping[str, int]) -> int:
-        """Call `now` first."""
-        wall_ns = time.time_ns()
-        queued_ns = wall_ns - (info["received_timestamp"] or wall_ns)
-        delay_ns = wall_ns - info["source_timestamp"]
-        if not self._catching_up():
-            self._usual_delay_ns[topic] = delay_ns - queued_ns
-            return max(0, queued_ns)
-        longest_ns = self._awake_ns - self._behind_since_ns
-        return max(0, queued_ns, min(delay_ns - self._usual_delay_ns.get(topic, 0), longest_ns))
+    def age(self, topic: str, delay_ns: int, now_ns: int) -> int:
+        """Take a message's delay: our wall clock, less the sender's when it sent it."""
+        recent, earlier = self._recent.least_ns, self._earlier.least_ns
+        if topic not in recent:
+            # With nothing to compare, trust the sender's clock as far as we have been behind.
+            behind_ns = max(self._recent.behind_ns, self._earlier.behind_ns, now_ns - self.due_ns)
+            recent[topic] = delay_ns if topic in earlier else max(0, delay_ns - behind_ns)
+        least_ns = recent[topic] = min(recent[topic], delay_ns)
+        return delay_ns - min(least_ns, earlier.get(topic, least_ns))
 
-    def _catching_up(self) -> bool:
-        return self._awake_ns < self._caught_up_ns
+
+class _Span:
+    def __init__(self) -> None:
+        self.least_ns: dict[str, int] = {}  # each topic's delay
+        self.behind_ns = 0  # the longest that the node took to catch up

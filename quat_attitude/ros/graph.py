@@ -26,12 +26,10 @@ class Graph:
         self._compare_ns = now_ns
         self._mismatches: list[Finding] = []
 
-    def velocity_type(self, present: str) -> str:
+    def offered_type(self, row: inputs.Input, present: str) -> str:
         """Give the type to subscribe with. DDS allows a process only one for each topic."""
-        offered = {each.topic_type for each in self._publishers(topics.VELOCITY)}
-        return next(
-            (kind for kind in (present, *inputs.VELOCITY.decoders) if kind in offered), present
-        )
+        offered = {each.topic_type for each in self._publishers(row.topic)}
+        return next((kind for kind in (present, *row.decoders) if kind in offered), present)
 
     def mismatches(self, subscriptions: Mapping[str, Any], now_ns: int) -> list[Finding]:
         """No executor serves our subscriptions, so rclpy's own warning about QoS never runs."""
@@ -77,6 +75,7 @@ class Graph:
     def _survey(self, use_mag: bool) -> list[Finding]:
         node, notes = self._node, []
         types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
+        types.pop(node.resolve_topic_name(topics.SETPOINT), None)  # it may be Odometry too
         for aid, argument in topics.LAUNCH_ARGUMENTS.items():
             offers = [each for each in topics.offers(types, aid) if node.count_publishers(each)]
             wanted = use_mag or aid != topics.MAG

@@ -25,7 +25,7 @@ class Health:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._name = node.get_fully_qualified_name().lstrip("/")
-        self._levels: tuple[int, bool] | None = None
+        self._levels: tuple[int, bool, int] | None = None
         self._due_ns = now_ns
         self._counted = (now_ns, 0)
         self._rate_hz = 0.0
@@ -33,13 +33,18 @@ class Health:
         self._logged_ns: dict[str, int] = {}
 
     def update(self, status: Status, more: list[Finding], now_ns: int, stamp_ns: int) -> None:
-        found = findings.find(status) + more
+        control = findings.control(status)
+        found = [each for each in findings.find(status) + more if each != control]
         current = sorted(
             (each for each in found if self._is_current(each, now_ns)), key=lambda f: -f.level
         )
-        for finding in current:
+        for finding in current + [control] * (control.level > NOTE):
             self._log(finding, now_ns)
-        levels = (current[0].level if current else NOTE, status.latest.gimbal_warning)
+        levels = (
+            current[0].level if current else NOTE,
+            status.latest.gimbal_warning,
+            status.control,
+        )
         if now_ns >= self._due_ns:
             self._due_ns = now_ns + SECOND
             self._measure_rate(status, now_ns)
@@ -47,7 +52,10 @@ class Health:
             return
         self._levels = levels
         if self._publisher.get_subscription_count():
-            message = DiagnosticArray(status=[self._stream(status, current), self._gimbal(status)])
+            statuses = [self._stream(status, current), self._gimbal(status)]
+            values = {"control_state": status.control}
+            statuses.append(self._status("control", control.level, control.text, values))
+            message = DiagnosticArray(status=statuses)
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp_ns, SECOND)
             self._publisher.publish(message)
 

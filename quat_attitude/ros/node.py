@@ -19,7 +19,6 @@ from std_srvs.srv import Trigger
 from quat_attitude.build import describe_build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
-from quat_attitude.engine.status import AID_ABSENT
 from quat_attitude.findings import ERROR, Finding
 from quat_attitude.ros import ports
 from quat_attitude.ros.arrivals import Arrivals
@@ -66,7 +65,8 @@ class AttitudeNode:
         self._health = Health(self.node, self._now_ns)
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         self._graph = Graph(self.node, self._now_ns)
-        self._velocity_type = topics.TYPES[topics.VELOCITY]
+        self._types: dict[str, str] = {}  # with which each input is subscribed
+        self._heard: set[str] = set()  # since the last chores
         self._subscriptions: dict[str, Any] = {}
         self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
         self.node.create_service(Trigger, "~/reset", self._service(inputs.RESET, "Started afresh"))
@@ -78,8 +78,12 @@ class AttitudeNode:
 
     def run(self, stopping: Callable[[], bool]) -> None:
         """Serve the inputs until told to stop, then finish what has already come."""
+        arrivals = self._arrivals
+        arrivals.due_ns = time.monotonic_ns()  # the time spent on starting is no backlog
         while not stopping():
-            self._serve(max(0, min(self._chores_ns, self._watchdog.deadline_ns) - self._now_ns))
+            due_ns = min(self._chores_ns, self._watchdog.deadline_ns, arrivals.due_ns)
+            if not self._serve(max(0, due_ns - self._now_ns)):
+                arrivals.caught_up(self._now_ns)
         deadline_ns = time.monotonic_ns() + _DRAIN_NS
         while self._serve(0) and (self._settings.lossless or self._now_ns < deadline_ns):
             pass
@@ -93,7 +97,7 @@ class AttitudeNode:
     def _serve(self, timeout_ns: int) -> bool:
         ready = self._reader.wait(timeout_ns)
         with self._lock:
-            now_ns = self._now_ns = self._arrivals.now()
+            now_ns = self._now_ns = time.monotonic_ns()
             if ready:
                 if now_ns - self._audience_ns > 2 * _AUDIENCE_NS:
                     self._count_audience()
@@ -128,12 +132,14 @@ class AttitudeNode:
 
     def _listen(self, row: Input, kind: str) -> tuple[Any, Handler]:
         """Subscribe to an input with one of its types, in place of any other."""
-        decode = row.decoders[kind]
+        decode, self._types[row.topic] = row.decoders[kind], kind
 
         def handle(data: bytes, info: Any) -> None:
-            now_ns = self._now_ns = self._arrivals.now()
-            age_ns = 0 if self._settings.lossless else self._arrivals.age(row.topic, info)
-            age_ns = age_ns if age_ns > _QUEUED_NS else 0
+            now_ns = self._now_ns = time.monotonic_ns()
+            delay_ns = time.time_ns() - info["source_timestamp"]
+            age_ns = self._arrivals.age(row.topic, delay_ns, now_ns)
+            age_ns = age_ns if age_ns > _QUEUED_NS and not self._settings.lossless else 0
+            self._heard.add(row.topic)
             try:
                 decoder = CDR_DECODERS[data[1]]
                 if row is inputs.SETPOINT:  # /clock may have run on while it waited
@@ -160,11 +166,10 @@ class AttitudeNode:
         )
         return self._subscriptions[row.topic], handle
 
-    def _match_velocity_type(self) -> None:
-        kind = self._graph.velocity_type(self._velocity_type)
-        if kind != self._velocity_type:
-            self._velocity_type, old = kind, self._subscriptions[topics.VELOCITY]
-            self._reader.replace(old, lambda: self._listen(inputs.VELOCITY, kind))
+    def _match_type(self, row: Input) -> None:
+        kind = self._graph.offered_type(row, self._types[row.topic])
+        if kind != self._types[row.topic]:
+            self._reader.replace(self._subscriptions[row.topic], lambda: self._listen(row, kind))
 
     def _follow(self, decoder: Decoder, imu_message: bytes, age_ns: int) -> None:
         self._outputs.follow(decoder, imu_message)
@@ -233,8 +238,10 @@ class AttitudeNode:
         if self._setpoint_has_lapsed():
             self._setpoint_lapse.trigger()
         silence = self._watchdog.finding(self._now_ns, status.counts)
-        if status.velocity.state == AID_ABSENT:
-            self._match_velocity_type()
+        for row in inputs.BY_TOPIC.values():
+            if len(row.decoders) > 1 and row.topic not in self._heard:
+                self._match_type(row)
+        self._heard.clear()
         more = [
             *self._graph.mismatches(self._subscriptions, self._now_ns),
             *([] if status.mounted else self._name_frames()),

@@ -35,10 +35,12 @@ def feed(
     if (world_velocity := aids.get("world_velocity")) is not None:
         velocity, variances = _velocity(world_velocity)
 
-    def extras(kind: inputs.Input, wxyz: Rows | None) -> Extras:
+    def extras(kind: inputs.Input, wxyz: Rows | None, last: Rows | None = None) -> Extras:
         if wxyz is None:
             return Extras(bytes(len(stamp_ns)), lambda _: None)
         rows = np.pad(wxyz, ((0, 0), (0, kind.count - 4)))
+        if last is not None:
+            rows[:, -3:] = last
         return Extras(
             (~np.isnan(rows[:, 0])).tobytes(),
             lambda i: inputs.feed(
@@ -52,7 +54,7 @@ def feed(
         Vectors(rates.tobytes(), True, has_rates.tobytes()),
         _narrow(*_to_fixed(accel, edge.PER_M_S2, ABSURD)),
         Aids(fields, exponents, odometry, velocity, variances),
-        extras(inputs.SETPOINT, aids.get("setpoint")),
+        extras(inputs.SETPOINT, aids.get("setpoint"), aids.get("setpoint_rate")),
         extras(inputs.REFERENCE, aids.get("reference")),
         emit,
     )

@@ -9,6 +9,7 @@ IMU_TYPE = "sensor_msgs/msg/Imu"
 MAG_TYPE = "sensor_msgs/msg/MagneticField"
 QUATERNION_TYPE = "geometry_msgs/msg/QuaternionStamped"
 POSE_TYPE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+BARE_POSE_TYPE = "geometry_msgs/msg/PoseStamped"
 ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
 TWIST_TYPE = "geometry_msgs/msg/TwistStamped"
 TWIST_COVARIANCE_TYPE = "geometry_msgs/msg/TwistWithCovarianceStamped"
@@ -22,7 +23,7 @@ ORIENTED = (
     IMU_TYPE,
     QUATERNION_TYPE,
     POSE_TYPE,
-    "geometry_msgs/msg/PoseStamped",
+    BARE_POSE_TYPE,
     *_WITH_CHILD_FRAME,
 )
 

@@ -83,6 +83,7 @@ def to_config(s: Settings) -> Config:
         yaw_weight=to_fixed(s.yaw_weight, PER_UNIT),
         max_rate=to_fixed(s.max_rate, PER_RAD_S),
         max_yaw_rate=to_fixed(s.max_yaw_rate or 0.0, PER_RAD_S),
+        max_yaw_stddev=to_fixed(s.max_yaw_stddev, PER_UNIT),
     )
 
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Final
 
-from quat_attitude.core import vector
+from quat_attitude.core import quaternion, vector
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.magnetometer import MagneticField
@@ -26,9 +26,10 @@ Decode = Callable[[Decoder, Serialised], Stamped]
 LATEST_NS: Final = 4_300_000_000_000_000_000
 ABSURD: Final = 1e4  # no rate or acceleration is this large, in any of the units we take
 ABSURD_SPEED: Final = 250.0
+FASTEST_TARGET: Final = 70.0  # rad/s on each axis, so that its length fits Q8.24
 UNMEASURED: Final = 1e6  # a variance, for a part of a velocity that is missing
 
-# A set-point's last value says which frame it names.
+# A set-point's fifth value says which frame it names.
 IN_THE_WORLD: Final = 0.0
 ELSEWHERE: Final = 1.0
 IN_THE_BODY: Final = 2.0
@@ -109,14 +110,24 @@ def _feed_mag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
     pipeline.measure(MagneticField(stamp_ns, edge.to_scaled((v[0], v[1], v[2]))))
 
 
-def _decode_setpoint(decoder: Decoder, data: Serialised) -> Stamped:
-    stamp_ns, (x, y, z, w) = decoder.read("4d", data)
-    return stamp_ns, (w, x, y, z)
+def _setpoint_decoder(layout: str, child_frame: bool = False) -> Decode:
+    """The layout picks xyzw, and then any rate. `MessageReader` fills the frame in."""
+
+    def decode(decoder: Decoder, data: Serialised) -> Stamped:
+        stamp_ns, v = decoder.read(layout, data, child_frame)
+        return stamp_ns, (v[3], v[0], v[1], v[2], IN_THE_WORLD, *v[4:])
+
+    return decode
 
 
 def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    setpoint, frame = edge.to_direction((v[0], v[1], v[2], v[3])), v[4:]
-    pipeline.aim(arrival_ns, setpoint, IN_THE_BODY in frame, ELSEWHERE in frame)
+    """A rate that is NaN is absent, and one that is absurd spoils the set-point."""
+    setpoint, frame, rate = edge.to_direction((v[0], v[1], v[2], v[3])), v[4:5], vector.zero()
+    if len(v) > 5 and edge.within((v[5], v[6], v[7]), FASTEST_TARGET):
+        rate = edge.to_vec((v[5], v[6], v[7]), edge.PER_RAD_S)
+    elif not all(map(math.isnan, v[5:])):
+        setpoint = quaternion.zero()
+    pipeline.aim(arrival_ns, stamp_ns, setpoint, rate, IN_THE_BODY in frame, ELSEWHERE in frame)
 
 
 def _decode_reference(decoder: Decoder, data: Serialised) -> Stamped:
@@ -201,6 +212,11 @@ def _zero_yaw(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
 
 
 _IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
+_SETPOINT_DECODERS: Final[dict[str, Decode]] = {
+    cdr.QUATERNION_TYPE: _setpoint_decoder("4d"),
+    cdr.BARE_POSE_TYPE: _setpoint_decoder("24x4d"),
+    cdr.ODOMETRY_TYPE: _setpoint_decoder("24x4d312x3d", child_frame=True),
+}
 _VELOCITY_DECODERS: Final[dict[str, Decode]] = {
     cdr.TWIST_COVARIANCE_TYPE: _decode_velocity,
     cdr.TWIST_TYPE: _decode_bare_velocity,
@@ -208,7 +224,7 @@ _VELOCITY_DECODERS: Final[dict[str, Decode]] = {
 
 IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", {cdr.IMU_TYPE: _decode_imu}, _IMU_ROLES)
 MAG: Final = Input(2, 3, _feed_mag, "imu/mag", {cdr.MAG_TYPE: _decode_mag}, ("mx", "my", "mz"))
-SETPOINT: Final = Input(3, 5, _aim, "attitude/setpoint", {cdr.QUATERNION_TYPE: _decode_setpoint})
+SETPOINT: Final = Input(3, 8, _aim, "attitude/setpoint", _SETPOINT_DECODERS)
 REFERENCE: Final = Input(4, 7, _refer, "attitude/reference", {cdr.POSE_TYPE: _decode_reference})
 MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
 SILENCE: Final = Input(6, 0, _silence)

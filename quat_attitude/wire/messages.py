@@ -30,7 +30,7 @@ class MessageReader:
         stamp_ns, values = decode(decoder, data)
         if row is not inputs.IMU:
             if row is inputs.SETPOINT:
-                values = (*values, self._judge_setpoint_frame(decoder.frame(data)))
+                values = (*values[:4], self._judge_setpoint_frame(decoder.frame(data)), *values[5:])
             return [(row, arrival_ns, stamp_ns, values)]
         # Comparing the name's bytes is much quicker than decoding them.
         if data[12 : self._name_end] != self._name:

@@ -48,7 +48,7 @@ OPTIONS = {ODOMETRY: "--odometry", VELOCITY: "--velocity"}
 # odometry is made from our own output.
 _OFFERS = {
     MAG: re.compile(".*"),
-    ODOMETRY: re.compile(r"(?!.*(filtered|gps|gnss|global|truth)).*"),
+    ODOMETRY: re.compile(r"(?!.*(filtered|gps|gnss|global|truth|setpoint)).*"),
     VELOCITY: re.compile(r"(?!.*cmd).*(gps|gnss|fix|navsat|/vel$)"),
 }
 

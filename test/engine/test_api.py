@@ -31,7 +31,7 @@ def test_a_track_has_rates_bias_angles_and_sigma():
         track.euler, track.as_rotation().as_euler("ZXY")[:, [1, 2, 0]], atol=1e-6
     )
     assert track.trusted.all()
-    assert track.tilt_stddev[0] > 0.4 > 0.02 > track.tilt_stddev[-1]
+    assert track.tilt_stddev[0] > 0.2 > 0.02 > track.tilt_stddev[-1]
     assert np.isnan(track.command).all()
 
 

@@ -5,8 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import NO_ORIENTATION, angle_deg, imu_events, merged, rows, run, still
+from helpers import (
+    NO_ORIENTATION,
+    angle_deg,
+    imu_events,
+    merged,
+    rotation,
+    rows,
+    run,
+    spoiled,
+    still,
+    tilt_deg,
+)
 
+from quat_attitude import estimate, findings
 from quat_attitude.floats import GRAVITY, turn
 from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, outputs
@@ -48,6 +60,36 @@ def test_a_setpoint_expires_although_the_arrival_clock_has_stopped():
     assert np.flatnonzero(out.command[:, 0]).tolist() == list(range(100, 151))
 
 
+@pytest.mark.parametrize("settings", [{}, {"constant_dt": 0.01}])
+@pytest.mark.parametrize("arrival_ns", [0, 10**9], ids=["no clock", "a dead clock"])
+def test_a_gap_ages_the_setpoint(arrival_ns, settings):
+    stamps = REST.stamp_ns + (np.arange(601) >= 110) * 3600 * 10**9
+    events = list(imu_events(replace(REST, stamp_ns=stamps), arrival=np.full(601, arrival_ns)))
+    out = run([*events[:100], aim(arrival_ns), *events[100:]], **settings)
+    assert np.flatnonzero(out.command.any(axis=1)).tolist() == list(range(100, 110))
+    assert "expired_setpoint" in out.episodes
+
+
+def test_in_arrays_too_a_gap_ages_the_setpoint():
+    stamps = REST.stamp_ns + (np.arange(601) >= 110) * 3600 * 10**9
+    setpoint = np.where((np.arange(601) == 100)[:, None], ASKEW, np.nan)
+    track = estimate(stamps, REST.gyro, REST.accel, setpoint=setpoint)
+    assert np.flatnonzero(np.nan_to_num(track.command[:, 0])).tolist() == list(range(100, 110))
+
+
+@pytest.mark.parametrize("source", ["gyro", "auto"])
+def test_without_gravity_the_command_ends_before_tilt_is_far_off(source):
+    motion = still(90, 50).with_noise(gyro_bias=(np.radians(1), 0, 0))
+    if source == "auto":  # the accelerometer dies at once
+        motion = spoiled(motion, "accel", np.s_[3:], 0)
+    out = run(motion, source=source, setpoint_rpy=[0.3, 0, 0])
+    commanding = out.command.any(axis=1)
+    assert commanding[0]
+    assert np.array_equal(commanding, out.sigma_deg[:, 0] <= 20)
+    assert tilt_deg(out.wxyz, motion.truth)[commanding].max() < 20
+    assert "unsure_tilt" in out.episodes
+
+
 def test_a_restart_drops_the_setpoint_but_a_new_mounting_does_not_restart():
     lap = list(imu_events(REST))
     out = run(lap + lap, setpoint_rpy=[0.3, 0, 0], restart_on_time_jump=True)
@@ -71,7 +113,8 @@ def test_after_a_gap_there_is_no_command_about_an_axis_that_may_have_turned():
     assert not out.command[300:310].any()
     assert out.command[-1, 0] > 0.5
     assert np.abs(out.command[300:, 2]).max() < 0.02
-    assert "unsure_yaw" in out.said
+    assert "max_yaw_stddev" in out.episodes["unsure_yaw"].finding.text
+    assert run(motion, setpoint_rpy=[0.3, 0, 1], max_yaw_stddev=2).command[-1, 2] > 0.3
 
 
 def test_a_setpoint_in_the_body_is_refused_and_one_in_another_frame_is_warned_of():
@@ -90,34 +133,55 @@ class World:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.restarts = seed % 2 == 0
-        self.pipeline = start(Settings().updated({"restart_on_time_jump": self.restarts}))
+        self.max_yaw_deg = self.random.choice([21, 30, 45])
+        settings = {
+            "restart_on_time_jump": self.restarts,
+            "source": "gyro" if seed % 5 == 4 else "auto",
+            "max_yaw_stddev": np.radians(self.max_yaw_deg),
+        }
+        self.pipeline = start(Settings().updated(settings))
         self.now_ns, self.stamp_ns = 10**9, 10**12
+        self.clock_dead = seed % 3 == 2  # then every arrival is at the same time
         self.aimed_ns = None
         self.values = ()
         self.repeats = 0  # of those values, under new stamps
         self.waited_ns = 0
+        self.gravity = GRAVITY
+        self.levelled = False  # it could be, at least
         self.commands = 0
 
     def feed(self, kind, stamp_ns=0, values=()):
-        inputs.feed(self.pipeline, (kind, self.now_ns, stamp_ns, values), self.check)
+        arrival_ns = 10**9 if self.clock_dead else self.now_ns
+        inputs.feed(self.pipeline, (kind, arrival_ns, stamp_ns, values), self.check)
+
+    def reasons_for_zero(self, result):
+        """The list in docs/control.md, line by line."""
+        return {
+            "up is not found yet": not self.levelled,
+            "unusable": not result.usable,
+            "distrusted": not result.trusted or self.repeats > 20,
+            "tilt's σ is over 20°": outputs.variances(result)[0] > np.radians(20) ** 2,
+            "the sample waited": self.waited_ns > 100 * MS,
+            "the set-point is dropped": self.aimed_ns is None,
+            "the set-point is old": self.now_ns - (self.aimed_ns or 0) > 510 * MS,
+        }
 
     def check(self, result):
+        said = findings.control(self.pipeline.status()).text
+        assert ("Steering" in said or "No turn" in said) == any(result.command)
         if any(result.command):
             self.commands += 1
-            assert self.aimed_ns is not None
-            assert self.now_ns - self.aimed_ns <= 510 * MS
-            assert self.waited_ns <= 100 * MS
-            assert self.repeats <= 20
-            assert result.trusted
-            tilt, yaw = np.degrees(np.sqrt(outputs.variances(result)))
-            assert tilt < 30
-            assert yaw < 31 or abs(result.command[2]) < 0.1 * 2**24
+            assert [why for why, holds in self.reasons_for_zero(result).items() if holds] == []
+            if outputs.variances(result)[1] > np.radians(self.max_yaw_deg) ** 2:
+                vertical = rotation(result.attitude).apply(result.command)[2]
+                assert abs(vertical) < 1e-3 * 2**24
 
     def sample(self, fresh=True, step_ns=10 * MS):
         self.now_ns, self.stamp_ns = self.now_ns + 10 * MS, self.stamp_ns + step_ns
         if fresh:
             noise = [self.random.gauss(0, size) for size in (0.002,) * 3 + (0.03,) * 3]
-            self.values = (*noise[:5], noise[5] + GRAVITY, *NO_ORIENTATION)
+            self.values = (*noise[:5], noise[5] + self.gravity, *NO_ORIENTATION)
+        self.levelled |= self.values[5] > 5
         self.repeats = 0 if fresh else self.repeats + (step_ns > 0)
         self.feed(inputs.IMU, self.stamp_ns, self.values)
 
@@ -132,9 +196,19 @@ class World:
             self.stream(10)
 
     def freeze(self, count):
-        step_ns = self.random.choice([0, 10 * MS])
+        step_ns = self.random.choice([10 * MS] if self.clock_dead else [0, 10 * MS])
         for _ in range(count):
             self.sample(False, step_ns)
+
+    def lose_gravity(self, count):
+        self.gravity = 0
+        if count % 2:
+            self.restart(count)
+            self.gravity = GRAVITY
+            self.stream(3)
+            self.gravity = 0
+        self.steer(10 * count)
+        self.gravity = GRAVITY
 
     def pause(self, count):
         for i in range(count):
@@ -147,6 +221,7 @@ class World:
         self.now_ns += 100 * MS + count * 20 * MS
         self.stamp_ns += 100 * MS + count * 20 * MS
         self.feed(inputs.SILENCE)
+        assert not any(self.pipeline.status().latest.command)
         self.stream(1)
 
     def jump(self, count):
@@ -157,16 +232,18 @@ class World:
         self.stream(3)
 
     def restart(self, _):
-        self.aimed_ns = None
-        self.feed(self.random.choice([inputs.RESET, inputs.ZERO_YAW, inputs.NEW_IMU]))
+        kind = self.random.choice([inputs.RESET, inputs.ZERO_YAW, inputs.NEW_IMU])
+        self.aimed_ns, self.levelled = None, self.levelled and kind is inputs.ZERO_YAW
+        self.feed(kind)
         self.stream(60)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(15))
 def test_the_rule_holds_in_any_order_of_events(seed):
     world = World(seed)
     world.steer(60)
     moves = [world.stream, world.freeze, world.pause, world.fall_silent, world.jump, world.restart]
     for _ in range(60):
-        world.random.choice(moves + [world.steer] * 4)(world.random.randint(1, 80))
+        move = world.random.choice([*moves, world.lose_gravity, *[world.steer] * 4])
+        move(world.random.randint(1, 80))
     assert world.commands > 200

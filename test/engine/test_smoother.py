@@ -33,7 +33,7 @@ def test_the_first_seconds_are_as_good_as_the_rest_and_sigma_says_so():
     assert np.array_equal(smooth.stamp_ns, causal.stamp_ns)
     assert tilt_deg(causal.wxyz, MOVING.truth)[:300].max() > 2
     assert tilt_deg(smooth.wxyz, MOVING.truth).max() < 0.4
-    assert smooth.tilt_stddev.max() < causal.tilt_stddev[0] / 10
+    assert smooth.tilt_stddev.max() < 0.05
     np.testing.assert_allclose(smooth.gyro_bias[0], BIAS, atol=0.002)
     assert np.sum(smooth.wxyz[1:] * smooth.wxyz[:-1], axis=1).min() > 0.99
 

@@ -174,6 +174,24 @@ def test_services_live_settings_and_the_journal():
     assert np.array_equal([q for result in results for _, q in result.attitudes], wxyz_of(attitude))
 
 
+@pytest.mark.parametrize(("kind", "rate"), [(cdr.BARE_POSE_TYPE, 0), (cdr.ODOMETRY_TYPE, 0.02)])
+def test_a_setpoint_may_be_a_pose_or_have_a_rate_and_is_journalled(kind, rate):
+    with running(setpoint_timeout=0, input_timeout=60.0) as rig:
+        attitude, command, journal = map(
+            rig.listen, (topics.ATTITUDE, topics.COMMAND, topics.JOURNAL)
+        )
+        rig.connect(topics.RAW, topics.SETPOINT, kinds={topics.SETPOINT: kind})
+        rig.aim(turn([0, 0, 0.05]), rate=(0, 0, rate))
+        rig.idle(0.5)
+        rig.play(rows(still(1, 50), slice(50)), attitude)
+        rig.wait(lambda: sum(Block.from_bytes(bytes(m.data)).outputs for m in journal) == 50)
+    turning = [m.twist.angular.z for m in command if m.twist.angular.z]
+    assert turning[0] >= 4 * 0.05 + rate - 1e-3
+    assert turning[-1] - turning[0] == pytest.approx(4 * rate * 0.98, abs=2e-3)
+    blocks = [Block.from_bytes(bytes(m.data)) for m in journal]
+    assert [recompute(block).digest for block in blocks] == [block.digest for block in blocks]
+
+
 def test_simulated_time_and_a_looping_bag():
     with running(use_sim_time=True) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)

@@ -79,7 +79,16 @@ def test_what_rclpy_writes_is_what_we_read():
         fill(pose.pose.pose.orientation, "wxyz", (1, 2, 3, 4))
         pose.pose.covariance = np.diag(np.arange(2.0, 8)).ravel()
         assert decoded(inputs.MAG, mag) == xyz_of(mag.magnetic_field)
-        assert decoded(inputs.SETPOINT, aim) == (1, 2, 3, 4)
+        assert decoded(inputs.SETPOINT, aim) == (1, 2, 3, 4, inputs.IN_THE_WORLD)
+        bare_pose, moving = (
+            stamped(topics.SETPOINT, STAMP, frame, kind)
+            for kind in (cdr.BARE_POSE_TYPE, cdr.ODOMETRY_TYPE)
+        )
+        bare_pose.pose = moving.pose.pose = pose.pose.pose
+        moving.child_frame_id = frame[1:] + "target"
+        fill(moving.twist.twist.angular, "xyz", (6, 7, 8))
+        assert decoded(inputs.SETPOINT, bare_pose, cdr.BARE_POSE_TYPE) == (1, 2, 3, 4, 0)
+        assert decoded(inputs.SETPOINT, moving, cdr.ODOMETRY_TYPE) == (1, 2, 3, 4, 0, 6, 7, 8)
         assert decoded(inputs.REFERENCE, pose) == (1, 2, 3, 4, 5, 6, 7)
 
         odometry, velocity = (stamped(t, STAMP, frame) for t in (topics.ODOMETRY, topics.VELOCITY))

@@ -1,6 +1,7 @@
 """The node never moves a machine on old data. Bounds are in samples or in simulated time."""
 
 import signal
+import time
 
 import numpy as np
 from helpers import rows, still
@@ -58,6 +59,62 @@ def test_after_a_pause_neither_the_backlog_nor_a_dead_setpoint_commands():
         rig.idle(2.5)
         rig.play(rows(REST, slice(200, 260)), attitude, each=lambda: rig.aim(ASKEW))
         rig.wait(lambda: max(moving(command)) > 200)
+
+
+SLOW_NODE = """
+import time
+from quat_attitude.ros import main, node
+emit = node.AttitudeNode._emit
+node.AttitudeNode._emit = lambda *arguments: (time.sleep(0.007), emit(*arguments))
+main.main()
+"""
+
+
+def test_a_node_that_falls_behind_without_a_stall_stops_commanding():
+    """It takes 7 ms for a sample, and they come every 5 ms, so sample i waits at least 2i ms."""
+    name, motion = "slow_imu", still(4, 200).with_noise()
+    reliable = {f"qos_overrides./{name}.subscription.reliability": "reliable"}
+    with running(
+        [f"{topics.RAW}:=/{name}"],
+        program=("-c", SLOW_NODE),
+        setpoint_rpy=[0.5, 0.0, 0.0],
+        **reliable,
+    ) as rig:
+        command = rig.listen(topics.COMMAND)
+        rig.connect(topics.RAW, names={topics.RAW: f"/{name}"})
+        messages = list(map(imu_message, motion.stamp_ns, motion.gyro, motion.accel))
+        sent, start = [], time.monotonic()
+        for i, message in enumerate(messages):
+            time.sleep(max(0, start + i * 0.005 - time.monotonic()))
+            rig.send(topics.RAW, message)
+            sent.append(time.monotonic() - start)
+        rig.wait(lambda: motion.stamp_ns[-1] in map(stamp_of, command))
+        assert any("the node is behind" in each[2].message for each in rig.diagnostics)
+    waited = 0.007 * np.arange(len(sent)) - sent  # at least
+    commanded = np.isin(motion.stamp_ns, [stamp_of(m) for m in command if m.twist.angular.x])
+    assert commanded[0]
+    assert waited[commanded].max() < 0.2 < waited.max()
+
+
+def test_the_controllers_status_says_why_the_command_is_zero():
+    with running(input_timeout=2.0) as rig:
+        attitude = rig.listen(topics.ATTITUDE)
+        rig.connect(topics.RAW, topics.SETPOINT)
+        row = iter(range(len(REST.stamp_ns)))
+
+        def says(text, aim):
+            heard = len(rig.diagnostics)
+            while not any(text in each[2].message for each in rig.diagnostics[heard:]):
+                rig.play(rows(REST, [next(row)]), attitude, each=lambda: aim and rig.aim(ASKEW))
+                rig.idle(0.01)
+            return next(each[2] for each in rig.diagnostics[heard:] if text in each[2].message)
+
+        assert says("no set-point", False).level == b"\0"
+        assert says("Steering", True).level == b"\0"
+        assert rig.set_parameter("max_yaw_stddev", 0.001).successful
+        assert says("over max_yaw_stddev", True).level == b"\1"
+        assert says("older than setpoint_timeout", False).level == b"\1"
+        assert rig.control("no usable IMU samples").name.endswith(": control")
 
 
 def test_a_driver_that_hangs_gets_a_zero_and_nothing_more():

@@ -136,7 +136,7 @@ def test_rates_and_acceleration_on_two_topics_replay_together(tmp_path, command,
 
 def test_extract_keeps_the_inputs_as_they_were(tmp_path, command):
     old = Messages(ROS1)
-    poses = old.oriented(MOTION.stamp_ns, MOTION.truth, "/pose", "geometry_msgs/PoseStamped")
+    poses = old.oriented(MOTION.stamp_ns, MOTION.truth, "/pose", "geometry_msgs/TransformStamped")
     bag = write_bag(tmp_path / "old.bag", old.imu(MOTION), old.mag(MOTION), poses)
     assert command("extract", bag, "-o", tmp_path / "new")[0] == 0
     assert set(read_bag(tmp_path / "new")) == {"/imu/data_raw", "/imu/mag"}

@@ -6,6 +6,7 @@ from quat_attitude.core import quaternion, vector
 from quat_attitude.core.formats import ns_to_q30
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import (
+    LIMIT,
     ONE,
     RATE_ONE,
     SECOND,
@@ -22,6 +23,8 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import GAIN_BITS, Config
+from quat_attitude.engine.control.setpoint import Setpoint, moved
+from quat_attitude.engine.status import NO_SAMPLES, STEERING, UNSURE_YAW
 
 _HYSTERESIS: Final[i64] = ONE // 16  # a way round is kept until it is 7° longer than half a turn
 _HALF_ANGLE_TO_RATE: Final[i64] = ONE // RATE_ONE // 2  # from Q2.30 half-angles to Q8.24 angles
@@ -32,52 +35,35 @@ class Controller:
     """PID on the vector part of the error quaternion. Rates are Q8.24, in the body frame."""
 
     def __init__(self) -> None:
-        self.has_setpoint = False
-        self.expires = False  # a topic's set-point does; the setting's does not
-        self.setpoint: Quat = (ONE, 0, 0, 0)
-        self.setpoint_arrival_ns: i64 = 0
-        self.unclocked_ns: i64 = 0  # that the samples have run on since, while arrival stood still
+        self.setpoint = Setpoint()
+        self.state: i64 = NO_SAMPLES  # why the command is what it is
         self.error: Quat = (ONE, 0, 0, 0)
         self.command: Vec = (0, 0, 0)
-        self.engaged = False
         self.target: Quat = (ONE, 0, 0, 0)  # on its way to the set-point
+        self.pace: i64 = 0  # at which it closes in, before any limit; 0 until worked out
         self.to_go: Quat = (ONE, 0, 0, 0)  # from the body to the target; its sign is the way round
         self.integral: Vec = (0, 0, 0)
 
-    def aim(self, setpoint: Quat, arrival_ns: i64, expires: bool) -> None:
-        self.has_setpoint, self.expires = True, expires
-        self.setpoint, self.setpoint_arrival_ns = setpoint, arrival_ns
-        self.unclocked_ns = 0
-
     def drop_setpoint(self) -> None:
-        self.has_setpoint = False
-        self.halt()
+        self.setpoint = Setpoint()
+        self.halt(NO_SAMPLES)
 
-    def halt(self) -> None:
+    def halt(self, reason: i64) -> None:
         """Command zero, and start from nothing next time."""
-        self.engaged = False
+        self.state = reason
         self.command = self.integral = vector.zero()
 
-    def age(self, waited_ns: i64, step_ns: i64) -> None:
-        """Take a sample's step, and the time since the last by arrival. That clock may stop."""
-        self.unclocked_ns = (
-            self.unclocked_ns + step_ns
-            if waited_ns == 0
-            else max(0, self.unclocked_ns - magnitude(waited_ns))
-        )
-
-    def expired(self, config: Config, now_ns: i64) -> bool:
-        age = magnitude(now_ns - self.setpoint_arrival_ns) + self.unclocked_ns
-        return self.expires and 0 < config.setpoint_timeout_ns < age
-
     def measure(self, attitude: Quat) -> None:
-        self.error = quaternion.canonical(quaternion.relative(self.setpoint, attitude))
+        self.error = quaternion.canonical(quaternion.relative(self.setpoint.attitude, attitude))
 
     def steer(
         self, config: Config, attitude: Quat, rate: Vec, step_ns: i64, with_yaw: bool
     ) -> None:
-        if not self.engaged:
-            self.engaged, self.target, self.to_go = True, attitude, quaternion.identity()
+        if self.state not in (STEERING, UNSURE_YAW):
+            self.target, self.to_go, self.pace = attitude, quaternion.identity(), LIMIT
+        elif self.setpoint.just_changed():
+            self.pace = 0
+        self.state = STEERING if with_yaw else UNSURE_YAW
         target_rate = self._advance_target(config, step_ns)
         to_go = quaternion.nearest(quaternion.relative(attitude, self.target), self.to_go)
         self.to_go = quaternion.negate(to_go) if to_go[0] < -_HYSTERESIS else to_go
@@ -97,17 +83,13 @@ class Controller:
             self._integrate(config, error, step_ns)
 
     def record(self, checkpoint: Checkpoint) -> None:
-        checkpoint.has_setpoint, checkpoint.setpoint = self.has_setpoint, self.setpoint
-        checkpoint.setpoint_expires = self.expires
-        checkpoint.setpoint_arrival_ns = self.setpoint_arrival_ns
+        self.setpoint.record(checkpoint)
         checkpoint.integral = vector.shifted(self.integral, _INTEGRAL_BITS)
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.drop_setpoint()
-        if checkpoint.has_setpoint:
-            arrival_ns, expires = checkpoint.setpoint_arrival_ns, checkpoint.setpoint_expires
-            self.aim(checkpoint.setpoint, arrival_ns, expires)
-            self.integral = vector.times(checkpoint.integral, 1 << _INTEGRAL_BITS)
+        self.setpoint.resume(checkpoint)
+        self.integral = vector.times(checkpoint.integral, 1 << _INTEGRAL_BITS)
 
     def _integrate(self, config: Config, error: Vec, step_ns: i64) -> None:
         growth = vector.saturate(_gain(error, config.ki), 128 * RATE_ONE)
@@ -120,21 +102,27 @@ class Controller:
 
     def _advance_target(self, config: Config, step_ns: i64) -> Vec:
         """Move the target towards the set-point, and give its rate in its own frame."""
-        speed = min(config.setpoint_slew_rate, config.max_rate)
-        if speed == 0:
-            self.target = self.setpoint
-            return vector.zero()
+        setpoint, limit = self.setpoint, min(config.setpoint_slew_rate, config.max_rate)
+        if limit == 0:
+            self.target = setpoint.attitude
+            return setpoint.rate
+        # The target moves along with the set-point, and the slew closes the rest.
+        along = quaternion.rotate(
+            quaternion.relative(self.target, setpoint.attitude), setpoint.rate
+        )
         if step_ns == 0:
-            return vector.zero()
-        left = quaternion.log(quaternion.relative(self.target, self.setpoint))
-        reach = div(speed * step_ns, SECOND // _HALF_ANGLE_TO_RATE)
-        if vector.norm(left) <= reach:
-            self.target = self.setpoint
-            return vector.divided(vector.times(left, SECOND // _HALF_ANGLE_TO_RATE), step_ns)
-        axis = vector.unit(left)
-        turn = quaternion.exp(vector.scale(axis, reach))
-        self.target = quaternion.renormalize(quaternion.multiply(self.target, turn))
-        return vector.scale(axis, speed)
+            return along
+        self.target = moved(self.target, along, step_ns)
+        left = quaternion.log(quaternion.relative(self.target, setpoint.attitude))
+        distance = vector.norm(left) * (SECOND // _HALF_ANGLE_TO_RATE)  # as rate × nanoseconds
+        if self.pace == 0:
+            # A stream's change is spread out until after the next is due, in case that is late.
+            stream = setpoint.interval_ns > 0
+            self.pace = div(2 * distance, 3 * setpoint.interval_ns) + 1 if stream else LIMIT
+        speed = min(min(limit, self.pace), div(distance, step_ns))
+        slew = vector.scale(vector.unit(left), speed)
+        self.target = moved(self.target, slew, step_ns)
+        return vector.add(along, slew)
 
 
 def _tilt_first(to_go: Quat, yaw_weight: i64) -> Vec:

@@ -32,7 +32,13 @@ from quat_attitude.engine.estimation.history import History, Moment
 from quat_attitude.engine.estimation.innovation import InnovationTest
 from quat_attitude.engine.estimation.recovery import Recovery
 from quat_attitude.engine.estimation.strapdown import PER_HALF_TURN, Strapdown
-from quat_attitude.engine.estimation.tilt import UNKNOWN_TILT, TiltFilter, tilt_between, tilt_by
+from quat_attitude.engine.estimation.tilt import (
+    LEVELLED_TILT,
+    UNKNOWN_TILT,
+    TiltFilter,
+    tilt_between,
+    tilt_by,
+)
 from quat_attitude.engine.estimation.velocity.aiding import Aiding
 from quat_attitude.engine.estimation.window import PERIOD_NS, Window
 from quat_attitude.engine.status import MAG_DISTURBED, MAG_IN_USE, Status
@@ -40,7 +46,6 @@ from quat_attitude.engine.status import MAG_DISTURBED, MAG_IN_USE, Status
 _LATEST_NS: Final[i64] = 550 * MILLISECOND
 _UNMODELLED: Final[i64] = ONE // 170  # 0.34°: axes out of true, and timing
 _UNMODELLED_VARIANCE: Final[i64] = _UNMODELLED * _UNMODELLED
-_SETTLED_VARIANCE: Final[i64] = (ONE // 5) * (ONE // 5)
 _DRIVER_VARIANCE: Final[i64] = (ONE // 30) * (ONE // 30)
 
 
@@ -63,9 +68,8 @@ class Estimator:
         self.easing = Easing()
         self.age_ns: i64 = 0
         self.levelled = config.has_initial
-        self.first_guess = True  # tilt is as it was levelled, and its σ has not yet come down
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
-        self.tilt_variance: i64 = UNKNOWN_TILT * UNKNOWN_TILT
+        self.tilt_variance: i64 = self.filter.tilt_variance
         self.yaw_variance: i64 = 0
         self.doubt: i64 = 0  # what the innovation test adds to both
 
@@ -151,7 +155,9 @@ class Estimator:
         else:
             self._level_on(up)
         self.innovation.restart()
-        self.levelled = self.first_guess = True
+        self.filter.lose_tilt(self.strapdown.attitude, LEVELLED_TILT)
+        self._publish_variances()
+        self.levelled = True
 
     def adopt(self, config: Config, attitude: Quat, takeover: bool) -> None:
         """Take the driver's word for the sensor's attitude."""
@@ -186,7 +192,6 @@ class Estimator:
         self.aiding.interrupt()
         self.recovery.shake()
         self.innovation.restart()
-        self.first_guess = False
         self._publish_variances()
 
     def acquit_gyro(self) -> None:
@@ -322,7 +327,6 @@ class Estimator:
         self.tilt_variance = tilt + unseen * unseen
         # An aid that agrees accounts for the acceleration.
         self.doubt = 0 if self.aiding.in_use() else self.innovation.variance
-        self.first_guess = self.first_guess and self.tilt_variance > _SETTLED_VARIANCE
 
     def _reckon(self, yaw: i64) -> None:
         """Add a correction of yaw, in Q30 radians, to the heading that needs no source."""

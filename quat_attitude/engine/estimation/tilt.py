@@ -36,6 +36,7 @@ from quat_attitude.engine.estimation.velocity.installation import Installation
 from quat_attitude.engine.estimation.window import Window
 
 UNKNOWN_TILT: Final[i64] = ONE // 2
+LEVELLED_TILT: Final[i64] = ONE // 4  # by one sample, which may be of a body that accelerates
 
 _LARGEST_BIAS: Final[i64] = ONE // 2
 _LARGEST_SCALE: Final[i64] = ONE // 16
@@ -74,6 +75,7 @@ class TiltFilter:
         self.yaw_variance: i64 = 0  # Q48
         self.bias_covariance = self.kalman.block_covariance(BIAS)
         self.start_again(attitude)
+        self.lose_tilt(attitude, LEVELLED_TILT)
 
     def start_again(self, attitude: Quat) -> None:
         """Forget tilt and motion, and keep what is known of the sensors."""

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from quat_attitude.core.scalar import MILLISECOND, div, magnitude
+from quat_attitude.core.scalar import MILLISECOND, SECOND, clamp, div, magnitude
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import Config
@@ -22,6 +22,7 @@ _DROPOUT_NS: Final[i64] = 200 * MILLISECOND
 _FROZEN_AFTER: Final[i64] = 100 * MILLISECOND
 _FASTEST_NS: Final[i64] = 110_000
 _PACE_NS: Final[i64] = 50 * MILLISECOND
+_FURTHEST_NS: Final[i64] = 86_400 * SECOND
 _WRONG_PACE: Final = 100  # no simulation or playback is this far from real time
 
 
@@ -107,7 +108,7 @@ class Clock:
         if config.constant_step_ns > 0:
             self.by_arrival = False
             # Arrival shows a stop, unless the stamps say that it was only the recording's.
-            stop = waited if arrival_ns != 0 else step if self.regular else 0
+            stop = waited if waited != 0 else step if self.regular else 0
             self.regular = 0 < step <= 2 * config.constant_step_ns
             stopped = (
                 stop > max(config.max_step_ns, 4 * config.constant_step_ns) and not self.regular
@@ -127,6 +128,14 @@ class Clock:
             return OUT_OF_ORDER
         self.holding = True
         return HOLD
+
+    def ahead(self, config: Config, stamp_ns: i64) -> i64:
+        """Give by how much a stamp lies after the last sample, or 0 if there is no telling."""
+        if stamp_ns == 0 or not self.started:
+            return 0
+        if config.constant_step_ns > 0:
+            return config.constant_step_ns
+        return clamp(stamp_ns - self.stamp_ns, _FURTHEST_NS)
 
     def record(self, checkpoint: Checkpoint) -> None:
         checkpoint.clock_started, checkpoint.timed_by_arrival = self.started, self.by_arrival

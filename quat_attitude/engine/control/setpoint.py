@@ -1,0 +1,93 @@
+"""The attitude that the user asks for: how it moves, and how old it is."""
+
+from typing import Final
+
+from quat_attitude.core import quaternion, vector
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, clamp, div, magnitude
+from quat_attitude.core.vector import Vec
+from quat_attitude.core.word import i64
+from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.config import Config
+
+_STREAM_NS: Final[i64] = 500 * MILLISECOND  # changes that are further apart are steps
+_LONGEST_NS: Final[i64] = 3600 * SECOND
+
+
+class Setpoint:
+    def __init__(self) -> None:
+        self.present = False
+        self.expires = False  # a topic's does; the setting's does not
+        self.attitude: Quat = (ONE, 0, 0, 0)  # as of the last sample
+        self.rate: Vec = (0, 0, 0)  # Q8.24 rad/s, in its own axes
+        self.new = False  # no sample has come since it did
+        self.arrival_ns: i64 = 0
+        self.unclocked_ns: i64 = 0  # of its age, which only the samples' stamps have shown
+        self.last_sample_ns: i64 = 0  # the arrival of the last sample
+
+        self.changed = False  # since the last sample
+        self.unchanged_ns: i64 = _STREAM_NS
+        self.interval_ns: i64 = 0  # the usual one between changes; 0 after a step
+
+    def take(
+        self, attitude: Quat, rate: Vec, arrival_ns: i64, ahead_ns: i64, expires: bool
+    ) -> None:
+        """Take a set-point for a time `ahead_ns` after the last sample, if arrival cannot tell."""
+        self.changed = self.changed or not quaternion.equal(attitude, self.attitude)
+        self.present, self.expires, self.new = True, expires, True
+        self.attitude, self.rate = attitude, rate
+        self.arrival_ns, self.unclocked_ns = arrival_ns, -ahead_ns
+
+    def skip(self, arrival_ns: i64, gap_ns: i64) -> None:
+        """Count as much of a gap as the clock of arrival has missed."""
+        missed_ns = min(gap_ns, 2 * _LONGEST_NS) - magnitude(arrival_ns - self.last_sample_ns)
+        self.unclocked_ns = min(self.unclocked_ns + max(0, missed_ns), 2 * _LONGEST_NS)
+        self.last_sample_ns, self.unchanged_ns = arrival_ns, _STREAM_NS
+
+    def follow(self, config: Config, arrival_ns: i64, step_ns: i64, gap_ns: i64) -> None:
+        """Move on to the time of a sample. The clock of arrival may have stopped."""
+        waited_ns = magnitude(arrival_ns - self.last_sample_ns)
+        self.unclocked_ns = (
+            self.unclocked_ns + step_ns if waited_ns == 0 else max(0, self.unclocked_ns - waited_ns)
+        )
+        self.last_sample_ns = arrival_ns
+        if not (vector.is_zero(self.rate) or self.expired(config, arrival_ns)):
+            age_ns = arrival_ns - self.arrival_ns + self.unclocked_ns
+            self.attitude = moved(
+                self.attitude, self.rate, age_ns if self.new else step_ns + gap_ns
+            )
+        self.new = False
+        self._time_changes(step_ns)
+
+    def expired(self, config: Config, now_ns: i64) -> bool:
+        age_ns = magnitude(now_ns - self.arrival_ns) + magnitude(self.unclocked_ns)
+        return self.expires and 0 < config.setpoint_timeout_ns < age_ns
+
+    def just_changed(self) -> bool:
+        return self.unchanged_ns == 0
+
+    def record(self, checkpoint: Checkpoint) -> None:
+        checkpoint.has_setpoint, checkpoint.setpoint = self.present, self.attitude
+        checkpoint.setpoint_rate, checkpoint.setpoint_expires = self.rate, self.expires
+        checkpoint.setpoint_arrival_ns = self.arrival_ns - self.unclocked_ns
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        self.present, self.attitude = checkpoint.has_setpoint, checkpoint.setpoint
+        self.rate, self.expires = checkpoint.setpoint_rate, checkpoint.setpoint_expires
+        self.arrival_ns, self.last_sample_ns = checkpoint.setpoint_arrival_ns, checkpoint.arrival_ns
+
+    def _time_changes(self, step_ns: i64) -> None:
+        since_ns = self.unchanged_ns = min(self.unchanged_ns + step_ns, _STREAM_NS)
+        if self.changed:
+            usual_ns = self.interval_ns if self.interval_ns > 0 else since_ns
+            self.interval_ns = (
+                usual_ns + div(since_ns - usual_ns, 4) if since_ns < _STREAM_NS else 0
+            )
+            self.changed, self.unchanged_ns = False, 0
+
+
+def moved(attitude: Quat, rate: Vec, duration_ns: i64) -> Quat:
+    """Turn at a Q8.24 rate of up to 128 rad/s, in the attitude's own axes."""
+    microseconds = div(clamp(duration_ns, _LONGEST_NS), 1000)
+    half = vector.divided(vector.times(rate, microseconds), 1_000_000 * 2 // 64)  # Q24 to Q30
+    return quaternion.renormalize(quaternion.multiply(attitude, quaternion.exp(half)))
