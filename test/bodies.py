@@ -35,6 +35,11 @@ def turn(vector):
     return 1 / size, x / size, y / size, z / size
 
 
+def rotated(q, v):
+    w, x, y, z = q
+    return product(product(q, (0.0, *v)), (w, -x, -y, -z))[1:]
+
+
 def plus(a, b):
     return tuple(x + y for x, y in zip(a, b, strict=True))
 
@@ -77,7 +82,7 @@ class Body:
 
     def sensed(self, world):
         w, x, y, z = self.q
-        return product(product((w, -x, -y, -z), (0.0, *world)), self.q)[1:]
+        return rotated((w, -x, -y, -z), world)
 
     def noisy(self, v, size):
         return tuple(x + size * self.noise * (2 * self.random.random() - 1) for x in v)
@@ -140,6 +145,5 @@ class Vehicle:
         if self.wheels:
             self.body.send(inputs.ODOMETRY, (self.wheels(self.speed), 0, 0, 0, *self.variances))
         if self.receiver:
-            w, x, y, z = q = product(turn((0.0, 0.0, 1.5)), self.body.q)
-            enu = product(product(q, (0.0, self.speed, 0.0, 0.0)), (w, -x, -y, -z))[1:]
+            enu = rotated(product(turn((0.0, 0.0, 1.5)), self.body.q), (self.speed, 0.0, 0.0))
             self.body.send(inputs.VELOCITY, self.receiver(enu) + self.variances)

@@ -10,7 +10,9 @@ from bodies import (
     ZERO,
     Body,
     Vehicle,
+    plus,
     product,
+    rotated,
     shaking,
     times,
     turn,
@@ -227,6 +229,60 @@ def a_receiver(body):
         car.drive(0.6)
 
 
+@scenario(mag_bias_stddev=[1e-6] * 3)
+def two_norths(body):
+    car, body.iron = Vehicle(body), ZERO
+    car.drive(1.4)
+    for turned, weaves in ((0.9, 4), (0.0, 9)):  # its own frame is turned by 1.5 of these
+        car.receiver = lambda enu, turned=turned: rotated(turn((0.0, 0.0, -turned)), enu)
+        car.weave(weaves)
+
+
+@scenario()
+def north_from_wheels_that_prove_wrong(body):
+    car = Vehicle(body)
+    car.wheels, car.receiver = (lambda speed: -speed), (lambda enu: enu)
+    car.drive(2)
+    car.drive(8, 0.25)
+    car.weave(1)
+    body.wait(20)
+    car.drive(1)
+
+
+@scenario()
+def a_star_tracker(body):
+    body.hz, body.q = 5, turn((2.0, 1.0, 0.0))
+    body.report = lambda gyro, accel: gyro + ZERO + NO_ORIENTATION
+    body.move(2, each=lambda: body.refer(variances=(1e-6, 1e-6, 1e6)))
+    body.move(2, each=lambda: body.refer(variances=(1e-6, 1e-6, 1e-6)))
+
+
+@scenario()
+def a_reference_that_turns_the_wrong_way(body):
+    def mirrored():
+        w, x, y, z = body.q
+        body.send(inputs.REFERENCE, (w, x, y, -z, *ZERO))
+
+    body.hz = 5
+    body.move(2, each=mirrored)
+    body.move(8, lambda t: (0.0, 0.0, 0.4 * wave(0.2 * t)), each=mirrored)
+
+
+@scenario()
+def a_fast_turn_that_a_compass_sees(body):
+    body.hz, body.iron = 5, ZERO
+    body.move(3, (0.0, 0.0, 0.06))
+
+
+@scenario(mag_bias_stddev=[1e-6] * 3)
+def a_start_on_steel(body):
+    body.hz, body.iron = 5, ZERO
+    body.field = lambda m: plus(m, body.sensed((25e-6, -5e-6, 8e-6)))
+    body.move(2)
+    body.field = lambda m: m
+    body.move(10, lambda t: (0.0, 0.0, 0.6 * wave(0.15 * t)))
+
+
 @scenario()
 def a_receiver_that_is_mirrored(body):
     car = Vehicle(body)
@@ -302,7 +358,7 @@ def the_drivers_orientation(body):
     body.report = lambda gyro, accel: NAN + accel + body.q
     body.move(1.5, waving)
     body.report = lambda gyro, accel: gyro + accel + body.q
-    body.move(2, waving)
+    body.move(2, waving, each=body.refer)
     body.report = lambda gyro, accel: NAN + NAN + product(turn((0.0, 0.0, 1.0)), body.q)
     body.move(2, waving)
     body.report = lambda gyro, accel: ZERO + accel + body.q

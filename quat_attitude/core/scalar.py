@@ -105,7 +105,9 @@ def approach(average: i64, value: i64, weight: i64) -> i64:
 
 def share(step_ns: i64, span_ns: i64) -> i64:
     """Give step / span as Q2.30, at most 1, for steps of up to 4 s."""
-    return ONE if step_ns >= span_ns else ratio(step_ns, span_ns)
+    if step_ns >= span_ns:
+        return ONE
+    return ratio(step_ns, span_ns)
 
 
 def roll_off(value: i64, knee: i64) -> i64:

@@ -9,9 +9,8 @@ from collections.abc import Callable
 from quat_attitude.core import quaternion, vector
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.magnetometer import MagneticField
-from quat_attitude.engine.aids.odometry import Odometry
-from quat_attitude.engine.aids.receiver import ReceiverVelocity
+from quat_attitude.engine.checkpoint import MAGNETOMETER_AID, ODOMETRY_AID, RECEIVER_AID
+from quat_attitude.engine.inputs import reading
 from quat_attitude.engine.pipeline import Emit, Pipeline
 
 
@@ -71,6 +70,7 @@ def feed_rows(
 ) -> None:
     """Feed a sample for each int64 stamp, and after it what the row has of each aid."""
     absent, mag, odometry, velocity = quaternion.zero(), aids.mag, aids.odometry, aids.velocity
+    unstated = vector.zero()
     rows: i64 = len(stamps) // 8
     for row in range(rows):
         stamp_ns = _int64(stamps, row)
@@ -79,11 +79,13 @@ def feed_rows(
             before.feed(row)
         pipeline.imu(0, sample, emit)
         if mag.has(row):
-            pipeline.measure(MagneticField(stamp_ns, (mag.at(row), int32_at(aids.exponents, row))))
+            exponent = int32_at(aids.exponents, row)
+            pipeline.measure(reading(MAGNETOMETER_AID, stamp_ns, mag.at(row), exponent, unstated))
         if odometry.has(row):
-            pipeline.measure(Odometry(stamp_ns, odometry.at(row), vector.zero(), False))
+            pipeline.measure(reading(ODOMETRY_AID, stamp_ns, odometry.at(row), 0, unstated))
         if velocity.has(row):
-            pipeline.measure(ReceiverVelocity(stamp_ns, velocity.at(row), aids.variances.at(row)))
+            variances = aids.variances.at(row)
+            pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity.at(row), 0, variances))
         if after.present[row] != 0:
             after.feed(row)
 

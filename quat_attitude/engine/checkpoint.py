@@ -14,6 +14,37 @@ COMPASS: Final = 1
 REFERENCE: Final = 2
 RECEIVER: Final = 3
 
+# The aids, in the order in which a window's readings are used.
+ODOMETRY_AID: Final = 0
+RECEIVER_AID: Final = 1
+REFERENCE_AID: Final = 2
+MAGNETOMETER_AID: Final = 3
+AIDS: Final = 4
+
+# An aid's life cycle.
+ABSENT: Final = 0
+WAITING: Final = 1  # for a first guess, or for the vehicle to move
+FUSING: Final = 2
+REJECTED: Final = 3
+SILENT: Final = 4
+
+
+class AidRecord:
+    """What the gate knows of an aid. Findings and diagnostics go by it too."""
+
+    def __init__(self) -> None:
+        self.state: i64 = ABSENT
+        self.test_ratio: i64 = 0  # Q20: its last innovation's χ² over the gate's
+        self.losses: i64 = 0  # how often it has been rejected
+        self.frozen = False  # its readings have not changed for a while since
+        self.contradicted = False  # its changes are not the IMU's
+        self.evidence_ns: i64 = 0  # for that, and for these, as `Agreement` has them:
+        self.agreement: Vec = (ONE, 0, 0)  # along, across and excess
+
+        # In a checkpoint: the turn from the z-up world, less the heading offset, to its own frame.
+        self.heading: i64 = 0
+        self.heading_stddev: i64 = 0  # 0 if it is not known
+
 
 class Checkpoint:
     """Any version of the engine resumes from one. As built, it says that nothing has happened."""
@@ -45,6 +76,7 @@ class Checkpoint:
         self.heading_offset: i64 = 0  # the part of the attitude's yaw that the gyro did not turn
         self.heading_to_go: i64 = 0  # what is left of a slew
         self.heading_zero: i64 = 0  # the user's, from zero_yaw
+        self.yaw_zeroed = False
         self.north: i64 = 0  # as in Config
         self.yaw_offset: i64 = 0
         self.declination: i64 = 0
@@ -61,6 +93,8 @@ class Checkpoint:
         # The steady part of the sensor's velocity, in its own axes, in Q12.20 m/s.
         self.cruise: Vec = (0, 0, 0)
         self.cruise_stddev: Vec = (0, 0, 0)
+
+        self.aids = [AidRecord() for _ in range(AIDS)]
 
         # The velocity aids. Lever arms are from the sensor, in its axes, in Q20 metres.
         self.wheels: Vec = (0, 0, 0)  # Q2.30: the scale's excess, and skew about the body's y and z

@@ -33,20 +33,14 @@ class Counts:
         self.clipped: i64 = 0
         self.gimbal_warnings: i64 = 0
 
-        self.mags: i64 = 0
         self.bad_mags: i64 = 0
-        self.odometries: i64 = 0
         self.bad_odometries: i64 = 0
-        self.velocities: i64 = 0
         self.bad_velocities: i64 = 0
         self.bad_setpoints: i64 = 0
         self.body_setpoints: i64 = 0
         self.foreign_setpoints: i64 = 0
-        self.references: i64 = 0
         self.bad_references: i64 = 0
         self.untimely_references: i64 = 0
-        self.outlying_references: i64 = 0
-        self.realignments: i64 = 0
 
     def total_dropped(self) -> i64:
         stamps = self.repeated_stamp + self.repeated_message + self.backward_stamp + self.wild_stamp
@@ -56,8 +50,8 @@ class Counts:
         """Give the sum of all that is out of the ordinary."""
         time = self.gaps + self.dropouts + self.time_jumps + self.timed_by_arrival + self.backlog
         values = self.bad_accel + self.spikes + self.clipped + self.new_imus + self.bad_mags
-        aids = self.bad_odometries + self.bad_velocities + self.realignments + self.bad_references
-        aids += self.untimely_references + self.outlying_references
+        aids = self.bad_odometries + self.bad_velocities + self.bad_references
+        aids += self.untimely_references
         setpoints = self.bad_setpoints + self.body_setpoints + self.foreign_setpoints
         return self.total_dropped() + time + values + aids + setpoints
 

@@ -7,36 +7,40 @@ import struct
 from typing import Final
 
 from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import vec_q30_to_q24
+from quat_attitude.core.formats import q60_to_q48, vec_q30_to_q24
 from quat_attitude.core.interpolation import nlerp
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE, ratio
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.aids.aid import Aid
+from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED
 from quat_attitude.engine.config import INPUT
 from quat_attitude.engine.estimation import model
 from quat_attitude.engine.estimation.estimator import Estimator
 from quat_attitude.engine.estimation.kalman import Kalman
+from quat_attitude.engine.estimation.uncertainty import modelled_tilt
 from quat_attitude.engine.estimation.window import Window
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.result import Result
 
-BLOCKS: Final = 6  # of three states: angle, bias, scale, accelerometer bias, velocity, cruise
+# Of three states: angle, bias, scale, accelerometer bias, velocity, cruise; and one whose first is
+# the angle from the filter's yaw to the published one.
+BLOCKS: Final = 7
+_OWN: Final = 6
 COUPLINGS: Final = [(target // 3, source // 3) for target, source in model.COUPLINGS]
 
 # A step is these int64 words, for the state just after a correction.
 STEP: Final = (
     ("row", 1),  # of the sample that closed the window
     ("joined", 1),  # whether it follows on from the last step
-    ("seconds", 1),
     ("corrections", 4),  # from the gyro's own attitude to the level frame
-    ("heading", 5),  # its source, the reckoned one, the target, the user's zero, the variance
-    ("published", 3),  # the variances of tilt, of tilt by the filter alone, and the drift's σ
-    ("spin", 1),
+    ("heading", 3),  # the filter's yaw, that angle, and the user's zero
+    ("published", 3),  # variances: what is added to tilt's, the filter's own, and yaw's
     ("gain", 3),  # of velocity
-    ("estimates", 3 * (BLOCKS - 1)),
+    ("estimates", 3 * (_OWN - 1)),
     ("offsets", 3 * BLOCKS),  # of the filter's own estimates from those
-    ("noise", 3 * BLOCKS),  # the diagonal of Q
+    ("noise", 3 * _OWN),  # the diagonal of Q
     ("couplings", 9 * len(model.COUPLINGS)),  # the blocks of F, to be applied in turn
     ("covariance", 9 * BLOCKS * (BLOCKS + 1) // 2),  # the lower triangle of blocks
 )
@@ -50,6 +54,16 @@ def _sound(pipeline: Pipeline, result: Result) -> Estimator | None:
     return run.estimator if run.source != INPUT and result.trusted else None
 
 
+def _frame_of(estimator: Estimator) -> Aid | None:
+    """Give the aid whose frame yaw is published in."""
+    source, aids = estimator.heading.source, estimator.aids
+    if source == RECKONED or estimator.heading.zeroed:
+        return None
+    if source == COMPASS:
+        return aids.magnetometer
+    return aids.receiver if source == RECEIVER else aids.reference
+
+
 class Recorder:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
@@ -58,6 +72,7 @@ class Recorder:
         self._estimator: Estimator | None = None
         self._window = Window()
         self._velocity: Vec = (0, 0, 0)
+        self._more: i64 = 0  # as in `_add_frame`
         self._joined = False
 
     def record(self, result: Result) -> None:
@@ -76,30 +91,43 @@ class Recorder:
         return struct.pack(f"<{len(words)}q", *words)
 
     def _add(self, estimator: Estimator, window: Window) -> None:
-        errors, heading, words = estimator.filter, estimator.heading, self._words
-        p, motion, gain = errors.kalman, errors.motion, window.velocity_gain()
-        up = vector.divided(window.rotation[2], window.seconds)
-        words += [self._row, int(self._joined), window.seconds, *estimator.corrections]
-        words += [heading.source, heading.reckoned, heading.target, heading.zero]
-        words += [heading.target_variance(estimator.yaw_variance), estimator.variances()[0]]
-        words += [errors.tilt_variance, errors.drift_stddev(up), window.mean_spin(), *gain]
-        for each in (errors.bias, errors.scale, errors.accel_bias, motion.velocity, motion.cruise):
+        ekf, heading, words = estimator.filter, estimator.heading, self._words
+        p, motion, gain = ekf.kalman, ekf.motion, window.velocity_gain()
+        tilt, yaw, _ = estimator.variances
+        words += [self._row, int(self._joined), *estimator.corrections]
+        words += [ekf.yaw, heading.target - heading.zero - ekf.yaw, heading.zero]
+        words += [tilt - modelled_tilt(ekf), ekf.tilt_variance, yaw, *gain]
+        for each in (ekf.bias, ekf.scale, ekf.accel_bias, motion.velocity, motion.cruise):
             words += each
-        for block in range(BLOCKS):
+        for block in range(_OWN):
             words += p.correction(3 * block)
+        aid = _frame_of(estimator)
+        words += [0 if aid is None else p.correction(aid.first)[0], 0, 0]
 
-        velocity, noise = vector.add(self._velocity, vector.halved(gain)), Kalman(3 * BLOCKS)
-        config = self._pipeline.config
-        model.add_noise(noise, config, window, velocity, motion.cruise_noise())
-        model.add_bias_drift(noise, config, window, vector.zero())
-        if estimator.aiding.in_use():
-            model.add_accel_errors(noise, window, motion.acceleration)
-        for block in range(BLOCKS):
+        velocity, noise = vector.add(self._velocity, vector.halved(gain)), Kalman(model.STATES)
+        ekf.add_noise(
+            noise, self._pipeline.config, window, velocity, estimator.aids.give_velocity()
+        )
+        for block in range(_OWN):
             words += noise.variances(3 * block)
         for m in model.transition(window, velocity):
             self._add_matrix(m)
-        for index in range(BLOCKS * (BLOCKS + 1) // 2):
+        for index in range(_OWN * (_OWN + 1) // 2):
             self._add_matrix(p.tiles[index].m)
+        self._add_frame(p, aid, heading.variance)
+
+    def _add_frame(self, p: Kalman, aid: Aid | None, published: i64) -> None:
+        """Add the last blocks. What a source's σ has beyond its frame's is a lasting error."""
+        for block in range(_OWN):
+            across = matrix.zero() if aid is None else p.cross_covariance(aid.first, 3 * block)
+            self._add_matrix((across[0], (0, 0, 0), (0, 0, 0)))
+        variance = q60_to_q48(model.UNKNOWN_VARIANCE)
+        if aid is not None:
+            more = max(0, published - model.allowing_for_drift(aid.heading_variance))
+            # Each rise passes for a new error, so its flutter is left out.
+            self._more = more if more // 2 > self._more else min(more, self._more)
+            variance = p.variance(aid.first) + q60_to_q48(self._more) // 2
+        self._add_matrix(matrix.single(0, 0, variance))
 
     def _add_matrix(self, m: Mat) -> None:
         for row in range(3):

@@ -13,3 +13,31 @@ Sample = tuple[
     Vec,  # the acceleration, in the driver's unit; zero if it has none
     Quat,  # the driver's orientation, of any length; zero if it has none
 ]
+
+
+class Reading:
+    """One message from an aid.
+
+    | Aid          | Values                                          | Variances |
+    | odometry     | velocity, Q12.20 m/s; 1 if it reports a turn    | Q40       |
+    | receiver     | velocity east, north and up                     | Q40       |
+    | reference    | the body's attitude, of any length              | Q4.60     |
+    | magnetometer | a `Scaled` field: the vector, then the exponent | none      |
+
+    A variance is 0 where unstated, and huge where that axis is not measured. A field or an attitude
+    that is unusable is zero.
+    """
+
+    def __init__(self, aid: i64, stamp_ns: i64, values: Quat, variances: Vec) -> None:
+        self.aid = aid
+        self.stamp_ns = stamp_ns  # 0 means now
+        self.late_ns: i64 = 0  # how long before the last sample that is; the pipeline fills it in
+        self.values = values
+        self.variances = variances
+
+    def vector(self) -> Vec:
+        return self.values[0], self.values[1], self.values[2]
+
+
+def reading(aid: i64, stamp_ns: i64, v: Vec, last: i64, variances: Vec) -> Reading:
+    return Reading(aid, stamp_ns, (v[0], v[1], v[2], last), variances)

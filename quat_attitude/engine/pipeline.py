@@ -12,13 +12,12 @@ from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import state
-from quat_attitude.engine.aids.measurement import Measurement
 from quat_attitude.engine.checkpoint import RECKONED, Checkpoint
 from quat_attitude.engine.config import INPUT, Config
 from quat_attitude.engine.control.controller import Controller
 from quat_attitude.engine.control.monitor import GimbalMonitor
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.inputs import Sample
+from quat_attitude.engine.inputs import Reading, Sample
 from quat_attitude.engine.intake import clock
 from quat_attitude.engine.intake.clock import Clock
 from quat_attitude.engine.intake.parts import Parts
@@ -36,7 +35,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 5
+ALGORITHM_VERSION: Final = 6
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -114,8 +113,12 @@ class Pipeline:
         self._mounted = not self.config.mounting_from_tf
         self.reset()
 
-    def measure(self, measurement: Measurement) -> None:
-        measurement.apply(self.config, self._counts, self._clock, self._run)
+    def measure(self, reading: Reading) -> None:
+        """Take an aid's reading. While a sample is held back, the attitude for it is not known."""
+        if not self._clock.holding:
+            timed = reading.stamp_ns != 0 and not self._clock.by_arrival
+            reading.late_ns = self._clock.stamp_ns - reading.stamp_ns if timed else 0
+            self._run.measure(self.config, self._counts, reading)
 
     def aim(
         self,
@@ -161,7 +164,7 @@ class Pipeline:
 
     def zero_yaw(self) -> None:
         self._controller.drop_setpoint()
-        self._run.zero_yaw()
+        self._run.zero_yaw(self.config)
         self._monitor.continuous = False
 
     def configure(self, config: Config, new_setpoint: bool) -> None:
@@ -178,7 +181,7 @@ class Pipeline:
         return self._run
 
     def status(self) -> Status:
-        status = Status(self._counts, self._result(vector.zero(), vector.zero()))
+        status = Status(self._counts, self._result())
         status.mounted, status.in_parts = self._mounted, self._parts.split()
         status.control = self._controller.state if status.latest.has_setpoint else NO_SETPOINT
         self._run.report(status)
@@ -216,10 +219,9 @@ class Pipeline:
 
     def _drops_repeat(self, arrival_ns: i64, sample: Sample) -> bool:
         """Drop the last message if it comes again. With zero stamps, it may be a new one."""
-        stamp_ns, _, gyro, _, accel, _ = sample
-        last_ns, _, last_gyro, _, last_accel, _ = self._last
-        same = stamp_ns == last_ns != 0 and vector.equal(gyro, last_gyro)
-        if not (same and vector.equal(accel, last_accel)):
+        last = self._last
+        same = sample[0] == last[0] != 0 and vector.equal(sample[2], last[2])
+        if not (same and vector.equal(sample[4], last[4])):
             self._last, self._last_arrival_ns = sample, arrival_ns
             return False
         if arrival_ns - self._last_arrival_ns > self._timeout_ns():
@@ -263,28 +265,22 @@ class Pipeline:
         if backwards and self.config.restart_on_time_jump:
             self.reset()
         else:
-            self._run.interrupt(gap_ns)
+            self._run.interrupt(self.config, gap_ns)
 
     def _advance(self, sample: Sample, gap_ns: i64, lag_ns: i64, emit: Emit) -> None:
         config, counts, run, monitor = self.config, self._counts, self._run, self._monitor
-        _, _, gyro, _, raw_accel, driver = sample
-        step_ns: i64 = 0 if run.fresh else self._clock.step_ns
-        gyro, accel = run.take(config, counts, gyro, raw_accel, step_ns)
-        # One sample without an orientation does not take the driver's turn away.
-        offered = not quaternion.is_zero(driver) or run.source == INPUT
-        source = run.choose(config, self._choice, offered)
-        run.step(config, source, gyro, accel, step_ns)
-        if run.anchor(config, source, accel, driver):
+        first = run.fresh
+        step_ns: i64 = 0 if first else self._clock.step_ns
+        if run.advance(config, counts, self._choice, sample, step_ns):
             monitor.continuous = False
         if self._clock.dropout:
             counts.dropouts += 1
-            run.interrupt(step_ns // 2)
+            run.interrupt(config, step_ns // 2)
 
         body = config.to_world(run.body())
         self._attitude = (
-            quaternion.canonical(body) if run.fresh else quaternion.nearest(body, self._attitude)
+            quaternion.canonical(body) if first else quaternion.nearest(body, self._attitude)
         )
-        run.fresh = False
         warned = monitor.warning
         monitor.update(config, self._attitude)
         counts.gimbal_warnings += 1 if monitor.warning and not warned else 0
@@ -294,7 +290,7 @@ class Pipeline:
         counts.stepped_ns += step_ns
         if self._controller.setpoint.present:
             self._control(step_ns, gap_ns, lag_ns)
-        emit(self._result(gyro, accel))
+        emit(self._result())
         run.correct(config)
 
     def _control(self, step_ns: i64, gap_ns: i64, lag_ns: i64) -> None:
@@ -315,7 +311,7 @@ class Pipeline:
             limit = min(config.max_yaw_stddev, 2 * ONE)
             controller.steer(config, self._attitude, body_rate, step_ns, yaw <= limit * limit)
 
-    def _result(self, gyro: Vec, accel: Vec) -> Result:
+    def _result(self) -> Result:
         config, counts, run, controller = self.config, self._counts, self._run, self._controller
         result = Result(config, self._clock.stamp_ns, self._attitude, run.mounting)
         result.usable, result.trusted = run.usable(), run.trusted()
@@ -323,7 +319,7 @@ class Pipeline:
         result.from_north = run.estimator.heading.source != RECKONED
         result.gimbal_warning = self._monitor.warning
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
-        result.gyro, result.accel = gyro, accel
+        result.gyro, result.accel = run.gyro, run.accel
         result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing()
         result.has_setpoint = controller.setpoint.present
         result.error, result.command = controller.error, controller.command

@@ -4,15 +4,15 @@ from quat_attitude.core import euler, quaternion, vector
 from quat_attitude.core.formats import ns_to_q30, q24_to_q30, vec_q30_to_q24
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
 from quat_attitude.core.scalar import LIMIT, ONE, SECOND, mul, sqrt
+from quat_attitude.core.trig import EIGHTH_TURN
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, FUSION, GYRO, INPUT, Config
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.estimator import Estimator
-from quat_attitude.engine.estimation.heading.offset import UNKNOWN_VARIANCE
-from quat_attitude.engine.estimation.tilt import tilt_between
-from quat_attitude.engine.fallback import Fallback
+from quat_attitude.engine.estimation.model import UNKNOWN_VARIANCE
+from quat_attitude.engine.inputs import Reading, Sample
 from quat_attitude.engine.intake.clipping import ClipWatch
 from quat_attitude.engine.intake.gravity import GravityWatch
 from quat_attitude.engine.intake.gyro import (
@@ -37,7 +37,6 @@ class Run:
         self.mounting = mounting
         self.start = multiply(start, mounting)
         self.estimator = Estimator(config, self.start)
-        self.fallback = Fallback(config, self.start)
         self.gravity = GravityWatch(config)
         self.clipping = ClipWatch()
         self.rates = GyroWatch()
@@ -49,91 +48,50 @@ class Run:
         self.fused = False
         self.needs_levelling = not config.has_initial
         self.fresh = True  # it has given no attitude yet
-
-    def estimators(self) -> list[Estimator]:
-        """List those that must hear of everything but velocity."""
-        return (
-            [self.estimator, self.fallback.estimator] if self.fallback.awake else [self.estimator]
-        )
+        self.gyro: Vec = (0, 0, 0)  # of the last sample, checked and calibrated
+        self.accel: Vec = (0, 0, 0)
 
     def body(self) -> Quat:
         """Give the body's attitude in the z-up world."""
         return multiply(self.estimator.attitude(), conjugate(self.mounting))
 
-    def take(
-        self, config: Config, counts: Counts, gyro: Vec, raw: Vec, step_ns: i64
-    ) -> tuple[Vec, Vec]:
-        """Look a sample over, and give the rates and the acceleration in m/s² to use for it."""
-        self._watch_for_stuck(gyro, raw, step_ns)
-        if self.stuck.frozen:
-            return vec_q30_to_q24(self.estimator.filter.bias), vector.zero()
-        accel = self.gravity.watch(config, raw, step_ns)
-        if self.gravity.mistaken:
-            self._unlevel(config)
-        calibration, spikes = config.calibration, self.spikes
-        checked = self.source != INPUT or self.rates.state == ABSENT
-        if checked:
-            counts.spikes += 1 if spikes.sift(gyro, accel) else 0
-            if not (vector.is_zero(spikes.owed_rate) and vector.is_zero(spikes.owed_accel)):
-                rate = calibration.rate_change(spikes.owed_rate)
-                force = calibration.force_change(spikes.owed_accel)
-                for estimator in self.estimators():
-                    estimator.make_up(rate, force, self.last_step_ns)
-            gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
-            counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
-        if calibration.corrects_imu:
-            gyro, accel = calibration.rates(gyro), calibration.force(accel)
-        if checked:
-            self._check_rates(gyro, vector.zero() if config.source == GYRO else accel, step_ns)
-        return gyro, accel
+    def advance(
+        self, config: Config, counts: Counts, choice: SourceChoice, sample: Sample, step_ns: i64
+    ) -> bool:
+        """Take a sample through its steps, in order. Tell whether the estimate was levelled."""
+        gyro, raw_accel, driver = sample[2], sample[4], sample[5]
+        gyro, accel = self.gyro, self.accel = self._check(config, counts, gyro, raw_accel, step_ns)
+        # One sample without an orientation does not take the driver's turn away.
+        source = self.choose(config, choice, not quaternion.is_zero(driver) or self.source == INPUT)
+        fusing = source == FUSION and self.gravity.present() and not self.needs_levelling
+        force = accel if fusing else vector.zero()
+        self.estimator.step(config, vector.saturate(gyro, LIMIT), force, step_ns)
+        self.fresh = False
+        return self._anchor(config, source, accel, driver)
+
+    def measure(self, config: Config, counts: Counts, reading: Reading) -> None:
+        """Hand a reading to its aid, unless the attitude is not ours to correct."""
+        if not (self.fresh or self.source == INPUT or config.source == GYRO):
+            estimator = self.estimator
+            estimator.aids.get(reading.aid).take(config, counts, reading, estimator.age_ns)
+
+    def correct(self, config: Config) -> None:
+        """Run the slower corrections, once the sample's result is out."""
+        if self.estimator.due():
+            self.estimator.correct(config, self.mounting)
+
+    def interrupt(self, config: Config, gap_ns: i64) -> None:
+        self.rates.interrupt()
+        self.estimator.interrupt(config, gap_ns)
+
+    def zero_yaw(self, config: Config) -> None:
+        self.estimator.zero_yaw(config, euler.to_rpy(self.body())[2])
 
     def choose(self, config: Config, choice: SourceChoice, offered: bool) -> i64:
         """Give the source for a sample, which may or may not offer an orientation."""
         return choice.choose(
             config, self.gravity.present(), self.fused, self.rates.state == ABSENT, offered
         )
-
-    def step(self, config: Config, source: i64, gyro: Vec, accel: Vec, step_ns: i64) -> None:
-        """Integrate a sample, with its acceleration if that is gravity's and is wanted."""
-        fusing = source == FUSION and self.gravity.present() and not self.needs_levelling
-        force = accel if fusing else vector.zero()
-        gyro = vector.saturate(gyro, LIMIT)
-        self.estimator.step(config, gyro, force, step_ns)
-        if self.fallback.awake:
-            self.fallback.estimator.step(config, gyro, force, step_ns)
-
-    def correct(self, config: Config) -> None:
-        if self.estimator.due():
-            self.estimator.correct(config)
-            self.estimator = self.fallback.correct(config, self.estimator)
-
-    def interrupt(self, gap_ns: i64) -> None:
-        self.rates.interrupt()
-        for estimator in self.estimators():
-            estimator.interrupt(gap_ns)
-
-    def zero_yaw(self) -> None:
-        yaw = euler.to_rpy(self.body())[2]
-        for estimator in self.estimators():
-            estimator.zero_yaw(yaw)
-
-    def anchor(self, config: Config, source: i64, accel: Vec, driver: Quat) -> bool:
-        """Take the driver's orientation, or level if that is due. Tell whether it levelled."""
-        before = self.source
-        self.source, self.fused = source, self.fused or source == FUSION
-        if source == INPUT:
-            if not quaternion.is_zero(driver):
-                self.estimator.adopt(config, driver, before != INPUT)
-            self.needs_levelling, self.fallback.awake = True, False
-        elif self.needs_levelling and self.gravity.present() and not vector.is_zero(accel):
-            self.estimator.level(accel, self.mounting)
-            self.needs_levelling = False
-            return True
-        return False
-
-    def fusing(self) -> bool:
-        """Tell whether we have an estimate of our own, held level by gravity."""
-        return self.source == FUSION and not self.needs_levelling
 
     def self_sufficient(self) -> bool:
         """Tell whether rates and gravity are both there, so that no orientation is needed."""
@@ -149,7 +107,8 @@ class Run:
         """Give the variance of tilt about either level axis, and that of yaw."""
         if not (self.usable() and self._believed()):
             return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
-        return self.estimator.variances()
+        tilt, yaw, _ = self.estimator.variances
+        return tilt, yaw
 
     def steering_variances(self) -> tuple[i64, i64]:
         """Give the variances of tilt and yaw that say whether to steer by them.
@@ -157,7 +116,7 @@ class Run:
         Doubt about north does not stop the turn that would remove it, unless a turn was missed.
         """
         tilt, yaw = self.variances()
-        return tilt, min(yaw, self.estimator.yaw_variance)
+        return tilt, min(yaw, self.estimator.variances[2])
 
     def report(self, status: Status) -> None:
         rates = self.rates
@@ -195,34 +154,74 @@ class Run:
         self.needs_levelling = not trusted or checkpoint.source == INPUT
         self.fresh = False
 
+    def _check(
+        self, config: Config, counts: Counts, gyro: Vec, raw: Vec, step_ns: i64
+    ) -> tuple[Vec, Vec]:
+        """Look a sample over, and give the rates and the acceleration in m/s² to use for it."""
+        self._watch_for_stuck(config, gyro, raw, step_ns)
+        if self.stuck.frozen:
+            return vec_q30_to_q24(self.estimator.filter.bias), vector.zero()
+        accel = self.gravity.watch(config, raw, step_ns)
+        if self.gravity.mistaken:
+            self._unlevel(config)
+        calibration, spikes = config.calibration, self.spikes
+        checked = self.source != INPUT or self.rates.state == ABSENT
+        if checked:
+            counts.spikes += 1 if spikes.sift(gyro, accel) else 0
+            if not (vector.is_zero(spikes.owed_rate) and vector.is_zero(spikes.owed_accel)):
+                rate = calibration.rate_change(spikes.owed_rate)
+                force = calibration.force_change(spikes.owed_accel)
+                self.estimator.make_up(rate, force, self.last_step_ns)
+            gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
+            counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
+        if calibration.corrects_imu:
+            gyro, accel = calibration.rates(gyro), calibration.force(accel)
+        if checked:
+            self._check_rates(
+                config, gyro, vector.zero() if config.source == GYRO else accel, step_ns
+            )
+        return gyro, accel
+
+    def _anchor(self, config: Config, source: i64, accel: Vec, driver: Quat) -> bool:
+        """Take the driver's orientation, or level if that is due. Tell whether it levelled."""
+        before = self.source
+        self.source, self.fused = source, self.fused or source == FUSION
+        if source == INPUT:
+            if not quaternion.is_zero(driver):
+                self.estimator.adopt(config, driver, before != INPUT)
+            self.needs_levelling = True
+        elif self.needs_levelling and self.gravity.present() and not vector.is_zero(accel):
+            self.estimator.level(accel, self.mounting)
+            self.needs_levelling = False
+            return True
+        return False
+
     def _believed(self) -> bool:
         contradicted = self.rates.state == CONTRADICTED and self.source != INPUT
         return self.estimator.levelled and not contradicted and self.stale_ns == 0
 
-    def _watch_for_stuck(self, gyro: Vec, raw: Vec, step_ns: i64) -> None:
+    def _watch_for_stuck(self, config: Config, gyro: Vec, raw: Vec, step_ns: i64) -> None:
         self.stuck.watch(gyro, raw, step_ns)
         if self.stuck.frozen or self.stuck.channel >= 0:
             self.stale_ns += step_ns
         elif self.stale_ns > 0:
-            self.interrupt(self.stale_ns + SECOND // 2)
+            self.interrupt(config, self.stale_ns + SECOND // 2)
             self.stale_ns = 0
 
     def _check_clipping(self, config: Config, gyro: Vec, step_ns: i64) -> bool:
         if not self.clipping.clips(config, gyro, step_ns):
             return False
         missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
-        for estimator in self.estimators():
-            estimator.miss_turn(min(ONE, q24_to_q30(missed)))
+        self.estimator.miss_turn(config, min(ONE, q24_to_q30(missed)))
         if self.clipping.flat_samples > 0:  # else they may only be in degrees
             self.rates.interrupt()
         return True
 
-    def _check_rates(self, gyro: Vec, accel: Vec, step_ns: i64) -> None:
+    def _check_rates(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> None:
         before = self.rates.state
         self.rates.watch(gyro, accel, step_ns, self.estimator)
         if before == CONTRADICTED and self.rates.state in (SOUND, UNTESTED):
-            self.fallback.awake = False
-            self.estimator.acquit_gyro()
+            self.estimator.acquit_gyro(config)
 
     def _unlevel(self, config: Config) -> None:
         """Keep only the gyro's turn, because what was taken for gravity was not.
@@ -232,12 +231,10 @@ class Run:
         old = self.estimator
         attitude = multiply(self.start, old.gyro_attitude())
         self.needs_levelling = not config.has_initial
-        if (
-            self.gravity.began_as_g
-            and vector.norm(tilt_between(attitude, old.attitude())) < ONE * 3 // 4
-        ):
+        apart = quaternion.swing(multiply(attitude, conjugate(old.attitude())))
+        if self.gravity.began_as_g and apart < EIGHTH_TURN:
             self.needs_levelling = False
             return
-        self.fused = self.fallback.awake = False
+        self.fused = False
         self.estimator = Estimator(config, attitude)
         self.estimator.age_ns = old.age_ns

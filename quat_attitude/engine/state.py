@@ -10,10 +10,6 @@ from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
 
 
-class Dormant:
-    """A part of one flag and one object. While the flag is off, the object is no state."""
-
-
 def save(whole: object) -> list[int]:
     words: list[int] = []
     _flatten(whole, words)
@@ -34,8 +30,10 @@ def restore(whole: object, words: list[int]) -> None:
 def _names(part: object) -> list[str]:
     if isinstance(part, (Config, Counts)):
         return []
-    # Compiled classes have no __dict__, and list their attributes instead.
-    return list(getattr(part, "__mypyc_attrs__", None) or vars(part))
+    # Compiled classes have no __dict__, and list their attributes instead, a base's last.
+    lineage = reversed(type(part).__mro__)
+    names = [name for each in lineage for name in getattr(each, "__mypyc_attrs__", ())]
+    return list(dict.fromkeys(names) or vars(part))
 
 
 def _flatten(part: object, words: list[int]) -> None:
@@ -43,8 +41,6 @@ def _flatten(part: object, words: list[int]) -> None:
     for item in items:
         if isinstance(item, int):
             words.append(int(item))
-            if isinstance(part, Dormant) and not item:
-                return
         else:
             _flatten(item, words)
 
@@ -58,8 +54,5 @@ def _refill(part: object, words: Iterator[int]) -> object:
         items = [_refill(item, words) for item in part]
         return tuple(items) if isinstance(part, tuple) else items
     for name in _names(part):
-        value = _refill(getattr(part, name), words)
-        setattr(part, name, value)
-        if isinstance(part, Dormant) and not value:
-            break
+        setattr(part, name, _refill(getattr(part, name), words))
     return part

@@ -6,6 +6,7 @@ from quat_attitude.core import vector
 from quat_attitude.core.scalar import FIELD_ONE, SECOND
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.checkpoint import AIDS, AidRecord
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.result import Result
 
@@ -18,26 +19,6 @@ NO_SAMPLES: Final = 4
 BEHIND: Final = 5
 UNTRUSTED: Final = 6
 UNSURE_TILT: Final = 7
-
-MAG_UNUSED: Final = 0
-MAG_IN_USE: Final = 1
-MAG_DISTURBED: Final = 2
-
-AID_ABSENT: Final = 0
-AID_IN_USE: Final = 1
-AID_WAITING: Final = 2  # for the vehicle to move off, to accelerate, or to stop slipping
-AID_CONTRADICTED: Final = 3
-
-
-class AidStatus:
-    """Of the odometry, or of the receiver's velocity."""
-
-    def __init__(self) -> None:
-        self.state: i64 = AID_ABSENT
-        self.losses: i64 = 0  # how often it has been let go for disagreeing
-        self.turned: i64 = 0  # by what binary angle its axes are off, if that is all that is wrong
-        self.too_large = False  # its accelerations, beside the IMU's
-        self.too_small = False
 
 
 class Status:
@@ -64,14 +45,14 @@ class Status:
         self.in_parts = False  # rates and acceleration come in separate messages
         self.control: i64 = NO_SETPOINT
 
+        self.aids = [AidRecord() for _ in range(AIDS)]
         self.heading_source: i64 = 0  # as in Checkpoint
-        self.odometry = AidStatus()
-        self.wheel_scale: i64 = 0  # Q2.30: the share by which it reads too much
-        self.velocity = AidStatus()
-        self.north_known = False  # from that velocity
-
-        self.magnetometer: i64 = MAG_UNUSED
-        self.magnetometer_unfit = False
+        self.north_conflict: i64 = 0  # a binary angle: by the receiver, less by the magnetometer
+        self.north_known = False  # by the receiver
+        self.climb_reversed = False  # likewise
+        self.wheel_scale: i64 = 0  # Q2.30: the share by which the odometry reads too much
+        self.tilt_from_reference = False
+        self.field_disturbed = False
 
         # Once the magnetometer has proved sound: Q12.20 µT, times two to the exponent.
         self.mag_exponent: i64 = 0
@@ -83,13 +64,9 @@ class Status:
         """Give numbers that change whenever a finding may have."""
         counts, latest = self.counts, self.latest
         flags = (self.started, self.gravity_present, self.rates_in_degrees, self.rates_absent)
-        more = (
-            self.gyro_contradicted,
-            self.frozen,
-            self.in_parts,
-            latest.accel_in_g,
-        )
-        others = (self.north_known, self.magnetometer_unfit, self.age_ns < SECOND)
+        more = (self.gyro_contradicted, self.frozen, self.in_parts, latest.accel_in_g)
+        others = (self.north_known, self.climb_reversed, self.tilt_from_reference)
+        aids = [n for a in self.aids for n in (a.state, a.losses, a.frozen, a.contradicted)]
         return [
             *flags,
             *more,
@@ -99,9 +76,8 @@ class Status:
             self.control,
             self.stuck_channel,
             *self.gyro_wiring,
-            self.odometry.state,
-            self.odometry.losses,
-            self.velocity.state,
-            self.velocity.losses,
+            self.age_ns < SECOND,
+            self.north_conflict != 0,
+            *aids,
             vector.largest(self.iron) // (4 * FIELD_ONE),
         ]

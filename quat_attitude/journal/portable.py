@@ -6,10 +6,19 @@ missing as unknown, so a later algorithm may add to them.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from quat_attitude.core.trig import wrap
-from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED, REFERENCE, Checkpoint
+from quat_attitude.core.trig import QUARTER_TURN, wrap
+from quat_attitude.engine import checkpoint as names
+from quat_attitude.engine.checkpoint import (
+    COMPASS,
+    RECEIVER,
+    RECKONED,
+    REFERENCE,
+    AidRecord,
+    Checkpoint,
+)
 from quat_attitude.settings import Change
 from quat_attitude.wire import edge
 from quat_attitude.wire.config import SOURCES
@@ -128,6 +137,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "heading_offset": ("heading_offset", _ANGLE),
     "heading_to_go": ("heading_to_go", _ANGLE),
     "heading_zero": ("heading_zero", _ANGLE),
+    "yaw_zeroed": ("yaw_zeroed", _FLAG),
     "north": ("north", _ANGLE),
     "yaw_offset": ("yaw_offset", _ANGLE),
     "declination": ("declination", _ANGLE),
@@ -163,17 +173,71 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
 }
 
 
+_AIDS = {
+    "odometry": names.ODOMETRY_AID,
+    "receiver": names.RECEIVER_AID,
+    "reference": names.REFERENCE_AID,
+    "magnetometer": names.MAGNETOMETER_AID,
+}
+_AID_STATES = {
+    "absent": names.ABSENT,
+    "waiting": names.WAITING,
+    "fusing": names.FUSING,
+    "rejected": names.REJECTED,
+    "silent": names.SILENT,
+}
+
+# Likewise for an aid's record, whose stored names follow the aid's own and an underscore.
+_RECORD: dict[str, tuple[str, _Kind]] = {
+    "state": ("state", _Choice(_AID_STATES)),
+    "test_ratio": ("test_ratio", _Amount(2**20, 1e4, 0)),
+    "losses": ("losses", _Integer(0, LATEST_NS)),
+    "frozen": ("frozen", _FLAG),
+    "contradicted": ("contradicted", _FLAG),
+    "evidence_ns": ("evidence_ns", _Integer(0, LATEST_NS)),
+    "agreement": ("agreement", _ERRORS),
+    "heading": ("heading", _ANGLE),
+    "heading_stddev": ("heading_stddev", _ANGLE_STDDEV),
+}
+
+
 def to_names(checkpoint: Checkpoint) -> Change:
-    return {name: kind.write(getattr(checkpoint, own)) for name, (own, kind) in _NAMES.items()}
+    return {name: kind.write(getattr(part, own)) for name, part, own, kind in _fields(checkpoint)}
 
 
 def from_names(stored: Change) -> Checkpoint:
     """Raise ValueError for a value that no checkpoint can have."""
     checkpoint = Checkpoint()
-    for name, (own, kind) in _NAMES.items():
+    for name, part, own, kind in _fields(checkpoint):
         if name in stored:
             try:
-                setattr(checkpoint, own, kind.read(stored[name]))
+                setattr(part, own, kind.read(stored[name]))
             except (ValueError, TypeError, OverflowError) as error:
                 raise ValueError(f"{name}: {error}") from None
+    if "yaw_zeroed" not in stored:
+        _migrate(checkpoint)
     return checkpoint
+
+
+def _fields(checkpoint: Checkpoint) -> Iterator[tuple[str, Checkpoint | AidRecord, str, _Kind]]:
+    for name, (own, kind) in _NAMES.items():
+        yield name, checkpoint, own, kind
+    for aid, index in _AIDS.items():
+        for name, (own, kind) in _RECORD.items():
+            yield f"{aid}_{name}", checkpoint.aids[index], own, kind
+
+
+def _migrate(old: Checkpoint) -> None:
+    """Releases 0.1.0 and 0.2.0 kept no records, and knew the frame of one source."""
+    old.yaw_zeroed = old.heading_zero != 0
+    heading = old.heading_offset + old.heading_to_go - old.heading_zero
+    north = old.north + old.yaw_offset
+    for source, aid, turn in (
+        (REFERENCE, names.REFERENCE_AID, 0),
+        (COMPASS, names.MAGNETOMETER_AID, north),
+        (RECEIVER, names.RECEIVER_AID, north - QUARTER_TURN + old.declination),
+    ):
+        if old.heading_source == source:
+            record = old.aids[aid]
+            record.state, record.heading = names.FUSING, wrap(heading - turn)
+            record.heading_stddev = old.yaw_stddev

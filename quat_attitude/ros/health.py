@@ -10,6 +10,15 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from quat_attitude import findings
 from quat_attitude.core import gimbal
 from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine.checkpoint import (
+    ABSENT,
+    FUSING,
+    MAGNETOMETER_AID,
+    ODOMETRY_AID,
+    RECEIVER_AID,
+    SILENT,
+    AidRecord,
+)
 from quat_attitude.engine.status import Status
 from quat_attitude.findings import ERROR, NOTE, WARNING, Finding
 from quat_attitude.wire import edge, outputs
@@ -86,6 +95,7 @@ class Health:
     def _stream(self, status: Status, current: list[Finding]) -> Any:
         counts = status.counts
         bias = edge.from_vec(status.latest.gyro_bias, edge.PER_UNIT)
+        odometry, receiver = status.aids[ODOMETRY_AID], status.aids[RECEIVER_AID]
         tilt, yaw = outputs.variances(status.latest)
         values = {
             "rate_hz": self._rate_hz,
@@ -100,12 +110,12 @@ class Health:
             "tilt_stddev": math.sqrt(tilt),
             "yaw_stddev": math.sqrt(yaw),
             "at_rest": int(status.at_rest),
-            "magnetometer_state": status.magnetometer,
-            "odometry_state": status.odometry.state,
-            "odometry_losses": status.odometry.losses,
+            "magnetometer_state": _magnetometer_state(status),
+            "odometry_state": _velocity_state(odometry),
+            "odometry_losses": odometry.losses,
             "wheel_scale": 1 + int(status.wheel_scale) / edge.PER_UNIT,
-            "velocity_state": status.velocity.state,
-            "velocity_losses": status.velocity.losses,
+            "velocity_state": _velocity_state(receiver),
+            "velocity_losses": receiver.losses,
             "heading_source": status.heading_source,
         }
         text = " ".join(finding.text for finding in current) or "OK"
@@ -132,3 +142,17 @@ class Health:
             hardware_id=self._name,
             values=[KeyValue(key=key, value=f"{value:.10g}") for key, value in values.items()],
         )
+
+
+def _velocity_state(record: AidRecord) -> int:
+    """Give the number that docs/node.md lists."""
+    if record.state in (ABSENT, SILENT):
+        return 0
+    return 1 if record.state == FUSING else 3 if record.contradicted or record.frozen else 2
+
+
+def _magnetometer_state(status: Status) -> int:
+    record = status.aids[MAGNETOMETER_AID]
+    if _velocity_state(record) in (0, 3):
+        return 0
+    return 1 if record.state == FUSING and not status.field_disturbed else 2

@@ -10,11 +10,14 @@ from typing import Final
 from quat_attitude.core import quaternion, vector
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.magnetometer import MagneticField
-from quat_attitude.engine.aids.odometry import Odometry
-from quat_attitude.engine.aids.receiver import ReceiverVelocity
-from quat_attitude.engine.aids.reference import Reference
+from quat_attitude.engine.checkpoint import (
+    MAGNETOMETER_AID,
+    ODOMETRY_AID,
+    RECEIVER_AID,
+    REFERENCE_AID,
+)
 from quat_attitude.engine.config import Config
+from quat_attitude.engine.inputs import Reading, reading
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.wire import cdr, edge
 from quat_attitude.wire.cdr import Decoder, Serialised, Stamped
@@ -107,7 +110,8 @@ def _decode_mag(decoder: Decoder, data: Serialised) -> Stamped:
 
 
 def _feed_mag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    pipeline.measure(MagneticField(stamp_ns, edge.to_scaled((v[0], v[1], v[2]))))
+    field, exponent = edge.to_scaled((v[0], v[1], v[2]))
+    pipeline.measure(reading(MAGNETOMETER_AID, stamp_ns, field, exponent, vector.zero()))
 
 
 def _setpoint_decoder(layout: str, child_frame: bool = False) -> Decode:
@@ -139,9 +143,9 @@ def _refer(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: 
     if v[4] >= 0.0 and v[5] >= 0.0 and v[6] >= 0.0:
         attitude = edge.to_direction((v[0], v[1], v[2], v[3]))
         variances = edge.to_variances((v[4], v[5], v[6]), edge.PER_VARIANCE)
-        pipeline.measure(Reference(stamp_ns, attitude, variances))
+        pipeline.measure(Reading(REFERENCE_AID, stamp_ns, attitude, variances))
     else:
-        pipeline.measure(Reference(stamp_ns, (0, 0, 0, 0), vector.zero()))
+        pipeline.measure(Reading(REFERENCE_AID, stamp_ns, (0, 0, 0, 0), vector.zero()))
 
 
 def _decode_odometry(decoder: Decoder, data: Serialised) -> Stamped:
@@ -152,7 +156,9 @@ def _feed_odometry(
     pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
 ) -> None:
     velocity, variances = _velocity((v[0], v[1], v[2]), (v[4], v[5], v[6]))
-    pipeline.measure(Odometry(stamp_ns, velocity, variances, abs(v[3]) > _TURNING))
+    pipeline.measure(
+        reading(ODOMETRY_AID, stamp_ns, velocity, int(abs(v[3]) > _TURNING), variances)
+    )
 
 
 def _decode_velocity(decoder: Decoder, data: Serialised) -> Stamped:
@@ -168,7 +174,7 @@ def _feed_velocity(
     pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
 ) -> None:
     velocity, variances = _velocity((v[0], v[1], v[2]), (v[3], v[4], v[5]))
-    pipeline.measure(ReceiverVelocity(stamp_ns, velocity, variances))
+    pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity, 0, variances))
 
 
 def _velocity(speeds: edge.Floats3, variances: edge.Floats3) -> tuple[Vec, Vec]:

@@ -23,6 +23,7 @@ from helpers import (
 )
 from scipy.spatial.transform import Rotation
 
+from quat_attitude.engine.checkpoint import MAGNETOMETER_AID
 from quat_attitude.floats import in_body
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease
@@ -72,12 +73,22 @@ def fused(*streams, **settings):
     ],
     ids=["plain", "slow", "half NaN", "12 s off", "delayed 20 ms"],
 )
-def test_the_magnetometer_gives_heading_and_never_touches_tilt_or_timing(stream):
+def test_the_magnetometer_gives_heading_and_costs_neither_tilt_nor_timing(stream):
     out = fused(stream)
     assert rms(out.yaw_error[100:]) < 1.5
     assert np.array_equal(out.stamp_ns, MOTION.stamp_ns)
-    assert tilt_deg(out.wxyz, SIX_AXES.wxyz).max() < 1e-5
+    assert rms(tilt_deg(out.wxyz, MOTION.truth)) < rms(tilt_deg(SIX_AXES.wxyz, MOTION.truth)) + 0.01
     assert "hard_iron" not in out.said
+
+
+@pytest.mark.parametrize("size", [3e-6, 30e-6])
+def test_a_field_that_dips_and_swings_does_not_tilt_the_estimate(size):
+    """At rest, the only axis about which it corrects the gyro is the vertical."""
+    motion = still(30, rpy_deg=(20, -10, 40)).with_noise()
+    swing = size * np.sin(np.outer(TIME[:3001], [0.3, 0.5, 0.7]))
+    out = run(imu_events(replace(motion, mag=motion.mag + swing), mag=True))
+    assert tilt_deg(out.wxyz, run(motion).wxyz)[200:].max() < 0.001
+    assert "unfit_mag" not in out.episodes
 
 
 def test_use_mag_false_ignores_it():
@@ -156,7 +167,7 @@ def test_outliers_are_rejected_and_lasting_disagreement_realigns():
     assert abs(out.yaw_error[2150]) < 0.5
     assert out.yaw_error[2600] == pytest.approx(60, abs=0.5)
     assert np.abs(np.diff(out.yaw_error[100:])).max() < 0.35
-    assert out.counts.realignments == 1
+    assert out.said["lost reference"].count == 1
 
 
 def test_a_reference_owns_heading_over_the_magnetometer_even_after_it_stops():
@@ -199,10 +210,12 @@ ROVER = ROVER.with_noise(gyro_bias=(0.005, -0.004, 0.006))
 @pytest.mark.parametrize("axes", [np.diag([1, -1, -1]), [[0, 1, 0], [1, 0, 0], [0, 0, -1]]])
 def test_a_magnetometer_with_other_axes_is_not_used_nor_called_iron(motion, axes):
     out = run(imu_events(replace(motion, mag=motion.mag @ np.transpose(axes)), mag=True))
-    assert out.episodes.keys() == {"unfit_mag"}
+    assert out.episodes.keys() - {"lost magnetometer"} == {"unfit_mag"}
     assert "calibrate" in out.said["unfit_mag"].text
     assert out.sigma_deg[-1, 1] > 60
-    assert angle_deg(out.wxyz[-500:], run(motion).wxyz[-500:]).max() < 1e-3
+    alone = run(motion).wxyz
+    assert rms(tilt_deg(out.wxyz, alone)) < 0.1
+    assert angle_deg(out.wxyz[-500:], alone[-500:]).max() < 1
 
 
 @pytest.mark.parametrize("scale", [1e4, 1e6, 1e7, 1e10, 1e-7, 1 / 0.15e-6])
@@ -272,6 +285,6 @@ def test_switched_off_live_the_compass_is_let_go_with_its_warning(sound):
     apply_change(before.pipeline, Settings(), {"use_mag": False})
     after = carry_on(before.pipeline, stream[6000:])
     assert not after.said
-    assert after.status.heading_source == after.status.magnetometer == 0
+    assert after.status.heading_source == after.status.aids[MAGNETOMETER_AID].state == 0
     assert angle_deg(after.wxyz[-1], MOTION.truth[-1] if sound else SIX_AXES.wxyz[-1]) < 1.5
     assert after.sigma_deg[-1, 1] < 15

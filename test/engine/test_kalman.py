@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from quat_attitude.engine.estimation.kalman import SIGMA, Kalman, Term
+from quat_attitude.engine.estimation.kalman import SIGMA, Confinement, Kalman, Term
 
 ONE = 2**30
 
@@ -40,9 +40,25 @@ def test_measurements_of_any_number_of_states(size):
         x, p = x + p @ h * innovation / variance, p - np.outer(p @ h, p @ h) / variance
         assert chi2 / SIGMA == pytest.approx(innovation**2 / variance, abs=1e-4)
     np.testing.assert_allclose(covariance(kalman, size), p, atol=1e-8)
-    taken = [kalman.take(first) for first in range(0, size, 3)]
+    taken = [kalman.correction(first) for first in range(0, size, 3)]
     np.testing.assert_allclose(np.divide(taken, ONE), padded(x), atol=1e-6)
-    assert kalman.take(0) == (0, 0, 0)
+
+
+def test_a_confined_measurement_leaves_the_covariance_of_the_gain_that_it_applies():
+    generator = np.random.default_rng(1)
+    (p, kalman), h, along = filled(12, generator), generator.uniform(-1, 1, 12), (0.6, 0, 0.8)
+    terms = [Term(3 * i, tuple(round(w * ONE) for w in row)) for i, row in enumerate(padded(h))]
+    only = Confinement(9, [Term(3, tuple(round(part * ONE) for part in along))])
+    kalman.measure(terms, ONE // 10, ONE**2 // 1000, only)
+
+    allowed = np.diag([0.0] * 9 + [1.0] * 3)
+    allowed[3:6, 3:6] = np.outer(along, along)
+    gain = allowed @ p @ h / (h @ p @ h + 1e-3)
+    kept = np.eye(12) - np.outer(gain, h)
+    joseph = kept @ p @ kept.T + 1e-3 * np.outer(gain, gain)
+    np.testing.assert_allclose(covariance(kalman, 12), joseph, atol=1e-8)
+    corrections = [kalman.correction(first) for first in range(0, 12, 3)]
+    np.testing.assert_allclose(np.divide(corrections, ONE), padded(gain / 10), atol=1e-6)
 
 
 @pytest.mark.parametrize(("target", "source"), [(0, 21), (21, 0), (9, 12)])
@@ -55,7 +71,7 @@ def test_a_coupling_carries_the_covariance_and_the_correction(target, source):
     kalman.couple(target, source, tuple(tuple(round(w * ONE) for w in row) for row in weights))
     np.testing.assert_allclose(covariance(kalman, 24), f @ p @ f.T, atol=1e-8)
     np.testing.assert_allclose(
-        np.divide(kalman.take(target), ONE), padded(f @ x)[target // 3], 1e-6
+        np.divide(kalman.correction(target), ONE), padded(f @ x)[target // 3], 1e-6
     )
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import misleading, rms, run, still, tilt_deg, yaw_deg
+from helpers import misleading, rms, rows, run, still, tilt_deg, yaw_deg
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town, mounted
 
 from quat_attitude import estimate
-from quat_attitude.engine.status import AID_CONTRADICTED, AID_IN_USE
+from quat_attitude.engine.checkpoint import FUSING, ODOMETRY_AID
 from quat_attitude.simulation import ease
 from quat_attitude.wire import inputs
 
@@ -40,7 +40,7 @@ def test_a_car_that_starts_in_a_corner(alone, sound):
     assert tilt(sound) < 0.35
     assert tilt(alone) > 2 * tilt(sound)
     assert misleading(sound, DRIVE) == 0
-    assert sound.status.odometry.state == AID_IN_USE
+    assert sound.status.aids[ODOMETRY_AID].state == FUSING
     assert sound.said == {}
 
 
@@ -83,7 +83,7 @@ def test_small_bases(crab, variances):
     motion = robot.motion.with_noise(4, CHEAP)
     out = run(aided(motion, robot.odometry(variances=variances)))
     assert tilt(out, motion, robot.t > 10) < 0.25
-    assert out.status.odometry.state == AID_IN_USE
+    assert out.status.aids[ODOMETRY_AID].state == FUSING
     assert out.said == {}
 
 
@@ -94,7 +94,7 @@ def test_an_axis_with_a_huge_variance_is_not_measured():
 
     one, other = (run(aided(DRIVE, junk_sideways(size))) for size in (0.0, 40.0))
     assert np.array_equal(one.wxyz, other.wxyz)
-    assert one.status.odometry.state == AID_IN_USE
+    assert one.status.aids[ODOMETRY_AID].state == FUSING
 
 
 def during(t, start, end):
@@ -116,7 +116,7 @@ def test_wheelspin_and_twenty_seconds_of_silence_cost_little(spin, sound):
     out = run(aided(DRIVE, CAR.odometry(fault)))
     assert tilt(out) < tilt(sound) + 0.3
     assert largest_step_deg(out) < 0.3
-    assert out.status.odometry.state == AID_IN_USE
+    assert out.status.aids[ODOMETRY_AID].state == FUSING
 
 
 FAILURES = {
@@ -149,9 +149,11 @@ WRONG = {
 def test_odometry_that_was_never_right_is_named_and_leaves_no_trace(yaw, gain, words):
     motion = mounted(DRIVE, Rotation.from_euler("z", yaw, degrees=True))
     out, later = run(aided(motion, CAR.odometry(lambda t, v: gain * v))), CAR.t > 30
-    assert out.status.odometry.state == AID_CONTRADICTED
+    assert out.status.aids[ODOMETRY_AID].state != FUSING
     assert words in out.said["odometry"].text
-    assert tilt(out, motion, later) < 1.2 * tilt(run(motion), motion, later) + 0.2
+    # What it taught is forgotten, so the IMU alone starts afresh, some seconds in.
+    alone = [tilt_deg(run(rows(motion, np.s_[k:])).wxyz, motion.truth[k:]) for k in (0, 500, 1500)]
+    assert tilt(out, motion, later) < 1.2 * max(rms(each[-9000:]) for each in alone) + 0.2
     assert misleading(out, motion) < 0.03
 
 

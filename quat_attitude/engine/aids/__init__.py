@@ -1,1 +1,1 @@
-"""Measurements besides the IMU's own, one kind to a file."""
+"""The sensors besides the IMU, one to a file, and the gate that they all pass through."""

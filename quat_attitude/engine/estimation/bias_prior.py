@@ -31,10 +31,18 @@ class BiasPrior:
         """Give the filter as it would be with this prior on the block at `first`."""
         if not self.needed:
             return kalman
-        narrowed = kalman.leading(3 * kalman.size)
+        narrowed = kalman.copy()
         for axis in range(3):
             narrowed.measure(state(first + axis), -vector.component(bias, axis), self.variance)
         return narrowed
+
+    def allow(self, kalman: Kalman, first: i64, bias: Vec) -> None:
+        """Give way to a bias about the vertical that a heading source has plainly shown."""
+        shown = vector.dot(
+            vector.saturate(vector.add(bias, kalman.correction(first)), ONE), self.unseen
+        )
+        unsure = matrix.quadratic_form(kalman.block_covariance(first), self.unseen)
+        self.variance = max(self.variance, shown * shown - 4 * unsure)
 
     def learn(self, window: Window, bias: Vec, covariance: Mat) -> None:
         """Take one step of expectation-maximisation, from the posterior about the level axes."""

@@ -3,15 +3,20 @@
 from typing import Final
 
 from quat_attitude.core import quaternion, vector
+from quat_attitude.core.formats import signed_ns_to_q30, vec_q30_to_q24
 from quat_attitude.core.interpolation import nlerp
-from quat_attitude.core.quaternion import Quat
-from quat_attitude.core.scalar import MILLISECOND, share
+from quat_attitude.core.quaternion import Quat, multiply
+from quat_attitude.core.scalar import MILLISECOND, ONE, share
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.estimation.motion import SPEED_LIMIT
+from quat_attitude.engine.estimation.strapdown import PER_HALF_TURN
 
 _SPACING_NS: Final[i64] = 25 * MILLISECOND
 _MOMENTS: Final = 40
-SPAN_NS: Final[i64] = (_MOMENTS - 1) * _SPACING_NS
+_PER_SECOND: Final = 10
+_LENGTH_NS: Final[i64] = 1000 // _PER_SECOND * MILLISECOND  # over which rates are taken
+_REACH_NS: Final[i64] = (_MOMENTS - 1) * _SPACING_NS - _LENGTH_NS
 
 
 class Moment:
@@ -21,6 +26,27 @@ class Moment:
         self.time_ns = time_ns
         self.attitude = attitude  # the turn since the start
         self.gained = gained  # velocity since the start, in the level frame
+
+
+class Kinematics:
+    """How the sensor was moving at the time that a reading is of."""
+
+    def __init__(
+        self, time_ns: i64, start: Moment, end: Moment, now: Moment, mounting: Quat
+    ) -> None:
+        half_turn = quaternion.log(quaternion.relative(start.attitude, end.attitude))
+        change = vector.saturate(vector.sub(end.gained, start.gained), SPEED_LIMIT // _PER_SECOND)
+        ahead = signed_ns_to_q30(time_ns - (start.time_ns + end.time_ns) // 2)
+        self.time_ns = time_ns
+        self.age: i64 = signed_ns_to_q30(now.time_ns - time_ns)  # Q2.30 seconds
+        self.gyro_attitude: Quat = (ONE, 0, 0, 0)  # as in Moment
+        self.attitude: Quat = (ONE, 0, 0, 0)  # in the level frame
+        self.mounting = mounting
+        self.rate: Vec = vec_q30_to_q24(vector.times(half_turn, 2 * _PER_SECOND))  # in the sensor
+        self.acceleration: Vec = vector.times(change, _PER_SECOND)  # in the level frame
+        gained = vector.halved(vector.add(start.gained, end.gained))
+        self.gained: Vec = vector.add(gained, vector.scale(self.acceleration, ahead))
+        self.gained_since: Vec = vector.saturate(vector.sub(now.gained, self.gained), SPEED_LIMIT)
 
 
 class History:
@@ -39,7 +65,26 @@ class History:
     def forget(self) -> None:
         self.count = self.due_ns = 0
 
-    def at(self, time_ns: i64, now: Moment) -> Moment | None:
+    def kinematics(
+        self, time_ns: i64, now: Moment, frame: Quat, mounting: Quat
+    ) -> Kinematics | None:
+        """Look up the motion near a time, or give None if the history does not reach it.
+
+        `frame` turns the attitudes of moments into the level frame.
+        """
+        time_ns = max(now.time_ns - _REACH_NS, min(time_ns, now.time_ns + _REACH_NS))
+        end_ns = min(now.time_ns, time_ns + _LENGTH_NS // 2)
+        then, end = self._at(min(time_ns, now.time_ns), now), self._at(end_ns, now)
+        if then is None or end is None:
+            return None
+        start = self._at(end_ns - _LENGTH_NS, now)
+        found = Kinematics(time_ns, then if start is None else start, end, now, mounting)
+        ahead = vector.divided(vector.times(found.rate, time_ns - then.time_ns), PER_HALF_TURN)
+        found.gyro_attitude = multiply(then.attitude, quaternion.exp(ahead))
+        found.attitude = multiply(frame, found.gyro_attitude)
+        return found
+
+    def _at(self, time_ns: i64, now: Moment) -> Moment | None:
         """Give the moment at a past time, or None if that is too long ago."""
         later = now
         for back in range(min(self.count, _MOMENTS)):

@@ -26,6 +26,10 @@ class Block:
     def __init__(self) -> None:
         self.correction: Vec = (0, 0, 0)  # the mean of the error, until the caller takes it
         self.gain: Vec = (0, 0, 0)  # working space for a measurement
+        self.withheld: Vec = (0, 0, 0)  # the part of that which is not applied
+
+    def offset(self, change: Vec) -> None:
+        self.correction = vector.saturate(vector.add(self.correction, change), _MOST_CORRECTION)
 
 
 class Tile:
@@ -41,6 +45,25 @@ class Term:
     def __init__(self, first: i64, weights: Vec) -> None:
         self.block: i64 = first // 3
         self.weights = weights
+
+
+class Confinement:
+    """The states that a measurement may correct. The uncertainty of the rest is only considered.
+
+    They are those from `first` on, and each term's block along that term's unit vector.
+    """
+
+    def __init__(self, first: i64, directions: list[Term]) -> None:
+        self.first: i64 = first // 3
+        self.directions = directions
+
+    def withheld(self, block: i64, gain: Vec) -> Vec:
+        if block >= self.first:
+            return vector.zero()
+        for term in self.directions:
+            if term.block == block:
+                return vector.sub(gain, vector.scale(term.weights, vector.dot(gain, term.weights)))
+        return gain
 
 
 def state(index: i64) -> list[Term]:
@@ -61,6 +84,12 @@ class Kalman:
         """Work on the first so many states only. The rest cost nothing until they are used."""
         self.size = (states + 2) // 3
 
+    def append(self, states: i64) -> i64:
+        """Use so many more states, and give the first of them."""
+        first = 3 * self.size
+        self.use(first + states)
+        return first
+
     def covariance(self, i: i64, j: i64) -> i64:
         return component(matrix.row(self._tile(i // 3, j // 3), i % 3), j % 3)
 
@@ -69,6 +98,16 @@ class Kalman:
 
     def block_covariance(self, first: i64) -> Mat:
         return self._stored(first // 3, first // 3).m
+
+    def cross_covariance(self, first: i64, second: i64) -> Mat:
+        return self._tile(first // 3, second // 3)
+
+    def variance_of(self, h: list[Term]) -> i64:
+        """Give H P Hᵀ."""
+        variance: i64 = 0
+        for term in h:
+            variance += vector.dot_wide(self._times_h(term.block, h), term.weights)
+        return max(0, variance)
 
     def variances(self, first: i64) -> Vec:
         return matrix.diagonal_of(self.block_covariance(first))
@@ -138,29 +177,33 @@ class Kalman:
         error = self.blocks[s].correction
         self.offset(target, (dot_wide(error, x), dot_wide(error, y), dot_wide(error, z)))
 
-    def measure(self, h: list[Term], residual: i64, noise: i64) -> i64:
+    def measure(
+        self, h: list[Term], residual: i64, noise: i64, only: Confinement | None = None
+    ) -> i64:
         """Take in residual = H x + noise of this variance. Give its χ², in units of SIGMA.
 
         With S = H P Hᵀ + R and u = P Hᵀ / √S, P loses u uᵀ, and the correction gains u for each
-        standard deviation of the innovation.
+        standard deviation of the innovation. If a part w of u is withheld, P gets w wᵀ back.
         """
         blocks = self.blocks
         for i in range(self.size):
-            blocks[i].gain = self._cross_covariance(i, h)
+            blocks[i].gain = self._times_h(i, h)
         sigmas, stddev = self._innovation(h, residual, noise)
         for i in range(self.size):
             block = blocks[i]
             u = block.gain = vector.saturate(vector.divided(block.gain, stddev), LIMIT)
-            self.offset(3 * i, _times_sigmas(u, sigmas))
+            w = block.withheld = vector.zero() if only is None else only.withheld(i, u)
+            block.offset(_times_sigmas(vector.sub(u, w), sigmas))
             for j in range(i + 1):
-                tile = self._stored(i, j)
-                tile.m = matrix.sub(tile.m, matrix.outer(u, blocks[j].gain))
+                tile, other = self._stored(i, j), blocks[j]
+                m = matrix.sub(tile.m, matrix.outer(u, other.gain))
+                tile.m = m if vector.is_zero(w) else matrix.add(m, matrix.outer(w, other.withheld))
         return q40_to_q20(sigmas * sigmas)
 
     def chi_square(self, h: list[Term], residual: i64, noise: i64) -> i64:
         """Give what `measure` would, and change nothing."""
         for term in h:
-            self.blocks[term.block].gain = self._cross_covariance(term.block, h)
+            self.blocks[term.block].gain = self._times_h(term.block, h)
         sigmas, _ = self._innovation(h, residual, noise)
         return q40_to_q20(sigmas * sigmas)
 
@@ -169,14 +212,7 @@ class Kalman:
 
     def offset(self, first: i64, change: Vec) -> None:
         """Add to a block's correction."""
-        block = self.blocks[first // 3]
-        block.correction = vector.saturate(vector.add(block.correction, change), _MOST_CORRECTION)
-
-    def take(self, first: i64) -> Vec:
-        """Give a block's correction, which the caller must apply to its estimate."""
-        block = self.blocks[first // 3]
-        correction, block.correction = block.correction, vector.zero()
-        return correction
+        self.blocks[first // 3].offset(change)
 
     def move(self, first: i64, estimate: Vec, posterior: "Kalman", limit: i64) -> Vec:
         """Correct an estimate by a posterior. This filter keeps what its own differs by."""
@@ -184,29 +220,22 @@ class Kalman:
         self.offset(first, vector.times(correction, -1))
         return vector.saturate(vector.add(estimate, correction), limit)
 
-    def leading(self, states: i64) -> "Kalman":
-        """Give a copy of the first so many states."""
-        copy = Kalman(states)
+    def copy(self) -> "Kalman":
+        """Give a copy of the states in use."""
+        copy = Kalman(3 * self.size)
         for i in range(len(copy.tiles)):
             copy.tiles[i].m = self.tiles[i].m
         for i in range(copy.size):
             copy.blocks[i].correction = self.blocks[i].correction
         return copy
 
-    def suppose_zero(self, first: i64, estimate: Vec, stddev: i64, bound: i64) -> Vec:
-        """Give the first block's correction if another block were zero to within stddev.
-
-        It is weighted by 1 / (1 + (χ² / bound)⁴), for the χ² of that supposition. P is left alone.
-        """
-        trial = self.leading(first + 3)
-        chi2: i64 = 0
-        for axis in range(3):
-            chi2 += trial.measure(state(first + axis), -component(estimate, axis), stddev * stddev)
-        if chi2 > 8 * bound * SIGMA:
-            return vector.zero()
-        excess = div(chi2, bound)
-        squared = q40_to_q20(excess * excess)
-        return vector.scale_wide(trial.take(0), ratio(SIGMA, SIGMA + q40_to_q20(squared * squared)))
+    def marginal(self, first: i64, second: i64) -> "Kalman":
+        """Give a filter of two of the blocks, without their corrections."""
+        pair = Kalman(6)
+        pair.add_block(0, 0, self.block_covariance(first))
+        pair.add_block(3, 0, self.cross_covariance(second, first))
+        pair.add_block(3, 3, self.block_covariance(second))
+        return pair
 
     def _innovation(self, h: list[Term], residual: i64, noise: i64) -> tuple[i64, i64]:
         """Give it in standard deviations, and its standard deviation. The gains must hold P Hᵀ."""
@@ -214,7 +243,8 @@ class Kalman:
         for term in h:
             variance += vector.dot_wide(self.blocks[term.block].gain, term.weights)
             residual -= vector.dot_wide(self.blocks[term.block].correction, term.weights)
-        stddev = sqrt(max(0, variance) + max(noise, _LEAST_NOISE))
+        # Rounded down, it would take more from P than P has, when the noise is far the smaller.
+        stddev = sqrt(max(0, variance) + max(noise, _LEAST_NOISE)) + 2
         sigmas = clamp(div(clamp(residual, _LARGEST_INNOVATION) * SIGMA, stddev), _MOST_SIGMAS)
         return sigmas, stddev
 
@@ -231,7 +261,7 @@ class Kalman:
         else:
             self._stored(i, j).m = matrix.symmetric(m) if i == j else m
 
-    def _cross_covariance(self, i: i64, h: list[Term]) -> Vec:
+    def _times_h(self, i: i64, h: list[Term]) -> Vec:
         """Give block i of P Hᵀ."""
         total = vector.zero()
         for term in h:

@@ -1,4 +1,4 @@
-"""The tilt filter's states, and how their errors grow. docs/estimator.md has the equations.
+"""The filter's own states, and how their errors grow. docs/estimator.md has the equations.
 
 Errors of attitude and velocity are right-invariant, so that F and H hardly depend on a speed that
 is not yet known.
@@ -19,7 +19,7 @@ from quat_attitude.core.scalar import GRAVITY, ONE, div, mul, mul_wide
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.config import Config
-from quat_attitude.engine.estimation.kalman import Kalman
+from quat_attitude.engine.estimation.kalman import Confinement, Kalman, Term
 from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE
 from quat_attitude.engine.estimation.window import Window
 
@@ -32,14 +32,7 @@ SCALE: Final = 6
 ACCEL_BIAS: Final = 9
 VELOCITY: Final = 12
 CRUISE: Final = 15
-_STATES: Final = 18
-
-# These join once a velocity aid has come. Lever arms are Q20.
-DELAYS: Final = 18
-WHEELS: Final = 21
-WHEEL_ARM: Final = 24
-ANTENNA_ARM: Final = 27
-AIDED_STATES: Final = 30
+STATES: Final = 18  # an aid adds its own once it is heard
 
 # F is I plus these blocks, applied in turn: into the first state from the second.
 COUPLINGS: Final = [
@@ -49,6 +42,8 @@ COUPLINGS: Final = [
     (ANGLE, BIAS),
     (ANGLE, SCALE),
 ]
+
+UNKNOWN_VARIANCE: Final[i64] = 3 << 60  # about π²/3, that of an angle of which nothing is known
 
 # Standard deviations where nothing is known yet.
 UNKNOWN_SCALE: Final[i64] = ONE // 200
@@ -60,6 +55,7 @@ _MOST_BIAS_STDDEV: Final[i64] = ONE // 4
 
 # Random walks, for each root second.
 _TURN_ERROR: Final[i64] = ONE * 13 // 10_000  # of angle, for each rad/s: misalignment and timing
+_YAW_TURN_ERROR: Final[i64] = ONE // 200  # more of it for yaw, where gravity takes none away
 _SCALE_DRIFT: Final[i64] = ONE // 100_000
 _ACCEL_BIAS_DRIFT: Final[i64] = ONE // 1000
 _RESTING_ERROR: Final[i64] = SPEED_ONE // 50  # of velocity
@@ -67,10 +63,10 @@ _GAIN_ERROR: Final[i64] = ONE // 100  # likewise, for each m/s²
 _UNFELT_DRIFT: Final[i64] = 3 * SPEED_ONE  # of velocity, without an accelerometer
 
 
-def start(config: Config, bias_stddev: i64) -> Kalman:
+def start(config: Config, bias_stddev: i64, more_states: i64) -> Kalman:
     """Give the filter with what is known of the sensors before the first sample."""
-    p = Kalman(AIDED_STATES)
-    p.use(_STATES)
+    p = Kalman(STATES + more_states)
+    p.use(STATES)
     p.reopen_block(BIAS, vector.uniform(bias_stddev))
     p.reopen_block(SCALE, vector.uniform(config.gyro_scale_stddev))
     p.reopen_block(ACCEL_BIAS, vector.uniform(config.accel_bias_stddev))
@@ -111,7 +107,8 @@ def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_n
     across = matrix.product_wide(lever, matrix.diagonal(vector.uniform(angle)))
     p.add_block(ANGLE, VELOCITY, _into_angles(matrix.transpose(across)))
     p.add_block(VELOCITY, VELOCITY, matrix.product_wide(lever, matrix.transpose(across)))
-    p.widen_block(ANGLE, (angle, angle, q60_to_q48(angle)), ONE)
+    yaw = angle + window.turn_variance(_YAW_TURN_ERROR)
+    p.widen_block(ANGLE, (angle, angle, q60_to_q48(yaw)), ONE)
 
     # White noise makes velocity wander. A difference has twice its variance, on three axes.
     accel_noise = q30_to_q20(config.accel_noise)
@@ -138,13 +135,27 @@ def add_bias_drift(p: Kalman, config: Config, window: Window, held: Vec) -> None
     A turn that reads steadily shows that the bias about its axis is steady too.
     """
     variance = window.over(config.gyro_bias_drift * config.gyro_bias_drift)
-    along = mat_q60_to_q30(matrix.outer(held, held))
-    p.add_block(BIAS, BIAS, matrix.product_wide(along, matrix.diagonal(vector.uniform(-variance))))
+    add_bias_along(p, held, -variance)
     widen_bias(p, variance)
+
+
+def add_bias_along(p: Kalman, direction: Vec, variance: i64) -> None:
+    along = mat_q60_to_q30(matrix.outer(direction, direction))
+    p.add_block(BIAS, BIAS, matrix.product_wide(along, matrix.diagonal(vector.uniform(variance))))
 
 
 def widen_bias(p: Kalman, variance: i64) -> None:
     p.widen_block(BIAS, vector.uniform(variance), _MOST_BIAS_STDDEV)
+
+
+def heading_only(up: Vec) -> Confinement:
+    """Confine a correction to yaw, the gyro's errors about `up` in the sensor, and the aids."""
+    return Confinement(STATES, [Term(ANGLE, (0, 0, ONE)), Term(BIAS, up), Term(SCALE, up)])
+
+
+def allowing_for_drift(yaw_variance: i64) -> i64:
+    """A gyro that warms up drifts one way, which a random walk understates."""
+    return min(5 * (yaw_variance // 2), UNKNOWN_VARIANCE)
 
 
 def _into_angles(m: Mat) -> Mat:

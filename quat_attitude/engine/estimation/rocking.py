@@ -38,7 +38,6 @@ _BANKING_NS: Final[i64] = 2 * SECOND
 _AGREEMENT_NS: Final[i64] = 4 * SECOND
 _STARTING_NS: Final[i64] = 1500 * MILLISECOND  # until a turn can be told from the start of a swing
 _SURE_TURN: Final[i64] = RATE_ONE // 200
-_MANOEUVRE: Final[i64] = RATE_ONE // 100
 _STEADY_LEANING: Final[i64] = RATE_ONE // 80
 
 _RATE_LIMIT: Final[i64] = 8 * RATE_ONE
@@ -91,11 +90,6 @@ class Rocking:
         if age_ns < _STARTING_NS:
             noise += mul_wide(self.rate[2] * self.rate[2], _STARTING_TIME)
         self.noise = min(noise, _MOST_NOISE)
-
-    def manoeuvring(self) -> bool:
-        """Tell whether the specific force or the rate of turn is changing."""
-        changing = self.turn_trend.once[2] - self.turn_trend.twice[2]
-        return max(self.leaning, magnitude(changing)) > _MANOEUVRE
 
     def square(self) -> i64:
         """Give the squared rate about level axes."""

@@ -69,15 +69,24 @@ class Standstill:
         self.turn_axis: Vec = (0, 0, 0)  # zero unless the last window was of that turn
 
     def judge(
-        self, window: Window, steady: Steadiness, bias: Vec, variances: Vec, travel: i64
+        self,
+        window: Window,
+        steady: Steadiness,
+        bias: Vec,
+        variances: Vec,
+        travel: i64,
+        watched: bool,
     ) -> i64:
-        """Give a verdict on a window, given the bias and its variances so far."""
+        """Give a verdict on a window, given the bias and its variances so far.
+
+        While an aid has yaw `watched`, a rate that may be a turn or a bias is left for it to tell.
+        """
         verdict: i64 = MOVING
         up = self.turn_axis = vector.zero()
         possible = travel != TRAVELLING and steady.steady_ns >= _PARKED_NS
         if possible and steady.still(window, travel == STOPPED):
             up = vector.unit(steady.mean_accel)
-            verdict = self._judge_spell(window, steady, up, bias, variances)
+            verdict = self._judge_spell(window, steady, up, bias, variances, watched)
             if self.turning:
                 self.turn_axis = up
         self.resting = verdict != MOVING
@@ -114,7 +123,7 @@ class Standstill:
         return mul_wide(yaw, ratio(clamp(size - true_bias, 2 * size), max(1, size)))
 
     def _judge_spell(
-        self, window: Window, steady: Steadiness, up: Vec, bias: Vec, variances: Vec
+        self, window: Window, steady: Steadiness, up: Vec, bias: Vec, variances: Vec, watched: bool
     ) -> i64:
         reading = steady.mean_rate
         change = vector.sub(reading, bias)
@@ -127,7 +136,8 @@ class Standstill:
         self.turning = False
         if _within(change, variances, steady.mean_noise(window), 3):
             spike = not _within(vector.sub(steady.rate, bias), variances, steady.noise(), 4)
-            return MOVING if spike else self._judge_agreement(steady, up)
+            untold = watched and vector.largest(variances) > _SAME_RATE * _SAME_RATE
+            return MOVING if spike else self._judge_agreement(steady, up, untold)
         if steady.steady_ns < _SURPRISING_NS:
             return MOVING
 
@@ -141,9 +151,10 @@ class Standstill:
         if like_a_turn:
             self.turning, self.turn = True, reading
             return MOVING
-        return DRIFTED if min(steady.steady_ns, self.away_ns) > _DRIFTED_NS else MOVING
+        lasted = min(steady.steady_ns, self.away_ns) > _DRIFTED_NS
+        return DRIFTED if lasted and not watched else MOVING
 
-    def _judge_agreement(self, steady: Steadiness, up: Vec) -> i64:
+    def _judge_agreement(self, steady: Steadiness, up: Vec, untold: bool) -> i64:
         """Judge a reading that could be the bias, if only because little is known of that."""
         reading = steady.mean_rate
         if _vertical(reading, up, _NEVER_BIAS):
@@ -152,6 +163,8 @@ class Standstill:
             self.doubt = _part_along(reading, up)
             return MOVING
         suspect = _vertical(vector.sub(reading, self.anchor), up, _ORDINARY_BIAS)
+        if suspect and untold:
+            return MOVING
         if steady.from_the_start:
             return RESTING if suspect else PARKED
         carrying_on = self.seen and self.away_ns < steady.steady_ns

@@ -87,10 +87,6 @@ class Steadiness:
         self.smooth_rate = self.mean_rate = self.rate
         self.smooth_accel = self.mean_accel = self.late_accel = self.accel
 
-    def calm(self) -> bool:
-        """Tell whether the accelerometer could be showing gravity alone."""
-        return self.shake < 2 * _ACCEL_STEP and self._one_g()
-
     def still(self, window: Window, stopped: bool) -> bool:
         """Tell whether both sensors read as they would at a standstill, or on a slow turntable.
 

@@ -15,9 +15,9 @@ from quat_attitude.core.scalar import (
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.estimator import Estimator
-from quat_attitude.engine.estimation.gyro_fit import UNIT, GyroFit, Means, Regression, Wiring
-from quat_attitude.engine.estimation.innovation import InnovationTest
+from quat_attitude.engine.estimation.gravity_test import GravityTest
 from quat_attitude.engine.estimation.window import PERIOD_NS
+from quat_attitude.engine.intake.wiring import UNIT, GyroFit, Means, Regression, Wiring
 
 UNTESTED: Final = 0
 SOUND: Final = 1  # gravity has borne the rates out, so a later crash cannot pass for degrees
@@ -73,13 +73,13 @@ class GyroWatch:
         self.been_quiet = self.been_quiet or 0 < self.jitter < means.count * _QUIET
         means.accel = vector.zero() if self.broken else means.accel
         if self.fit.follow(means, estimator.filter.surest_bias()):
-            lean = estimator.innovation.lean
+            lean = estimator.gravity.lean
             turn = vector.norm(self.fit.rate) * means.span_ns // SECOND
             self.calm_turn = min(self.calm_turn + turn, _PROOF_TURN) if lean < _RIGHT_LEAN else 0
-            self._move_towards(self._evidence(estimator.innovation), estimator.innovation.alarmed())
+            self._move_towards(self._evidence(estimator.gravity), estimator.gravity.alarmed())
         self.means, self.broken, self.jitter = Means(), False, 0
 
-    def _evidence(self, innovation: InnovationTest) -> i64:
+    def _evidence(self, gravity: GravityTest) -> i64:
         """Give the state that the last few seconds point to."""
         recent = self.fit.recent
         seen, misfit = sqrt(recent.seen), sqrt(recent.misfit)
@@ -88,7 +88,7 @@ class GyroWatch:
         feigned = _TURN_PER_STRETCH * self.fit.stretch
         surely_gravity = seen > max(_BRISK, 5 * feigned)
         silent = self.jitter == 0 and vector.is_zero(self.last_gyro) and 2 * claimed <= seen
-        if silent and (surely_gravity or innovation.lean > _LARGE_LEAN):
+        if silent and (surely_gravity or gravity.lean > _LARGE_LEAN):
             return ABSENT
         if self.state != SOUND and self._like_degrees(seen, claimed - 5 * feigned):
             return DEGREES
@@ -96,7 +96,7 @@ class GyroWatch:
         if self.state == CONTRADICTED and self.culprit() is not None:
             refuted = recent.error_of(self.fault) > 3 * misfit + _NOTICEABLE
             return SOUND if borne_out and refuted else CONTRADICTED
-        if innovation.alarmed() or (misfit > feigned and _miswired(recent, surely_gravity)):
+        if gravity.alarmed() or (misfit > feigned and _miswired(recent, surely_gravity)):
             return CONTRADICTED
         if self.state == CONTRADICTED:
             return UNTESTED if self.calm_turn == _PROOF_TURN else CONTRADICTED

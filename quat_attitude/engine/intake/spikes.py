@@ -33,7 +33,8 @@ class Sieve:
         if may_keep and self.seen >= _LEARNING and size > self.least + 6 * self.usual:
             self.leap = change
         else:
-            self.usual = max(size if self.seen > 0 else 0, self.usual - self.usual // 32)
+            if self.seen > 0:
+                self.usual = max(size, self.usual - self.usual // 32)
             self.value, self.leap, self.seen = value, vector.zero(), min(self.seen + 1, _LEARNING)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from quat_attitude.engine.checkpoint import COMPASS, RECKONED
+from quat_attitude.engine.checkpoint import COMPASS, MAGNETOMETER_AID, RECKONED, AidRecord
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION, Emit, Pipeline
 from quat_attitude.journal import recompute
 from quat_attitude.journal.block import Block, JournalError
@@ -117,8 +117,10 @@ class JournalRecording(Recording):
             checkpoint = block.start.checkpoint
             # What the filter learned was on top of another calibration.
             checkpoint.trusted = checkpoint.trusted and not changed & _OF_THE_IMU
-            if changed & _OF_THE_COMPASS and checkpoint.heading_source == COMPASS:
-                checkpoint.heading_source = RECKONED
+            if changed & _OF_THE_COMPASS:
+                checkpoint.aids[MAGNETOMETER_AID] = AidRecord()
+                if checkpoint.heading_source == COMPASS:
+                    checkpoint.heading_source = RECKONED
             pipeline.resume(checkpoint)
         else:
             recompute.recompute(block)  # refuses a state that the engine cannot be in

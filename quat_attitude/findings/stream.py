@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.config import ACCEL_AUTO, AUTO, GYRO, INPUT
 from quat_attitude.engine.status import (
-    AID_ABSENT,
-    AID_CONTRADICTED,
-    AID_WAITING,
     BEHIND,
     EXPIRED,
     NO_SAMPLES,
@@ -20,12 +15,12 @@ from quat_attitude.engine.status import (
     UNSURE_TILT,
     UNSURE_YAW,
     UNTRUSTED,
-    AidStatus,
     Status,
 )
-from quat_attitude.wire import edge, topics
+from quat_attitude.findings import aids
+from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
+from quat_attitude.wire import topics
 
-NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
 _CRAWL_NS = 80_000  # no IMU is this fast
 
 # For each counter: how serious it is while it rises, and what to say.
@@ -107,12 +102,12 @@ _COUNTED = {
     ),
     "bad_odometries": (
         NOTE,
-        "{} skipped as NaN, or for a covariance that is negative or huge.",
+        "{} skipped as NaN, over the limit of 250 m/s, or for a negative or huge covariance.",
         "odometry message",
     ),
     "bad_velocities": (
         NOTE,
-        "{} skipped as NaN, or for a covariance that is negative or huge.",
+        "{} skipped as NaN, over the limit of 250 m/s, or for a negative or huge covariance.",
         "receiver message",
     ),
     "bad_setpoints": (
@@ -126,13 +121,6 @@ _COUNTED = {
         "{} refused for a stamp more than 0.5 s from the IMU's. Are they on one clock?",
         "reference",
     ),
-    "outlying_references": (
-        NOTE,
-        "{} rejected as too far from the estimate. If they are right, raise their covariance "
-        "or reference_stddev.",
-        "reference",
-    ),
-    "realignments": (NOTE, "{} made, to a reference that kept disagreeing.", "heading change"),
 }
 
 # For each state of the controller: its key, how serious it is, and what to say.
@@ -176,14 +164,6 @@ class UnusableStreamError(ValueError):
     """The samples cannot give an attitude with these settings."""
 
 
-@dataclass(frozen=True)
-class Finding:
-    key: str
-    level: int
-    text: str
-    count: int = 0  # for something that happened, how often; 0 for something that holds now
-
-
 def find(status: Status) -> list[Finding]:
     """List the findings so far, the most serious first."""
     found = [
@@ -191,8 +171,7 @@ def find(status: Status) -> list[Finding]:
         *_lies(status),
         *_sources(status),
         *_incidents(status),
-        *_aids(status),
-        *_compass(status),
+        *aids.find(status),
     ]
     if status.control in (UNSURE_YAW, EXPIRED, UNSURE_TILT):  # the rest have findings of their own
         found.append(control(status))
@@ -323,7 +302,7 @@ def _sources(status: Status) -> Iterator[Finding]:
     if status.in_parts:
         text = "Rates and acceleration come in separate messages, and were joined."
         yield Finding("in_parts", NOTE, text)
-    as_asked = config.source == GYRO and status.levelled
+    as_asked = (config.source == GYRO and status.levelled) or status.tilt_from_reference
     if status.source != INPUT and not status.gravity_present and not as_asked:
         text = (
             "The accelerometer shows no gravity, so only the gyro is used (source: gyro) and "
@@ -351,74 +330,3 @@ def _incidents(status: Status) -> Iterator[Finding]:
         text = f"{_were(counts.time_jumps, 'jump')} seen back in time, and taken as {taken_as}"
         text += " (restart_on_time_jump)."
         yield Finding("time_jumps", NOTE if restart else WARNING, text, counts.time_jumps)
-
-
-def _aids(status: Status) -> Iterator[Finding]:
-    odometry, velocity, counts = status.odometry, status.velocity, status.counts
-    if odometry.state == AID_CONTRADICTED:
-        text = f"The odometry contradicts the IMU, and is not used. {_odometry_fault(odometry)}"
-        yield Finding("odometry", WARNING, text)
-    if velocity.state == AID_CONTRADICTED:
-        text = (
-            "The receiver's velocity contradicts the IMU, and is not used. It must be east, north "
-            "and up, in m/s, and at most 0.5 s late."
-        )
-        yield Finding("velocity", WARNING, text)
-    elif velocity.state == AID_WAITING and not status.north_known:
-        text = "The receiver's velocity will give north once the vehicle has accelerated or turned."
-        yield Finding("unaligned", NOTE, text)
-    for name, aid, usable in (
-        ("odometry", odometry, counts.odometries - counts.bad_odometries),
-        ("receiver's velocity", velocity, counts.velocities - counts.bad_velocities),
-    ):
-        if usable and aid.state == AID_ABSENT and status.age_ns > SECOND:
-            yield Finding(f"no {name}", WARNING, f"The {name} has stopped, and the IMU carries on.")
-        if aid.losses and aid.state != AID_CONTRADICTED:
-            times = "once" if aid.losses == 1 else f"{aid.losses:,} times"
-            text = f"The {name} was set aside {times}, for slipping or jumping against the IMU."
-            yield Finding(f"lost {name}", NOTE, text, aid.losses)
-
-
-def _odometry_fault(odometry: AidStatus) -> str:
-    degrees = round(int(odometry.turned) / edge.PER_DEGREE)
-    if abs(degrees) > 150:
-        return "It runs backwards: correct its sign, or the yaw of the mounting (mounting_rpy)."
-    if degrees:
-        side = "left" if degrees > 0 else "right"
-        return (
-            f"The robot's front lies about {abs(degrees)}° to the {side} of where the mounting "
-            "puts it. Correct mounting_rpy, or base_frame."
-        )
-    if odometry.too_large:
-        return "Its speed changes far more than the robot's: is it in m/s, and do the wheels grip?"
-    if odometry.too_small:
-        return "Its speed changes far less than the robot's: is it stuck, or is the robot carried?"
-    return "Its twist must be in the body's axes, and at most 0.5 s late. Check mounting_rpy."
-
-
-def _compass(status: Status) -> Iterator[Finding]:
-    if status.magnetometer_unfit:
-        text = (
-            "The magnetometer does not turn as the gyro does, so it is not used and north is "
-            "unknown. If it has other axes than the IMU, quat-attitude calibrate will find them. "
-            "If it is near motors or steel, move it, or set use_mag to false."
-        )
-        yield Finding("unfit_mag", WARNING, text)
-        return
-    # Only the axes that turning has pinned down.
-    strength, calibration = int(status.field_strength), status.latest.config.calibration
-    limit = max(strength / 16, math.hypot(*status.iron) / 8)
-    known = [int(sigma) < limit for sigma in status.iron_stddev]
-    iron = [part if sure else 0 for part, sure in zip(status.iron, known, strict=True)]
-    if math.hypot(*iron) > strength / 8:
-        text = "The magnetometer has a hard-iron offset. For a true heading sooner, run "
-        text += "quat-attitude calibrate"
-        if not calibration.mag_shaped:
-            stated = calibration.stated_iron(status.mag_exponent)
-            unit = math.ldexp(1 / edge.PER_TESLA, int(status.mag_exponent))
-            text += ", or set " + ", ".join(
-                f"mag_bias_{axis}: {int(iron[i] + stated[i]) * unit:.3e}"
-                for i, axis in enumerate("xyz")
-                if known[i]
-            )
-        yield Finding("hard_iron", NOTE, f"{text}.")

@@ -1,4 +1,4 @@
-"""The tilt filter: it runs the model, takes its measurements, and keeps its estimates."""
+"""The one filter: it runs the model, takes its measurements, and keeps its estimates."""
 
 from typing import Final
 
@@ -11,20 +11,32 @@ from quat_attitude.core.formats import (
     vec_q30_to_q24,
 )
 from quat_attitude.core.quaternion import Quat
-from quat_attitude.core.scalar import ONE, div, magnitude, sqrt
+from quat_attitude.core.scalar import (
+    GRAVITY,
+    ONE,
+    SECOND,
+    div,
+    magnitude,
+    mul,
+    mul_wide,
+    ratio,
+    sqrt,
+)
+from quat_attitude.core.trig import from_radians, wrap
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation import model, standstill
 from quat_attitude.engine.estimation.bias_prior import UNKNOWN_BIAS, BiasPrior
-from quat_attitude.engine.estimation.kalman import Term, state
+from quat_attitude.engine.estimation.kalman import Kalman, Term, state
 from quat_attitude.engine.estimation.model import (
     ACCEL_BIAS,
     ANGLE,
     BIAS,
     CRUISE,
     SCALE,
+    UNKNOWN_VARIANCE,
     VELOCITY,
     YAW,
 )
@@ -32,50 +44,50 @@ from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE, Motio
 from quat_attitude.engine.estimation.rocking import Rocking
 from quat_attitude.engine.estimation.standstill import Standstill
 from quat_attitude.engine.estimation.steadiness import Steadiness
-from quat_attitude.engine.estimation.velocity.installation import Installation
 from quat_attitude.engine.estimation.window import Window
 
 UNKNOWN_TILT: Final[i64] = ONE // 2
-LEVELLED_TILT: Final[i64] = ONE // 4  # by one sample, which may be of a body that accelerates
 
 _LARGEST_BIAS: Final[i64] = ONE // 2
 _LARGEST_SCALE: Final[i64] = ONE // 16
 _LARGEST_ACCEL_BIAS: Final[i64] = ONE
 _LESSON_SECONDS: Final = 20  # over which a wrong tilt is blamed on bias
+_BLAME_SECONDS: Final = 10  # over which a lasting error of heading is
 
 # Standard deviations.
 _PARKED_SPEED: Final[i64] = SPEED_ONE // 20
 _AID_OFFSET: Final[i64] = SPEED_ONE // 2
 _NOTICEABLE_TILT: Final[i64] = ONE // 100
+_ENTANGLED_TILT: Final[i64] = ONE // 20
 _BIAS_SHIFT: Final[i64] = ONE // 500  # on moving off: vibration, and creep while standing
 _BIAS_MISTAKE: Final[i64] = ONE // 100  # after a tilt that went wrong by itself
-_YAW_MISTAKE: Final[i64] = ONE // 10
 _MEASURED_BIAS: Final[i64] = ONE // 200
 
 
-class TiltFilter:
+class AttitudeFilter:
     """The attitude itself is the caller's: this hands out its corrections."""
 
-    def __init__(self, config: Config, attitude: Quat) -> None:
+    def __init__(self, config: Config, attitude: Quat, aid_states: i64) -> None:
         stated = config.gyro_bias_stddev
-        self.kalman = model.start(config, stated if stated > 0 else UNKNOWN_BIAS)
+        self.kalman = model.start(config, stated if stated > 0 else UNKNOWN_BIAS, aid_states)
         self.prior = BiasPrior(needed=stated == 0)
         self.bias: Vec = (0, 0, 0)
         self.scale: Vec = (0, 0, 0)
         self.accel_bias: Vec = (0, 0, 0)
-        self.installation = Installation()
+        self.yaw: i64 = 0  # its corrections, added up, as a binary angle
         self.motion = Motion()
         self.rocking = Rocking()
         self.steadiness = Steadiness()
         self.standstill = Standstill()
         self.bias_fresh = False  # it was measured at rest, and the body has not moved off since
+        self.weightless = True  # it has had no acceleration yet
+        self.tilt_drift: i64 = 0  # Q2.30: how far the gyro may have strayed since levelling
 
         # As of the last correction, with the prior on the bias.
         self.tilt_variance: i64 = 0
-        self.yaw_variance: i64 = 0  # Q48
+        self.yaw_variance: i64 = 0
         self.bias_covariance = self.kalman.block_covariance(BIAS)
         self.start_again(attitude)
-        self.lose_tilt(attitude, LEVELLED_TILT)
 
     def start_again(self, attitude: Quat) -> None:
         """Forget tilt and motion, and keep what is known of the sensors."""
@@ -94,42 +106,55 @@ class TiltFilter:
         self.steadiness.restart()
         self.tilt_variance = stddev * stddev
 
-    def lose_yaw(self, variance: i64) -> None:
-        self.kalman.widen(YAW, q60_to_q48(variance), ONE)
-        self.yaw_variance = min(self.yaw_variance + q60_to_q48(variance), ONE * ONE)
+    def lose_yaw(self, stddev: i64) -> None:
+        coarse = q30_to_q24(stddev)
+        self.kalman.widen(YAW, coarse * coarse, ONE)
 
-    def doubt_heading(self) -> None:
-        """Allow for a yaw, and a bias about the vertical, that are worse than we thought."""
-        self.lose_yaw(_YAW_MISTAKE * _YAW_MISTAKE)
-        model.widen_bias(self.kalman, _BIAS_MISTAKE * _BIAS_MISTAKE)
+    def restart_yaw(self) -> None:
+        self.kalman.reopen(YAW, 0)
+        self.yaw_variance = self.standstill.suspect_yaw = 0
+
+    def drop_aids(self) -> None:
+        for index in range(model.STATES, 3 * self.kalman.size):
+            self.kalman.reopen(index, 0)
+        self.kalman.use(model.STATES)
+        self.yaw = 0
+
+    def doubt_bias(self, stddev: i64) -> None:
+        model.widen_bias(self.kalman, stddev * stddev)
+
+    def doubt_drift(self, attitude: Quat, variance: i64) -> None:
+        """Allow for more bias about the vertical."""
+        up = quaternion.to_matrix(attitude)[2]
+        model.add_bias_along(self.kalman, up, variance)
+        self.doubt_bias(0)
+
+    def blame_drift(self, attitude: Quat, square: i64, step_ns: i64) -> None:
+        """Take the square of a heading's lasting error, which a wrong bias would explain."""
+        if square > 0 and not self.standstill.resting:
+            self.doubt_drift(attitude, mul_wide(square, ratio(step_ns, _BLAME_SECONDS * SECOND)))
 
     def doubt_sensors(self) -> None:
         """Allow for what a wrong tilt has taught the filter."""
         self.accel_bias = vector.zero()
         self.kalman.reopen_block(ACCEL_BIAS, vector.uniform(model.UNKNOWN_ACCEL_BIAS))
-        model.widen_bias(self.kalman, _BIAS_MISTAKE * _BIAS_MISTAKE)
+        self.doubt_bias(_BIAS_MISTAKE)
 
     def move_velocity(self, attitude: Quat, change: Vec) -> None:
         """Take an aid's word for the velocity, without a lesson for any other state."""
-        p, rotation = self.kalman, quaternion.to_matrix(attitude)
+        rotation = quaternion.to_matrix(attitude)
         self.motion.move(rotation, change)
-        # The cruise velocity grows as unsure along with it, which leaves the sway as it is.
-        size = min(vector.norm(change) + _AID_OFFSET, SPEED_LIMIT)
-        variances = vector.uniform(size * size)
-        p.add_block(VELOCITY, CRUISE, matrix.product_wide(rotation, matrix.diagonal(variances)))
-        p.add_block(CRUISE, CRUISE, matrix.diagonal(variances))
-        p.widen_block(VELOCITY, variances, SPEED_LIMIT)
-        p.widen_block(CRUISE, vector.zero(), SPEED_LIMIT)
+        self._doubt_velocity(rotation, vector.norm(change))
 
     def doubt_tilt(self, stddev: i64) -> None:
         self.kalman.widen_block(ANGLE, (stddev * stddev, stddev * stddev, 0), ONE)
+        self.tilt_drift = min(self.tilt_drift + stddev, ONE)
 
     def expect_tilt(self, error: i64) -> None:
         """Allow for an error that is beyond our σ, and for the bias that it has taught us."""
         excess = max(0, error - sqrt(self.tilt_variance) - _NOTICEABLE_TILT)
         self.doubt_tilt(excess)
-        bias = div(excess, _LESSON_SECONDS)
-        model.widen_bias(self.kalman, bias * bias)
+        self.doubt_bias(div(excess, _LESSON_SECONDS))
 
     def forget_gyro(self) -> None:
         """Drop what has been learned of a gyro while it was at fault."""
@@ -140,67 +165,97 @@ class TiltFilter:
         self.kalman.reopen_block(SCALE, vector.uniform(model.UNKNOWN_SCALE))
         self.doubt_sensors()
 
-    def restart_yaw(self, stddev: i64) -> None:
-        self.kalman.reopen(YAW, q30_to_q24(stddev))
-        self.yaw_variance = self.kalman.variance(YAW)
-        self.standstill.suspect_yaw = 0
+    def unlearn(self, attitude: Quat, duration_ns: i64) -> None:
+        """Doubt all that a wrong velocity may have taught since the last standstill."""
+        taught = vector.norm(vector.sub(self.bias, self.standstill.anchor))
+        speed = vector.norm(self.motion.velocity)
+        self.lose_yaw(min(taught * div(duration_ns, SECOND), ONE))
+        # At speed, a wrong bias and a wrong tilt explain each other, and the filter keeps both.
+        if as_tilt(mul(speed, taught)) > _ENTANGLED_TILT:
+            self.prior, self.bias = BiasPrior(not self.standstill.anchored), self.standstill.anchor
+            self.forget_gyro()
+            self.start_again(attitude)
+            self.tilt_drift = ONE
+        else:
+            self.doubt_bias(taught)
+            self.expect_tilt(as_tilt(vector.norm(self.motion.lasting_surge)))
+            self._doubt_velocity(quaternion.to_matrix(attitude), 2 * speed)
 
-    def predict(self, config: Config, window: Window) -> None:
+    def predict(self, config: Config, window: Window, aided: bool) -> None:
         """Carry velocity and the covariance over a window."""
         motion = self.motion
         before = motion.velocity
         if window.accel_seconds > 0:
+            self.weightless = False
             self.rocking.follow(window)
             rate = vector.sub(window.mean_gyro(), vec_q30_to_q24(self.bias))
             motion.follow(window, rate, self.rocking.square())
             self.steadiness.follow(window)
         velocity = vector.halved(vector.add(before, motion.velocity))
         model.propagate(self.kalman, window, velocity)
-        model.add_noise(self.kalman, config, window, velocity, motion.cruise_noise())
-        model.add_bias_drift(self.kalman, config, window, self.standstill.turn_axis)
-        if self.installation.opened:
-            self.installation.add_drift(self.kalman, window)
+        self.add_noise(self.kalman, config, window, velocity, aided)
+        if self.tilt_drift < ONE:
+            self.tilt_drift += window.over(
+                sqrt(vector.largest(matrix.diagonal_of(self.bias_covariance)))
+            )
 
-    def measure(self, window: Window, attitude: Quat, travel: i64) -> None:
-        """Take what holds of any vehicle, given what the aids say of a standstill."""
+    def add_noise(
+        self, p: Kalman, config: Config, window: Window, velocity: Vec, aided: bool
+    ) -> None:
+        """Add Q, given the window's mean velocity."""
+        model.add_noise(p, config, window, velocity, self.motion.cruise_noise())
+        model.add_bias_drift(p, config, window, self.standstill.turn_axis)
+        if aided:
+            model.add_accel_errors(p, window, self.motion.acceleration)
+
+    def measure_cruise(self, window: Window, attitude: Quat) -> None:
+        """Take what holds of any vehicle, for want of a velocity aid."""
         self._measure_sway(window, quaternion.to_matrix(attitude))
         self._measure_rocking(window)
-        self._measure_standstill(window, travel)
 
-    def take_correction(self) -> Vec:
+    def settle_yaw(self, held: bool) -> None:
+        """Give back the yaw that a false standstill has cost, unless an aid has `held` it."""
+        lost = self.standstill.regained_yaw
+        if held:
+            self.standstill.suspect_yaw = 0
+        elif lost != 0:
+            self.yaw = wrap(self.yaw + from_radians(lost))
+            self.lose_yaw(min(div(magnitude(lost), 20), ONE))
+
+    def posterior(self) -> Kalman:
+        """Give the filter with the prior on the bias, which is what the estimates go by."""
+        return self.prior.posterior(self.kalman, BIAS, self.bias)
+
+    def take_correction(self, posterior: Kalman) -> Vec:
         """Apply the measurements to the other states, and give the attitude's, in radians."""
         p = self.kalman
-        posterior = self.prior.posterior(p, BIAS, self.bias)
         angle = p.move(ANGLE, vector.zero(), posterior, 64 * ONE)
+        self.yaw = wrap(self.yaw + from_radians(q24_to_q30(angle[2])))
         self.bias = p.move(BIAS, self.bias, posterior, _LARGEST_BIAS)
         self.scale = p.move(SCALE, self.scale, posterior, _LARGEST_SCALE)
         self.accel_bias = p.move(ACCEL_BIAS, self.accel_bias, posterior, _LARGEST_ACCEL_BIAS)
         velocity = p.move(VELOCITY, vector.zero(), posterior, SPEED_LIMIT)
         cruise = p.move(CRUISE, vector.zero(), posterior, SPEED_LIMIT)
         self.motion.correct(tilt_by(angle), velocity, cruise)
-        if self.installation.opened:
-            self.installation.take_correction(p, posterior)
-        x, y, self.yaw_variance = posterior.variances(ANGLE)
+        x, y, yaw = posterior.variances(ANGLE)
         self.tilt_variance, self.bias_covariance = max(x, y), posterior.block_covariance(BIAS)
-        return angle[0], angle[1], q24_to_q30(angle[2])
+        self.yaw_variance = q48_to_q60(min(yaw, q60_to_q48(UNKNOWN_VARIANCE)))
+        return angle
 
-    def adapt(self, window: Window, attitude: Quat) -> None:
-        """Learn from what a window's correction has left."""
-        rotation = quaternion.to_matrix(attitude)
-        self.motion.follow_sway(window, rotation)
-        self.prior.learn(window, self.bias, self.bias_covariance)
+    def adapt(self, window: Window, attitude: Quat, aided: bool, headed: bool) -> None:
+        """Learn from what a correction has left, with or without a velocity and a heading."""
+        rotation, motion = quaternion.to_matrix(attitude), self.motion
+        if aided:  # so that the cruise model can take over at any time
+            motion.cruise = vector.saturate(
+                vector.apply_transposed(rotation, motion.velocity), SPEED_LIMIT
+            )
+        motion.follow_sway(window, rotation)
+        if self.prior.needed:
+            self.prior.learn(window, self.bias, self.bias_covariance)
+            if headed:
+                self.prior.allow(self.kalman, BIAS, self.bias)
         if self.standstill.resting:
-            self.motion.stop_climbing(rotation)
-
-    def published_variances(self, aided: bool) -> tuple[i64, i64]:
-        """Give those of tilt and of reckoned yaw, with what the covariance cannot know."""
-        cornering = self.standstill.cornering()
-        surging: i64 = 0 if aided else self.motion.confusable_tilt()
-        suspect = min(div(magnitude(self.standstill.suspect_yaw), 2), ONE * 7 // 4)
-        # A gyro that warms up drifts one way, which a random walk understates.
-        yaw = q48_to_q60(min(div(5 * self.yaw_variance, 2), q60_to_q48(3 * ONE * ONE)))
-        tilt = self.tilt_variance + cornering * cornering + surging * surging
-        return tilt, yaw + suspect * suspect
+            motion.stop_climbing(rotation)
 
     def surest_bias(self) -> Vec:
         """Give the bias of the last standstill, which no later fault has touched, or else ours."""
@@ -208,18 +263,15 @@ class TiltFilter:
 
     def drift_stddev(self, up: Vec) -> i64:
         """Give the σ of the bias about a vertical in the sensor."""
-        variance = matrix.quadratic_form(self.bias_covariance, up)
-        return sqrt(variance) + div(magnitude(vector.dot(self.standstill.doubt, up)), 2)
+        return sqrt(matrix.quadratic_form(self.bias_covariance, up))
 
     def record(self, checkpoint: Checkpoint) -> None:
-        p = self.prior.posterior(self.kalman, BIAS, self.bias)
+        p = self.posterior()
         checkpoint.gyro_bias, checkpoint.gyro_bias_stddev = self.bias, p.stddevs(BIAS)
         checkpoint.gyro_scale, checkpoint.gyro_scale_stddev = self.scale, p.stddevs(SCALE)
         checkpoint.accel_bias, checkpoint.accel_bias_stddev = self.accel_bias, p.stddevs(ACCEL_BIAS)
         checkpoint.cruise, checkpoint.cruise_stddev = self.motion.cruise, p.stddevs(CRUISE)
         checkpoint.gyro_bias_doubt = self.standstill.doubt
-        if self.installation.opened:
-            self.installation.record(p, checkpoint)
 
     def resume(self, checkpoint: Checkpoint, attitude: Quat) -> None:
         self.bias = vector.saturate(checkpoint.gyro_bias, _LARGEST_BIAS)
@@ -230,16 +282,24 @@ class TiltFilter:
         self.kalman.narrow_block(SCALE, checkpoint.gyro_scale_stddev)
         self.kalman.narrow_block(ACCEL_BIAS, checkpoint.accel_bias_stddev)
         self.kalman.narrow_block(CRUISE, checkpoint.cruise_stddev)
-        if not vector.is_zero(checkpoint.aid_delays_stddev):
-            self.installation.resume(self.kalman, checkpoint)
-        self.lose_tilt(attitude, min(checkpoint.tilt_stddev, ONE))
-        self.lose_yaw(2 * div(checkpoint.yaw_stddev * checkpoint.yaw_stddev, 5))
+        # These are as published, with the margins of `uncertainty`.
+        self.tilt_drift = min(checkpoint.tilt_stddev, ONE)
+        self.lose_tilt(attitude, div(3 * self.tilt_drift, 4))
+        self.lose_yaw(div(5 * checkpoint.yaw_stddev, 8))
         self.steadiness.from_the_start = False
         if vector.largest(self.kalman.stddevs(BIAS)) < _MEASURED_BIAS:
             self.prior.needed = False
             doubt = vector.saturate(checkpoint.gyro_bias_doubt, _LARGEST_BIAS)
             self.standstill.resume(self.bias, doubt)
-        self.take_correction()
+
+    def _doubt_velocity(self, rotation: Mat, stddev: i64) -> None:
+        """The cruise velocity grows as unsure along with it, which leaves the sway as it is."""
+        p, size = self.kalman, min(stddev + _AID_OFFSET, SPEED_LIMIT)
+        variances = vector.uniform(size * size)
+        p.add_block(VELOCITY, CRUISE, matrix.product_wide(rotation, matrix.diagonal(variances)))
+        p.add_block(CRUISE, CRUISE, matrix.diagonal(variances))
+        p.widen_block(VELOCITY, variances, SPEED_LIMIT)
+        p.widen_block(CRUISE, vector.zero(), SPEED_LIMIT)
 
     def _measure_sway(self, window: Window, rotation: Mat) -> None:
         """velocity − R · cruise = 0"""
@@ -261,15 +321,15 @@ class TiltFilter:
         h = [Term(BIAS, vec_q30_to_q24(rotation[1])), Term(ANGLE, (z, 0, 0))]
         self.kalman.measure(h, y, noise)
 
-    def _measure_standstill(self, window: Window, travel: i64) -> None:
-        """ω = 0"""
+    def measure_standstill(self, window: Window, travel: i64, watched: bool) -> None:
+        """ω = 0, given what the aids say of travel, and whether one would show a slow turn."""
         p, steady = self.kalman, self.steadiness
         bias = vector.saturate(vector.add(self.bias, p.correction(BIAS)), _LARGEST_BIAS)
-        verdict = self.standstill.judge(window, steady, bias, p.variances(BIAS), travel)
+        verdict = self.standstill.judge(window, steady, bias, p.variances(BIAS), travel, watched)
         if verdict == standstill.MOVING:
             if self.bias_fresh and steady.steady_ns == 0:
                 self.bias_fresh = False
-                model.widen_bias(self.kalman, _BIAS_SHIFT * _BIAS_SHIFT)
+                self.doubt_bias(_BIAS_SHIFT)
             return
         self.bias_fresh, self.prior.needed = True, False
         if verdict >= standstill.DRIFTED:
@@ -288,13 +348,11 @@ class TiltFilter:
             self.kalman.measure(state(first + axis), vector.component(residual, axis), noise)
 
 
+def as_tilt(acceleration: i64) -> i64:
+    """Give the Q2.30 tilt that would look like a level acceleration."""
+    return ratio(min(acceleration, GRAVITY // 2), GRAVITY)
+
+
 def tilt_by(angles: Vec) -> Quat:
     """Build the rotation by the level part of a rotation vector."""
     return quaternion.exp(vector.halved(vector.flat(angles)))
-
-
-def tilt_between(start: Quat, end: Quat) -> Vec:
-    """Give the angles, of up to a radian, whose `tilt_by` gives one attitude the other's tilt."""
-    up = quaternion.rotate(start, quaternion.to_matrix(end)[2])
-    half = quaternion.log(quaternion.shortest_arc(up, (0, 0, ONE)))
-    return vector.times(vector.saturate(half, ONE // 2), 2)

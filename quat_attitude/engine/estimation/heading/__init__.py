@@ -1,1 +1,0 @@
-"""Heading: an offset about the vertical, and the sources that it follows."""

@@ -1,1 +1,0 @@
-"""Velocity from outside the IMU: a robot's odometry, and a satellite receiver."""

@@ -1,0 +1,22 @@
+"""What is wrong with a stream, in sentences that say what to do about it."""
+
+from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
+from quat_attitude.findings.stream import (
+    UnusableStreamError,
+    control,
+    find,
+    raise_if_unusable,
+    unused_aid,
+)
+
+__all__ = [
+    "ERROR",
+    "NOTE",
+    "WARNING",
+    "Finding",
+    "UnusableStreamError",
+    "control",
+    "find",
+    "raise_if_unusable",
+    "unused_aid",
+]

@@ -1,0 +1,124 @@
+"""What is wrong with the aids, from the gate's record of each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from quat_attitude.engine.checkpoint import (
+    FUSING,
+    MAGNETOMETER_AID,
+    ODOMETRY_AID,
+    RECEIVER_AID,
+    REFERENCE_AID,
+    SILENT,
+    WAITING,
+    AidRecord,
+)
+from quat_attitude.engine.status import Status
+from quat_attitude.findings.finding import NOTE, WARNING, Finding
+from quat_attitude.wire import edge
+
+_NAMES = {
+    ODOMETRY_AID: "odometry",
+    RECEIVER_AID: "receiver's velocity",
+    REFERENCE_AID: "reference",
+    MAGNETOMETER_AID: "magnetometer",
+}
+
+# The key and the sentence for an aid that contradicts the IMU.
+_CONTRADICTED = {
+    ODOMETRY_AID: ("odometry", "The odometry contradicts the IMU, and is not used."),
+    RECEIVER_AID: (
+        "velocity",
+        "The receiver's velocity contradicts the IMU, and is not used. It must be east, north and "
+        "up, in m/s, and at most 0.5 s late. Buildings and trees can spoil it too.",
+    ),
+    REFERENCE_AID: (
+        "reference",
+        "The reference does not turn as the gyro does, and is not used. It must be the body's "
+        "orientation in a frame whose z is up.",
+    ),
+    MAGNETOMETER_AID: (
+        "unfit_mag",
+        "The magnetometer does not turn as the gyro does, so it is not used. If it has other axes "
+        "than the IMU, quat-attitude calibrate will find them. If it is near motors or steel, move "
+        "it, or set use_mag to false.",
+    ),
+}
+
+
+def find(status: Status) -> Iterator[Finding]:
+    for aid, name in _NAMES.items():
+        record = status.aids[aid]
+        if record.state == SILENT:
+            yield Finding(f"no {name}", WARNING, f"The {name} has stopped, and the rest carry on.")
+        elif record.frozen:
+            text = f"The {name} repeats one value while the robot moves, and is not used"
+            yield Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?")
+        elif record.contradicted:
+            key, text = _CONTRADICTED[aid]
+            fault = f" {_odometry_fault(record)}" if aid == ODOMETRY_AID else ""
+            yield Finding(key, WARNING, text + fault)
+        elif record.losses:
+            times = "once" if record.losses == 1 else f"{record.losses:,} times"
+            text = f"The {name} was set aside {times}, for jumping or drifting against the rest."
+            yield Finding(f"lost {name}", NOTE, text, record.losses)
+    yield from _north(status)
+    if status.aids[MAGNETOMETER_AID].state == FUSING:
+        yield from _hard_iron(status)
+
+
+def _odometry_fault(record: AidRecord) -> str:
+    along, across, excess = edge.from_vec(record.agreement, edge.PER_UNIT)
+    degrees = round(math.degrees(math.atan2(across, along)))
+    if excess > 0.4:
+        return "Its speed changes far more than the robot's: is it in m/s, and do the wheels grip?"
+    if excess < -0.4:
+        return "Its speed changes far less than the robot's: is it stuck, or is the robot carried?"
+    if math.hypot(along, across) < 0.7:
+        return "Its twist must be in the body's axes, and at most 0.5 s late. Check mounting_rpy."
+    if abs(degrees) > 150:
+        return "It runs backwards: correct its sign, or the yaw of the mounting (mounting_rpy)."
+    return (
+        f"The robot's front lies about {abs(degrees)}° to the {'left' if degrees > 0 else 'right'} "
+        "of where the mounting puts it. Correct mounting_rpy, or base_frame."
+    )
+
+
+def _north(status: Status) -> Iterator[Finding]:
+    receiver = status.aids[RECEIVER_AID]
+    if receiver.state == WAITING and not (status.north_known or receiver.contradicted):
+        text = "The receiver's velocity will give north once the vehicle has accelerated or turned."
+        yield Finding("unaligned", NOTE, text)
+    if status.climb_reversed:
+        text = "The receiver's climb has the wrong sign, and is not used. Up must be positive."
+        yield Finding("climb_reversed", WARNING, text)
+    if status.north_conflict:
+        degrees = abs(int(status.north_conflict) / edge.PER_DEGREE)
+        text = (
+            f"The magnetometer and the receiver disagree about north by {degrees:.0f}°. Check "
+            "declination, the magnetometer's axes and calibration, and that the receiver's "
+            "velocity is east, north and up."
+        )
+        yield Finding("two_norths", WARNING, text)
+
+
+def _hard_iron(status: Status) -> Iterator[Finding]:
+    # Only the axes that turning has pinned down.
+    strength, calibration = int(status.field_strength), status.latest.config.calibration
+    limit = max(strength / 16, math.hypot(*status.iron) / 8)
+    known = [int(sigma) < limit for sigma in status.iron_stddev]
+    iron = [part if sure else 0 for part, sure in zip(status.iron, known, strict=True)]
+    if math.hypot(*iron) > strength / 8:
+        text = "The magnetometer has a hard-iron offset. For a true heading sooner, run "
+        text += "quat-attitude calibrate"
+        if not calibration.mag_shaped:
+            stated = calibration.stated_iron(status.mag_exponent)
+            unit = math.ldexp(1 / edge.PER_TESLA, int(status.mag_exponent))
+            text += ", or set " + ", ".join(
+                f"mag_bias_{axis}: {int(iron[i] + stated[i]) * unit:.3e}"
+                for i, axis in enumerate("xyz")
+                if known[i]
+            )
+        yield Finding("hard_iron", NOTE, f"{text}.")
