@@ -138,6 +138,7 @@ def carry_on(pipeline, stream):
             "warning": r.gimbal_warning,
             "usable": r.usable,
             "trusted": r.trusted,
+            "from_north": r.from_north,
             "has_setpoint": r.has_setpoint,
             "error": np.divide(r.error, 2**30),
             "command": np.divide(r.command, 2**24),
