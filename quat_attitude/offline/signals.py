@@ -19,8 +19,9 @@ def stopping_on_signals() -> Iterator[None]:
     before = {each: signal.getsignal(each) for each in STOPS}
 
     def stop(number: int, _: object) -> None:
-        for each in STOPS:  # a second one must not cut the clearing short
-            signal.signal(each, signal.SIG_IGN)
+        # A second one must not cut the clearing short. With SIG_IGN, one that has come is an error.
+        for each in STOPS:
+            signal.signal(each, lambda *_: None)
         raise Stopped(f"Stopped by {signal.Signals(number).name} before the work was done.")
 
     try:

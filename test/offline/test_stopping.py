@@ -78,6 +78,20 @@ def test_a_stopped_check_ends_its_workers_and_leaves_nothing(tmp_path, bag, send
     assert not any((tmp_path / "temp").iterdir())
 
 
+def test_two_signals_at_once_stop_it_quietly():
+    code = """if True:
+        import os, signal, contextlib
+        from quat_attitude.offline.signals import STOPS, Stopped, stopping_on_signals
+        with contextlib.suppress(Stopped), stopping_on_signals():
+            signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
+            os.kill(os.getpid(), signal.SIGINT)
+            os.kill(os.getpid(), signal.SIGTERM)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+            print("not stopped")
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], stderr=subprocess.STDOUT) == b""
+
+
 @pytest.mark.parametrize("method", ["fork", "forkserver"])  # the latter from Python 3.14 on
 def test_the_workers_of_a_killed_check_end(tmp_path, tmp_path_factory, bag, method):
     code = f"import multiprocessing as m, quat_attitude.cli as c; m.set_start_method({method!r})"
