@@ -24,8 +24,8 @@ SIZE = np.radians(20)
 def generate_test_description():
     namespace, path = unique_namespace(), Path(FOLDER.name, "gimbal.yaml")
     path.write_text("/**:\n  ros__parameters:\n    max_rate: 3.0\n    input_timeout: 30.0\n")
-    launched = description("attitude", namespace=namespace, params_file=path, use_sim_time="true")
-    return launched, {"namespace": namespace}
+    arguments = {"namespace": namespace, "params_file": str(path), "use_sim_time": "true"}
+    return description("attitude", **arguments), {"namespace": namespace}
 
 
 class TestTracking(unittest.TestCase):
