@@ -142,7 +142,7 @@ def test_silence_is_reported_stops_the_command_and_ends_by_itself():
 
 
 def test_services_live_settings_and_the_journal():
-    with running(setpoint_timeout=0, initial_rpy=[0.0, 0.0, 1.0]) as rig:
+    with running(setpoint_timeout=0, initial_rpy=[0.0, 0.0, 1.0], input_timeout=60.0) as rig:
         level = still(4, 50)
         attitude, command, journal = map(
             rig.listen, (topics.ATTITUDE, topics.COMMAND, topics.JOURNAL)

@@ -140,7 +140,7 @@ def test_a_driver_that_hangs_gets_a_zero_and_nothing_more():
 
 
 def test_a_setpoint_expires_when_the_clock_stops_and_the_imu_goes_on():
-    with running(use_sim_time=True) as rig:
+    with running(use_sim_time=True, input_timeout=60.0) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         clock = rig.node.create_publisher(Clock, "/clock", 10)
         rig.connect(topics.RAW, topics.SETPOINT)

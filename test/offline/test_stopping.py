@@ -27,7 +27,12 @@ def bag(tmp_path):
 def options(folder):
     environment = {**os.environ, "TMPDIR": str(folder / "temp"), "PYTHONIOENCODING": "utf-8:strict"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return {"cwd": folder, "env": environment, **pipes}
+    return {"cwd": folder, "env": environment, "preexec_fn": heed_interrupts, **pipes}
+
+
+def heed_interrupts():
+    """A child of a background job would inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def holders(path):
