@@ -130,7 +130,7 @@ class Settings:
     )
     gyro_bias_drift: float = _setting(
         0.0001,
-        "How fast gyro bias wanders. Raise it for a sensor whose temperature changes quickly.",
+        "How fast gyro bias wanders, at the least. A faster drift is learned.",
         "rad/s/√s",
         0.000001,
         0.005,

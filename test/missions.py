@@ -123,6 +123,8 @@ def generate(seed):
     angles, velocity = CubicSpline(T, np.transpose(angles)), CubicSpline(T, velocity)
     motion = simulate(lambda t: from_angles(*angles(t).T), SECONDS, HZ, velocity)
     motion = with_errors(random, motion, 1 if cheap else 0.1)
+    if cools := cheap and seed % 4 == 0:
+        motion = cooling(np.random.default_rng([seed, 4]), motion)
     t, map_yaw = seconds(motion.stamp_ns), random.choice([0, random.uniform(-180, 180)])
 
     turned = np.radians(map_yaw) + random.normal(0, 0.01, len(t))
@@ -140,6 +142,7 @@ def generate(seed):
 
     words = [vehicle.__name__, "parked" if parked else "under way", "cheap" if cheap else "good"]
     words.append(" + ".join(readings) or "alone")
+    words += ["cooling"] * cools
     kept, acts = np.ones(len(t), bool), []
     for _ in range(random.choice([0, 1, 1, 2])):
         since, aid = t - random.uniform(20, 60), random.choice([*readings, *readings, "IMU"])
@@ -170,6 +173,16 @@ def with_errors(random, motion, grade):
         accel=motion.accel * (1 + 0.008 * accel_gain) + 0.1 * offset,
         mag=motion.mag + 10e-6 * grade * iron,
     )
+
+
+def cooling(random, motion):
+    """As from a warm shed into frost."""
+    gone = 1 - np.exp(-np.maximum(seconds(motion.stamp_ns) - 20, 0) / 120)
+    gyro, accel = (
+        np.outer(gone, random.normal(0, 0.015, 3)),
+        np.outer(gone, random.normal(0, 0.1, 3)),
+    )
+    return replace(motion, gyro=motion.gyro + gyro, accel=motion.accel + accel)
 
 
 def seconds(stamp_ns):

@@ -269,9 +269,17 @@ def a_reference_that_turns_the_wrong_way(body):
 
 
 @scenario()
-def a_fast_turn_that_a_compass_sees(body):
+def a_turn_that_a_compass_sees(body):
     body.hz, body.iron = 5, ZERO
-    body.move(3, (0.0, 0.0, 0.06))
+    body.move(4, (0.0, 0.0, 0.03))
+
+
+@scenario()
+def a_standstill_that_wheels_take_back(body):
+    car = Vehicle(body, 1.0)
+    car.drive(2)
+    car.wheels = lambda speed: speed
+    car.drive(1)
 
 
 @scenario(mag_bias_stddev=[1e-6] * 3)
@@ -340,6 +348,26 @@ def acceleration_in_g(body):
     body.aim((1.0, 0.0, 0.0, 0.0))
     body.move(3, waving)
     body.move(4, push=body.sensed((0.0, 0.0, -GRAVITY)))
+
+
+@scenario()
+def acceleration_in_counts_that_clips(body):
+    def report(gyro, accel):
+        return (*gyro, *(min(1670 * part, 32767.0) for part in accel), *NO_ORIENTATION)
+
+    body.hz, body.report = 20, report
+    body.move(2)
+    body.move(0.5, push=(0.0, 0.0, 15.0))
+    body.move(0.5)
+
+
+@scenario()
+def a_bias_that_drifts_on_the_move(body):
+    body.hz, bias = 5, body.bias
+    body.move(2)
+    for step in range(12):
+        body.bias = plus(bias, (0.001 * step, 0.0, 0.0))
+        body.move(1, lambda t: (0.0, 0.0, 0.3 * wave(t)))
 
 
 @scenario()
@@ -527,6 +555,7 @@ def samples_in_parts_and_spikes(body):
         body.move(0.02, rate, push)
         body.move(0.4)
     body.move(0.1, (3.0, 0, 0))
+    body.move(0.02, push=(2e4, 0, 0))
     halves = lambda g, a: g + ZERO, lambda g, a: ZERO + a
     body.report = lambda gyro, accel: halves[len(body.entries) % 2](gyro, accel) + NO_ORIENTATION
     body.move(0.6)

@@ -53,6 +53,12 @@ def ratio(numerator: i64, denominator: i64) -> i64:
     return div(numerator * ONE, denominator)
 
 
+def ratio_wide(numerator: i64, denominator: i64) -> i64:
+    """Give a quotient of up to 4 as Q2.30, for a positive denominator of any size."""
+    bits = excess_bits(denominator)
+    return ratio(rescale(numerator, bits), rescale(denominator, bits))
+
+
 def sqrt(value: i64) -> i64:
     """Take the square root, which halves the fraction bits. A negative value gives 0."""
     if value <= 0:

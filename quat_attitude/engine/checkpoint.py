@@ -59,6 +59,7 @@ class Checkpoint:
         self.gyro_in_degrees = False
         self.gravity_present = False  # and its unit known
         self.accel_in_g = False
+        self.accel_per_g: i64 = 0  # as in Result
         self.mounted = False
         self.mounting: Quat = (ONE, 0, 0, 0)
 

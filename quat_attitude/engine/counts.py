@@ -31,6 +31,7 @@ class Counts:
         self.backlog: i64 = 0
         self.new_imus: i64 = 0
         self.clipped: i64 = 0
+        self.clipped_accel: i64 = 0
         self.gimbal_warnings: i64 = 0
 
         self.bad_mags: i64 = 0
@@ -50,6 +51,7 @@ class Counts:
         """Give the sum of all that is out of the ordinary."""
         time = self.gaps + self.dropouts + self.time_jumps + self.timed_by_arrival + self.backlog
         values = self.bad_accel + self.spikes + self.clipped + self.new_imus + self.bad_mags
+        values += self.clipped_accel
         aids = self.bad_odometries + self.bad_velocities + self.bad_references
         aids += self.untimely_references
         setpoints = self.bad_setpoints + self.body_setpoints + self.foreign_setpoints

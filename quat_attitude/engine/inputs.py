@@ -10,7 +10,7 @@ Sample = tuple[
     bool,  # whether it has rates
     Vec,  # the rates, not yet saturated; zero if it has none
     bool,  # whether it has an acceleration
-    Vec,  # the acceleration, in the driver's unit; zero if it has none
+    Vec,  # the acceleration, in the driver's unit and not yet saturated; zero if it has none
     Quat,  # the driver's orientation, of any length; zero if it has none
 ]
 

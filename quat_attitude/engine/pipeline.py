@@ -35,7 +35,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 6
+ALGORITHM_VERSION: Final = 7
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -69,6 +69,8 @@ class Pipeline:
         config, counts, run = self.config, self._counts, self._run
         stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
         lag_ns, self._lag_ns = self._lag_ns, 0
+        if run.gravity.absurd(accel):
+            has_accel, accel = False, vector.zero()
         if self._parts.withholds(gyro, accel):
             return
         if self._parts.split():
@@ -321,6 +323,7 @@ class Pipeline:
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
         result.gyro, result.accel = run.gyro, run.accel
         result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing()
+        result.accel_per_g = run.gravity.per_g
         result.has_setpoint = controller.setpoint.present
         result.error, result.command = controller.error, controller.command
         result.elapsed_ns = counts.elapsed_ns

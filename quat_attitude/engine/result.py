@@ -29,6 +29,7 @@ class Result:
         self.gyro_bias: Vec = (0, 0, 0)  # Q2.30 rad/s
         self.accel: Vec = (0, 0, 0)  # Q12.20 m/s²; zero if unusable
         self.accel_in_g = False  # as the driver sent it
+        self.accel_per_g: i64 = 0  # Q20: what gravity reads in its unit, if that is far smaller
         self.gravity_missing = False
 
         self.has_setpoint = False

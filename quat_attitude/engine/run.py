@@ -13,7 +13,7 @@ from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.estimator import Estimator
 from quat_attitude.engine.estimation.model import UNKNOWN_VARIANCE
 from quat_attitude.engine.inputs import Reading, Sample
-from quat_attitude.engine.intake.clipping import ClipWatch
+from quat_attitude.engine.intake.clipping import AccelClipWatch, ClipWatch
 from quat_attitude.engine.intake.gravity import GravityWatch
 from quat_attitude.engine.intake.gyro import (
     ABSENT,
@@ -39,6 +39,7 @@ class Run:
         self.estimator = Estimator(config, self.start)
         self.gravity = GravityWatch(config)
         self.clipping = ClipWatch()
+        self.accel_clipping = AccelClipWatch()
         self.rates = GyroWatch()
         self.spikes = Spikes()
         self.stuck = StuckWatch()
@@ -132,7 +133,7 @@ class Run:
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
         checkpoint.mounting, checkpoint.gyro_in_degrees = self.mounting, config.gyro_in_degrees
         checkpoint.gravity_present = self.gravity.present() and self.gravity.unit_known
-        checkpoint.accel_in_g = self.gravity.in_g
+        checkpoint.accel_in_g, checkpoint.accel_per_g = self.gravity.in_g, self.gravity.per_g
         checkpoint.started, checkpoint.source = not self.fresh, self.source
         checkpoint.trusted = self.trusted()
         self.estimator.record(config, checkpoint)
@@ -144,9 +145,10 @@ class Run:
         if not checkpoint.started:
             return
         stated_in_g = config.accel_unit == ACCEL_G
-        same_accel = config.accel_unit == ACCEL_AUTO or stated_in_g == checkpoint.accel_in_g
+        as_stated = stated_in_g == checkpoint.accel_in_g and checkpoint.accel_per_g == 0
+        same_accel = config.accel_unit == ACCEL_AUTO or as_stated
         if same_accel and checkpoint.gravity_present:
-            self.gravity.resume(checkpoint.accel_in_g)
+            self.gravity.resume(checkpoint.accel_in_g, checkpoint.accel_per_g)
         same_gyro = config.gyro_in_degrees == checkpoint.gyro_in_degrees
         trusted = checkpoint.trusted and same_accel and same_gyro
         self.estimator.resume(config, checkpoint, trusted)
@@ -164,6 +166,9 @@ class Run:
         accel = self.gravity.watch(config, raw, step_ns)
         if self.gravity.mistaken:
             self._unlevel(config)
+        if self.accel_clipping.clips(raw, accel):
+            counts.clipped_accel += 1
+            self.estimator.miss_force(step_ns)
         calibration, spikes = config.calibration, self.spikes
         checked = self.source != INPUT or self.rates.state == ABSENT
         if checked:

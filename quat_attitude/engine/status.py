@@ -72,6 +72,7 @@ class Status:
             *more,
             *others,
             counts.incidents(),
+            latest.accel_per_g > 0,
             self.source,
             self.control,
             self.stuck_channel,

@@ -19,7 +19,7 @@ from quat_attitude.engine.status import (
 )
 from quat_attitude.findings import aids
 from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
-from quat_attitude.wire import topics
+from quat_attitude.wire import edge, topics
 
 _CRAWL_NS = 80_000  # no IMU is this fast
 
@@ -90,6 +90,11 @@ _COUNTED = {
         "dropout",
     ),
     "bad_accel": (NOTE, "{} used without acceleration: NaN, absurd or marked -1.", "sample"),
+    "clipped_accel": (
+        WARNING,
+        "{} at the accelerometer's limit, so tilt may be off. Widen the range in the driver.",
+        "sample",
+    ),
     "clipped": (
         WARNING,
         "{} at the gyro's limit (gyro_range), so yaw may be off. Widen the range in the driver.",
@@ -294,6 +299,9 @@ def _sources(status: Status) -> Iterator[Finding]:
     if status.latest.accel_in_g and config.accel_unit == ACCEL_AUTO:
         text = "Acceleration is in g and was converted. Set accel_unit to g to say so."
         yield Finding("in_g", NOTE, text)
+    if per_g := int(status.latest.accel_per_g) / edge.PER_M_S2:
+        text = f"Acceleration reads about {per_g:,.0f} for gravity, and was scaled to match. Have"
+        yield Finding("in_counts", WARNING, f"{text} the driver give m/s², which is more exact.")
     if status.source == INPUT and config.source == AUTO:
         text = (
             "The IMU lacks rates or gravity, so the driver's orientation is used (source: input)."

@@ -123,6 +123,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "timed_by_arrival": ("timed_by_arrival", _FLAG),
     "gyro_unit": ("gyro_in_degrees", _Choice({"rad/s": False, "deg/s": True})),
     "accel_unit": ("accel_in_g", _Choice({"m/s^2": False, "g": True})),
+    "accel_per_g": ("accel_per_g", _Amount(edge.PER_M_S2, 2e5, 0)),
     "gravity_present": ("gravity_present", _FLAG),
     "mounted": ("mounted", _FLAG),
     "mounting_wxyz": ("mounting", _ROTATION),

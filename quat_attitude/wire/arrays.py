@@ -11,7 +11,7 @@ from quat_attitude.core.scalar import LIMIT
 from quat_attitude.engine.batch import Aids, Extras, Vectors, feed_rows
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.wire import edge, inputs
-from quat_attitude.wire.inputs import ABSURD, ABSURD_SPEED, UNMEASURED, per_gyro_unit
+from quat_attitude.wire.inputs import ABSURD, ABSURD_ACCEL, ABSURD_SPEED, UNMEASURED, per_gyro_unit
 
 Rows = NDArray[np.float64]  # N×3
 
@@ -26,6 +26,7 @@ def feed(
 ) -> None:
     """Feed a sample for each stamp. `aids` has any of `estimate`'s optional arrays, by name."""
     rates, has_rates = _to_fixed(gyro, per_gyro_unit(pipeline.config), ABSURD)
+    forces, has_forces = _to_fixed(accel, edge.PER_M_S2, ABSURD_ACCEL)
     fields = odometry = velocity = variances = Vectors(b"", False, bytes(len(stamp_ns)))
     exponents = b""
     if (mag := aids.get("mag")) is not None:
@@ -52,7 +53,7 @@ def feed(
         pipeline,
         stamp_ns.astype("<i8").tobytes(),
         Vectors(rates.tobytes(), True, has_rates.tobytes()),
-        _narrow(*_to_fixed(accel, edge.PER_M_S2, ABSURD)),
+        Vectors(forces.tobytes(), True, has_forces.tobytes()),
         Aids(fields, exponents, odometry, velocity, variances),
         extras(inputs.SETPOINT, aids.get("setpoint"), aids.get("setpoint_rate")),
         extras(inputs.REFERENCE, aids.get("reference")),

@@ -27,7 +27,8 @@ Decode = Callable[[Decoder, Serialised], Stamped]
 
 # What a ROS stamp can hold. The difference of two times within ±this fits a word.
 LATEST_NS: Final = 4_300_000_000_000_000_000
-ABSURD: Final = 1e4  # no rate or acceleration is this large, in any of the units we take
+ABSURD: Final = 1e4  # no rate is this large, in any of the units we take
+ABSURD_ACCEL: Final = 1e5  # nor any acceleration, even in counts
 ABSURD_SPEED: Final = 250.0
 FASTEST_TARGET: Final = 70.0  # rad/s on each axis, so that its length fits Q8.24
 UNMEASURED: Final = 1e6  # a variance, for a part of a velocity that is missing
@@ -96,9 +97,9 @@ def _decode_imu(decoder: Decoder, data: Serialised) -> Stamped:
 
 def _feed_imu(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     gyro, accel = (v[0], v[1], v[2]), (v[3], v[4], v[5])
-    has_rates, has_accel = edge.within(gyro, ABSURD), edge.within(accel, ABSURD)
+    has_rates, has_accel = edge.within(gyro, ABSURD), edge.within(accel, ABSURD_ACCEL)
     rates = edge.to_wide_vec(gyro, per_gyro_unit(pipeline.config)) if has_rates else vector.zero()
-    force = edge.to_vec(accel, edge.PER_M_S2) if has_accel else vector.zero()
+    force = edge.to_wide_vec(accel, edge.PER_M_S2) if has_accel else vector.zero()
     orientation = edge.to_direction((v[6], v[7], v[8], v[9]))
     stamp: i64 = stamp_ns
     pipeline.imu(arrival_ns, (stamp, has_rates, rates, has_accel, force, orientation), emit)

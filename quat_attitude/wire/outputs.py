@@ -132,6 +132,7 @@ class Outputs:
             of_accel = _UNMEASURED
         else:
             g = GRAVITY / PER_M_S2 if r.accel_in_g else 1.0
+            g = GRAVITY / r.accel_per_g if r.accel_per_g else g
             of_accel = _in_si(of_accel, g, settings.accel_noise, r)
             if settings.remove_gravity_vector and not r.gravity_missing:
                 up = quaternion.to_matrix(r.config.to_world(q))[2]

@@ -146,6 +146,10 @@ def test_a_localiser_that_is_quiet_while_parked_has_not_stopped():
     assert run(aided(parked, reference(parked, slice(0, 300, 20)))).said == {}
 
 
+def test_a_slow_reference_has_not_stopped():
+    assert run(aided(DRIVE, reference(sent=slice(0, None, 250)))).episodes == {}
+
+
 def test_one_stray_reference_does_not_turn_a_confirmed_heading():
     out = run(aided(DRIVE, compass(), reference(sent=[2000], turn=2.0)), **VOUCHED)
     assert off(out)[T > 2].max() < 3

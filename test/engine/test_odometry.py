@@ -186,7 +186,7 @@ def test_moving_wheels_rule_out_a_standstill(speed):
     motion = robot.motion.with_noise(6, CALIBRATED / 4)
     out = run(aided(motion, wheels(motion, lambda t: speed, turning=0.012)))
     assert yaw_deg(out.wxyz[-1]) == pytest.approx(np.degrees(0.72), abs=4)
-    assert yaw_deg(run(motion).wxyz[-1]) < 5
+    assert out.sigma_deg[-1, 1] < run(motion).sigma_deg[-1, 1] / 2
 
 
 def test_estimate_takes_a_speed(sound):

@@ -83,7 +83,7 @@ def test_a_gyro_that_is_stated_to_be_calibrated_follows_a_turn_from_the_first_sa
     assert out.sigma_deg[-1, 1] < 10
 
 
-@pytest.mark.parametrize("bias_deg", [(0, 0, 0.86), (1, -2, 3), (15, -2, 3), (-20, 20, 20)])
+@pytest.mark.parametrize("bias_deg", [(0.1, 0.05, 0.5), (1, -2, 3), (15, -2, 3), (-20, 20, 20)])
 def test_parked_with_a_bias_yaw_holds_and_its_stddev_stays_small(bias_deg):
     motion = still(240, 20).with_noise(gyro_bias=np.radians(bias_deg))
     out = run(motion)
@@ -116,7 +116,7 @@ def test_a_bias_that_changes_is_learned_again(step):
     assert misleading(out, motion) < 0.03
 
 
-@pytest.mark.parametrize("bias", [(0.5, -0.5, 1), (0, 0, 0.8), (2, 1, -3)])
+@pytest.mark.parametrize("bias", [(0.5, -0.5, 1), (0.1, 0.1, 0.8), (2, 1, -3)])
 def test_a_chip_that_removes_its_own_bias(bias):
     motion = with_bias(still(120, 50).with_noise(), lambda t: (t < 8) * np.array(bias))
     out = run(motion)

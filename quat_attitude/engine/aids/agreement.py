@@ -15,13 +15,12 @@ from quat_attitude.core.scalar import (
     SECOND,
     approach,
     div,
-    excess_bits,
     hypot,
     magnitude,
     mul,
     mul_wide,
     ratio,
-    rescale,
+    ratio_wide,
     share,
     sqrt,
 )
@@ -203,9 +202,9 @@ class Agreement:
         self.evidence_ns = min(self.evidence_ns + news_ns, memory_ns)
         weight = share(news_ns // 2, self.evidence_ns // 2)
         along, across = a[0] * b[0] + a[1] * b[1], b[0] * a[1] - b[1] * a[0]
-        self.along = approach(self.along, _share(2 * along, energy), weight)
-        self.across = approach(self.across, _share(2 * across, energy), weight)
-        excess = _share(vector.square(b) - vector.square(a), energy)
+        self.along = approach(self.along, ratio_wide(2 * along, energy), weight)
+        self.across = approach(self.across, ratio_wide(2 * across, energy), weight)
+        excess = ratio_wide(vector.square(b) - vector.square(a), energy)
         self.excess = approach(self.excess, excess, weight)
         unlike = self.along < _UNLIKE or not self._same_way_and_size()
         if self.confirmed():
@@ -215,8 +214,3 @@ class Agreement:
 
     def _same_way_and_size(self) -> bool:
         return magnitude(self.angle()) < _SAME_WAY and magnitude(self.excess) < _SAME_SIZE
-
-
-def _share(part: i64, whole: i64) -> i64:
-    bits = excess_bits(whole)
-    return ratio(rescale(part, bits), rescale(whole, bits))

@@ -30,7 +30,7 @@ class Gate:
         self.state: i64 = ABSENT  # but never SILENT, which comes on top
         self.state_ns: i64 = 0  # for how long it has given readings in that state
         self.quiet_ns: i64 = 0  # since its last reading
-        self.interval_ns: i64 = 0  # before that one
+        self.interval_ns: i64 = 0  # the longest of late
         self.time_ns: i64 = 0  # of its last observation
         self.step_ns: i64 = 0  # from the one before
 
@@ -65,7 +65,8 @@ class Gate:
 
     def hear(self) -> None:
         """Note a window with readings."""
-        self.interval_ns, self.quiet_ns = min(self.quiet_ns, _LONGEST_NS // 4), 0
+        interval_ns = max(self.quiet_ns, self.interval_ns * 3 // 4)
+        self.interval_ns, self.quiet_ns = min(interval_ns, _LONGEST_NS // 4), 0
         self.state = WAITING if self.state == ABSENT else self.state
 
     def wait(self, span_ns: i64) -> None:

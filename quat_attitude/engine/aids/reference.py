@@ -8,7 +8,7 @@ from typing import Final
 from quat_attitude.core import matrix, quaternion, vector
 from quat_attitude.core.formats import q60_to_q48
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
-from quat_attitude.core.scalar import MILLISECOND, ONE, div, magnitude, shift, sqrt
+from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, div, magnitude, shift, sqrt
 from quat_attitude.core.trig import to_radians, wrap
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
@@ -29,6 +29,7 @@ STATES: Final = 3
 _RADIAN: Final = 1 << 28
 _MEANINGLESS: Final[i64] = ONE * ONE  # a variance of 1 rad² or more says nothing
 _LATEST_NS: Final[i64] = 550 * MILLISECOND
+_SLOWEST_NS: Final[i64] = 3 * SECOND  # how often it is taken to come, until it has come twice
 _FRAME_DRIFT: Final[i64] = ONE // 1000  # rad for each root second: a map is not rigid
 _NOTICEABLE: Final[i64] = _RADIAN // 50  # for each second
 _LINEAR_TILT: Final[i64] = ONE // 5
@@ -58,7 +59,7 @@ class Reference(Aid):
             self.readings.add(time_ns, quaternion.vector_part(self.attitude), reading.variances)
 
     def open(self, config: Config, p: Kalman) -> None:
-        self.first = p.append(STATES)
+        self.first, self.gate.interval_ns = p.append(STATES), _SLOWEST_NS
         self.forget_frame(p)
 
     def add_noise(self, p: Kalman, window: Window) -> None:

@@ -7,7 +7,7 @@ next to nothing, and this narrows its answer afresh each time, so that it can be
 from typing import Final
 
 from quat_attitude.core import matrix, vector
-from quat_attitude.core.scalar import ONE, SECOND, mul_wide, ratio
+from quat_attitude.core.scalar import ONE, SECOND, mul, mul_wide, ratio, roll_off
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.kalman import Kalman, state
@@ -15,8 +15,9 @@ from quat_attitude.engine.estimation.window import Window
 
 UNKNOWN_BIAS: Final[i64] = ONE * 15 // 100  # 8.6 °/s
 
-_CALIBRATED_BIAS: Final[i64] = ONE // 500  # 0.11 °/s
+_CALIBRATED_BIAS: Final[i64] = ONE // 1000  # 0.06 °/s
 _SPREAD: Final = 2  # an unseen axis may well have this many times the bias of the others
+_SWINGING: Final[i64] = ONE * 3 // 100  # the mean square of a swing of 10°
 _UNSEEN_NS: Final[i64] = 10 * SECOND
 
 
@@ -26,6 +27,9 @@ class BiasPrior:
         self.variance: i64 = UNKNOWN_BIAS * UNKNOWN_BIAS
         self.age_ns: i64 = 0
         self.unseen: Vec = (0, 0, 0)  # the mean of up in the sensor; short if that tumbles
+
+    def calibrated(self) -> bool:
+        return self.needed and self.variance < 9 * _CALIBRATED_BIAS * _CALIBRATED_BIAS
 
     def posterior(self, kalman: Kalman, first: i64, bias: Vec) -> Kalman:
         """Give the filter as it would be with this prior on the block at `first`."""
@@ -43,6 +47,15 @@ class BiasPrior:
         )
         unsure = matrix.quadratic_form(kalman.block_covariance(first), self.unseen)
         self.variance = max(self.variance, shown * shown - 4 * unsure)
+
+    def seen(self, axis: Vec) -> Vec:
+        """Give a level axis in the sensor, less the unseen one if the body swings widely.
+
+        A swing is slowest at its ends, where it would pass for a bias about the mean vertical.
+        """
+        up = vector.unit(self.unseen)
+        swinging = ONE - roll_off(max(0, ONE - vector.dot(self.unseen, self.unseen)), _SWINGING)
+        return vector.sub(axis, vector.scale(up, mul(vector.dot(axis, up), swinging)))
 
     def learn(self, window: Window, bias: Vec, covariance: Mat) -> None:
         """Take one step of expectation-maximisation, from the posterior about the level axes."""

@@ -164,6 +164,12 @@ class Estimator:
         self.gravity.restart()
         self._refresh(config)
 
+    def miss_force(self, step_ns: i64) -> None:
+        """Allow for a sample whose acceleration was larger than it reads."""
+        self.window.clipped_seconds += ns_to_q30(step_ns)
+        self.aids.odometry.gate.agreement.interrupt()
+        self.aids.receiver.gate.agreement.interrupt()
+
     def acquit_gyro(self, config: Config) -> None:
         """Start tilt again once a faulty gyro has come right. Yaw is lost."""
         self.filter.forget_gyro()

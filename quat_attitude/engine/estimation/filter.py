@@ -29,7 +29,8 @@ from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation import model, standstill
 from quat_attitude.engine.estimation.bias_prior import UNKNOWN_BIAS, BiasPrior
-from quat_attitude.engine.estimation.kalman import Kalman, Term, state
+from quat_attitude.engine.estimation.drift import Drift
+from quat_attitude.engine.estimation.kalman import Kalman, Lesson, Term, state
 from quat_attitude.engine.estimation.model import (
     ACCEL_BIAS,
     ANGLE,
@@ -68,13 +69,14 @@ class AttitudeFilter:
     """The attitude itself is the caller's: this hands out its corrections."""
 
     def __init__(self, config: Config, attitude: Quat, aid_states: i64) -> None:
-        stated = config.gyro_bias_stddev
+        stated = self.stated_bias = config.gyro_bias_stddev
         self.kalman = model.start(config, stated if stated > 0 else UNKNOWN_BIAS, aid_states)
         self.prior = BiasPrior(needed=stated == 0)
         self.bias: Vec = (0, 0, 0)
         self.scale: Vec = (0, 0, 0)
         self.accel_bias: Vec = (0, 0, 0)
         self.yaw: i64 = 0  # its corrections, added up, as a binary angle
+        self.drift = Drift()
         self.motion = Motion()
         self.rocking = Rocking()
         self.steadiness = Steadiness()
@@ -183,17 +185,23 @@ class AttitudeFilter:
 
     def predict(self, config: Config, window: Window, aided: bool) -> None:
         """Carry velocity and the covariance over a window."""
-        motion = self.motion
+        motion, p = self.motion, self.kalman
         before = motion.velocity
         if window.accel_seconds > 0:
             self.weightless = False
             self.rocking.follow(window)
+            self.drift.watch(window, self.rocking, vector.norm(motion.cruise))
+            # A car that coasts over a hill strays too, which is likelier than a good gyro's drift.
+            straying = self.drift.strays(window.mean_rotation(), self.bias_covariance)
+            straying = straying and not self.prior.calibrated()
+            self.drift.learn(window, p.lesson, straying, config.gyro_bias_drift)
             rate = vector.sub(window.mean_gyro(), vec_q30_to_q24(self.bias))
             motion.follow(window, rate, self.rocking.square())
             self.steadiness.follow(window)
+        p.lesson = Lesson(BIAS)
         velocity = vector.halved(vector.add(before, motion.velocity))
-        model.propagate(self.kalman, window, velocity)
-        self.add_noise(self.kalman, config, window, velocity, aided)
+        model.propagate(p, window, velocity)
+        self.add_noise(p, config, window, velocity, aided)
         if self.tilt_drift < ONE:
             self.tilt_drift += window.over(
                 sqrt(vector.largest(matrix.diagonal_of(self.bias_covariance)))
@@ -204,14 +212,16 @@ class AttitudeFilter:
     ) -> None:
         """Add Q, given the window's mean velocity."""
         model.add_noise(p, config, window, velocity, self.motion.cruise_noise())
-        model.add_bias_drift(p, config, window, self.standstill.turn_axis)
+        model.add_bias_drift(p, config, window, self.drift.excess, self.standstill.turn_axis)
         if aided:
             model.add_accel_errors(p, window, self.motion.acceleration)
 
     def measure_cruise(self, window: Window, attitude: Quat) -> None:
         """Take what holds of any vehicle, for want of a velocity aid."""
+        lesson, self.kalman.lesson = self.kalman.lesson, Lesson(BIAS)
         self._measure_sway(window, quaternion.to_matrix(attitude))
         self._measure_rocking(window)
+        self.kalman.lesson = lesson
 
     def settle_yaw(self, held: bool) -> None:
         """Give back the yaw that a false standstill has cost, unless an aid has `held` it."""
@@ -250,10 +260,9 @@ class AttitudeFilter:
                 vector.apply_transposed(rotation, motion.velocity), SPEED_LIMIT
             )
         motion.follow_sway(window, rotation)
-        if self.prior.needed:
-            self.prior.learn(window, self.bias, self.bias_covariance)
-            if headed:
-                self.prior.allow(self.kalman, BIAS, self.bias)
+        self.prior.learn(window, self.bias, self.bias_covariance)
+        if headed and self.prior.needed:
+            self.prior.allow(self.kalman, BIAS, self.bias)
         if self.standstill.resting:
             motion.stop_climbing(rotation)
 
@@ -316,9 +325,9 @@ class AttitudeFilter:
         x, y, _ = self.rocking.rate
         z = self.rocking.sure_turn()
         rotation, noise = window.mean_rotation(), window.averaged(self.rocking.noise)
-        h = [Term(BIAS, vec_q30_to_q24(rotation[0])), Term(ANGLE, (0, -z, 0))]
+        h = [Term(BIAS, vec_q30_to_q24(self.prior.seen(rotation[0]))), Term(ANGLE, (0, -z, 0))]
         self.kalman.measure(h, x, noise)
-        h = [Term(BIAS, vec_q30_to_q24(rotation[1])), Term(ANGLE, (z, 0, 0))]
+        h = [Term(BIAS, vec_q30_to_q24(self.prior.seen(rotation[1]))), Term(ANGLE, (z, 0, 0))]
         self.kalman.measure(h, y, noise)
 
     def measure_standstill(self, window: Window, travel: i64, watched: bool) -> None:
@@ -326,6 +335,9 @@ class AttitudeFilter:
         p, steady = self.kalman, self.steadiness
         bias = vector.saturate(vector.add(self.bias, p.correction(BIAS)), _LARGEST_BIAS)
         verdict = self.standstill.judge(window, steady, bias, p.variances(BIAS), travel, watched)
+        if verdict == standstill.MISTAKEN:
+            self._take_back_standstill(window.mean_rotation()[2])
+            return
         if verdict == standstill.MOVING:
             if self.bias_fresh and steady.steady_ns == 0:
                 self.bias_fresh = False
@@ -342,6 +354,14 @@ class AttitudeFilter:
             self.motion.sway, noise = 0, _PARKED_SPEED * _PARKED_SPEED
             self._measure_block(VELOCITY, vector.times(self.motion.velocity, -1), noise)
             self._measure_block(CRUISE, vector.times(self.motion.cruise, -1), noise)
+
+    def _take_back_standstill(self, up: Vec) -> None:
+        """Forget the bias, and give back the turn that it has hidden."""
+        self.standstill = Standstill()
+        turn = standstill.turned(vector.dot(self.bias, up), self.steadiness.steady_ns)
+        self.standstill.regained_yaw, self.bias, self.bias_fresh = turn, vector.zero(), False
+        self.prior = BiasPrior(needed=self.stated_bias == 0)
+        self.kalman.reopen_block(BIAS, vector.uniform(self.stated_bias or UNKNOWN_BIAS))
 
     def _measure_block(self, first: i64, residual: Vec, noise: i64) -> None:
         for axis in range(3):

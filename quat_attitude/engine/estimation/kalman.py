@@ -47,6 +47,19 @@ class Term:
         self.weights = weights
 
 
+class Lesson:
+    """The sum of one block's corrections, and what they have taken from its variances."""
+
+    def __init__(self, first: i64) -> None:
+        self.block: i64 = first // 3
+        self.correction: Vec = (0, 0, 0)
+        self.variance: i64 = 0
+
+    def add(self, gain: Vec, change: Vec) -> None:
+        self.correction = vector.saturate(vector.add(self.correction, change), ONE)
+        self.variance = min(self.variance + vector.square(vector.saturate(gain, ONE)), ONE * ONE)
+
+
 class Confinement:
     """The states that a measurement may correct. The uncertainty of the rest is only considered.
 
@@ -79,6 +92,7 @@ class Kalman:
         self.blocks = [Block() for _ in range(self.size)]
         tiles = self.size * (self.size + 1) // 2
         self.tiles = [Tile(matrix.zero()) for _ in range(tiles)]  # the lower triangle, by rows
+        self.lesson = Lesson(0)
 
     def use(self, states: i64) -> None:
         """Work on the first so many states only. The rest cost nothing until they are used."""
@@ -185,7 +199,7 @@ class Kalman:
         With S = H P Hᵀ + R and u = P Hᵀ / √S, P loses u uᵀ, and the correction gains u for each
         standard deviation of the innovation. If a part w of u is withheld, P gets w wᵀ back.
         """
-        blocks = self.blocks
+        blocks, lesson = self.blocks, self.lesson
         for i in range(self.size):
             blocks[i].gain = self._times_h(i, h)
         sigmas, stddev = self._innovation(h, residual, noise)
@@ -193,7 +207,10 @@ class Kalman:
             block = blocks[i]
             u = block.gain = vector.saturate(vector.divided(block.gain, stddev), LIMIT)
             w = block.withheld = vector.zero() if only is None else only.withheld(i, u)
-            block.offset(_times_sigmas(vector.sub(u, w), sigmas))
+            change = _times_sigmas(vector.sub(u, w), sigmas)
+            block.offset(change)
+            if i == lesson.block:
+                lesson.add(vector.sub(u, w), change)
             for j in range(i + 1):
                 tile, other = self._stored(i, j), blocks[j]
                 m = matrix.sub(tile.m, matrix.outer(u, other.gain))

@@ -58,9 +58,11 @@ _TURN_ERROR: Final[i64] = ONE * 13 // 10_000  # of angle, for each rad/s: misali
 _YAW_TURN_ERROR: Final[i64] = ONE // 200  # more of it for yaw, where gravity takes none away
 _SCALE_DRIFT: Final[i64] = ONE // 100_000
 _ACCEL_BIAS_DRIFT: Final[i64] = ONE // 1000
+_ACCEL_PER_GYRO: Final = 10  # of their biases' variances, in SI: one temperature moves both
 _RESTING_ERROR: Final[i64] = SPEED_ONE // 50  # of velocity
 _GAIN_ERROR: Final[i64] = ONE // 100  # likewise, for each m/s²
 _UNFELT_DRIFT: Final[i64] = 3 * SPEED_ONE  # of velocity, without an accelerometer
+_CLIPPED_ERROR: Final[i64] = 3 * GRAVITY  # what a clipped sample may lack, always the same way
 
 
 def start(config: Config, bias_stddev: i64, more_states: i64) -> Kalman:
@@ -97,7 +99,7 @@ def transition(window: Window, velocity: Vec) -> list[Mat]:
 
 
 def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_noise: i64) -> None:
-    """Add Q but for the bias, given the window's mean velocity and the cruise's density."""
+    """Add Q but for the biases, given the window's mean velocity and the cruise's density."""
     angle = window.over(config.gyro_noise * config.gyro_noise)
     angle += window.turn_variance(_TURN_ERROR)
     # A second difference has six times the variance of white noise, on three axes.
@@ -114,13 +116,12 @@ def add_noise(p: Kalman, config: Config, window: Window, velocity: Vec, cruise_n
     accel_noise = q30_to_q20(config.accel_noise)
     speed = window.over(accel_noise * accel_noise) + div(window.vibration, 6)
     speed += mul_wide(_UNFELT_DRIFT * _UNFELT_DRIFT, window.seconds - window.accel_seconds)
-    p.widen_block(VELOCITY, vector.uniform(speed), SPEED_LIMIT)
+    clipped = mul(_CLIPPED_ERROR, min(window.clipped_seconds, ONE))
+    p.widen_block(VELOCITY, vector.uniform(speed + clipped * clipped), SPEED_LIMIT)
     p.widen_block(CRUISE, vector.uniform(window.over(cruise_noise)), SPEED_LIMIT)
 
     scale = window.over(_SCALE_DRIFT * _SCALE_DRIFT)
     p.widen_block(SCALE, vector.uniform(scale), 2 * UNKNOWN_SCALE)
-    accel_bias = window.over(_ACCEL_BIAS_DRIFT * _ACCEL_BIAS_DRIFT)
-    p.widen_block(ACCEL_BIAS, vector.uniform(accel_bias), 2 * UNKNOWN_ACCEL_BIAS)
 
 
 def add_accel_errors(p: Kalman, window: Window, acceleration: Vec) -> None:
@@ -129,12 +130,14 @@ def add_accel_errors(p: Kalman, window: Window, acceleration: Vec) -> None:
     p.widen_block(VELOCITY, vector.uniform(window.over(error * error)), SPEED_LIMIT)
 
 
-def add_bias_drift(p: Kalman, config: Config, window: Window, held: Vec) -> None:
-    """Let the bias wander, but not along a unit vector `held`, which may be zero.
+def add_bias_drift(p: Kalman, config: Config, window: Window, excess: i64, held: Vec) -> None:
+    """Let both sensors' biases wander, with the `excess` that the gyro's has shown.
 
-    A turn that reads steadily shows that the bias about its axis is steady too.
+    A turn that reads steadily shows that the bias about its axis is steady too. That is `held`.
     """
-    variance = window.over(config.gyro_bias_drift * config.gyro_bias_drift)
+    accel_bias = window.over(_ACCEL_BIAS_DRIFT * _ACCEL_BIAS_DRIFT + _ACCEL_PER_GYRO * excess)
+    p.widen_block(ACCEL_BIAS, vector.uniform(accel_bias), 2 * UNKNOWN_ACCEL_BIAS)
+    variance = window.over(config.gyro_bias_drift * config.gyro_bias_drift + excess)
     add_bias_along(p, held, -variance)
     widen_bias(p, variance)
 

@@ -67,7 +67,8 @@ class Rocking:
         self.rate: Vec = (0, 0, 0)  # of the last window, about the level frame's axes
         self.force_trend = Trend()
         self.turn_trend = Trend()
-        self.leaning: i64 = 0  # how fast the specific force is turning in the body
+        self.leaning: Vec = (0, 0, 0)  # likewise, as the specific force turns in the body
+        self.banking: i64 = 0  # the change of the rate about the vertical, each second
         self.agreement: i64 = 0  # Q48: the mean product of that rate and the accelerometer's
         self.noise: i64 = 0  # Q48 rad²/s
 
@@ -78,13 +79,14 @@ class Rocking:
         in_g = vector.saturate(_in_g(self.force_trend.once), _HARDEST_PULL)
         across = vector.cross(vector.saturate(_in_g(jerk), _RATE_LIMIT), vec_q24_to_q30(in_g))
         leaning = vector.apply(window.mean_rotation(), vector.saturate(across, _RATE_LIMIT))
-        self.leaning = vector.norm(leaning)
+        self.leaning = leaning
         product = leaning[0] * self.rate[0] + leaning[1] * self.rate[1]
         self.agreement = approach(self.agreement, product, window.weight(age_ns))
         banking = self.turn_trend.follow(window, self.rate, min(age_ns, _BANKING_NS))[2]
+        self.banking = banking
 
         noise = _LEAST_ROCKING * _LEAST_ROCKING + mul_wide(self.square(), _ROCKING_TIME)
-        noise += self.leaning * self.leaning * _LEANING_SECONDS
+        noise += vector.square(leaning) * _LEANING_SECONDS
         noise += max(0, self.agreement)  # times one second
         noise += min(banking * banking, RATE_ONE * RATE_ONE) * _BANKING_SECONDS_CUBED
         if age_ns < _STARTING_NS:
@@ -102,7 +104,7 @@ class Rocking:
         """
         turn: i64 = self.rate[2] if self.age_ns >= _STARTING_NS else 0
         real = ONE - roll_off(magnitude(turn), _SURE_TURN)
-        return mul(mul(turn, real), roll_off(self.leaning, _STEADY_LEANING))
+        return mul(mul(turn, real), roll_off(vector.norm(self.leaning), _STEADY_LEANING))
 
 
 def _in_g(accel: Vec) -> Vec:

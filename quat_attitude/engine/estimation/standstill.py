@@ -28,6 +28,7 @@ PARKED: Final = 2  # likewise, and it has been so from the start
 DRIFTED: Final = 3  # the rate is the bias, which has crept away from the one that we had
 CHANGED: Final = 4  # likewise, but in a step
 WAS_TURNING: Final = 5  # likewise, because the one that we had was a turn
+MISTAKEN: Final = 6  # the spell from the start was no standstill after all
 
 # What the velocity aids say. The larger overrules.
 UNTOLD: Final = 0
@@ -58,6 +59,7 @@ class Standstill:
     def __init__(self) -> None:
         self.seen = False
         self.resting = False
+        self.vouched = False  # wheels have stood still
         self.away_ns: i64 = 0  # since the last one, up to a minute
         self.anchored = False
         self.anchor: Vec = (0, 0, 0)  # the last bias that was beyond doubt
@@ -81,12 +83,15 @@ class Standstill:
 
         While an aid has yaw `watched`, a rate that may be a turn or a bias is left for it to tell.
         """
+        self.vouched = self.vouched or travel == STOPPED
+        if travel == TRAVELLING and self.resting and steady.from_the_start and not self.vouched:
+            return MISTAKEN
         verdict: i64 = MOVING
         up = self.turn_axis = vector.zero()
         possible = travel != TRAVELLING and steady.steady_ns >= _PARKED_NS
         if possible and steady.still(window, travel == STOPPED):
             up = vector.unit(steady.mean_accel)
-            verdict = self._judge_spell(window, steady, up, bias, variances, watched)
+            verdict = self._judge_spell(window, steady, up, bias, variances, travel, watched)
             if self.turning:
                 self.turn_axis = up
         self.resting = verdict != MOVING
@@ -95,7 +100,7 @@ class Standstill:
             self.regained_yaw = self._regain(steady.mean_rate)
         elif verdict == CHANGED:
             change = vector.dot(vector.sub(bias, steady.mean_rate), up)
-            self.regained_yaw = _turned(change, min(steady.steady_ns, self.away_ns))
+            self.regained_yaw = turned(change, min(steady.steady_ns, self.away_ns))
         if self.resting:
             tracked = verdict == RESTING and self.away_ns == 0
             self._rest(steady, up, bias if tracked else steady.mean_rate)
@@ -123,7 +128,14 @@ class Standstill:
         return mul_wide(yaw, ratio(clamp(size - true_bias, 2 * size), max(1, size)))
 
     def _judge_spell(
-        self, window: Window, steady: Steadiness, up: Vec, bias: Vec, variances: Vec, watched: bool
+        self,
+        window: Window,
+        steady: Steadiness,
+        up: Vec,
+        bias: Vec,
+        variances: Vec,
+        travel: i64,
+        watched: bool,
     ) -> i64:
         reading = steady.mean_rate
         change = vector.sub(reading, bias)
@@ -137,7 +149,7 @@ class Standstill:
         if _within(change, variances, steady.mean_noise(window), 3):
             spike = not _within(vector.sub(steady.rate, bias), variances, steady.noise(), 4)
             untold = watched and vector.largest(variances) > _SAME_RATE * _SAME_RATE
-            return MOVING if spike else self._judge_agreement(steady, up, untold)
+            return MOVING if spike else self._judge_agreement(steady, up, bias, travel, untold)
         if steady.steady_ns < _SURPRISING_NS:
             return MOVING
 
@@ -154,12 +166,19 @@ class Standstill:
         lasted = min(steady.steady_ns, self.away_ns) > _DRIFTED_NS
         return DRIFTED if lasted and not watched else MOVING
 
-    def _judge_agreement(self, steady: Steadiness, up: Vec, untold: bool) -> i64:
+    def _judge_agreement(
+        self, steady: Steadiness, up: Vec, bias: Vec, travel: i64, untold: bool
+    ) -> i64:
         """Judge a reading that could be the bias, if only because little is known of that."""
         reading = steady.mean_rate
-        if _vertical(reading, up, _NEVER_BIAS):
+        level = vector.norm(vector.cross(reading, up))
+        if not steady.from_the_start:
+            level = min(level, vector.norm(vector.cross(bias, up)))
+        unknown = not (self.anchored or travel == STOPPED)
+        unlikely = unknown and magnitude(vector.dot(reading, up)) > _most_bias(level, steady)
+        if unlikely or _vertical(reading, up, _NEVER_BIAS):
             if vector.is_zero(self.doubt):
-                self.suspect_yaw += _turned(vector.dot(reading, up), steady.steady_ns)
+                self.suspect_yaw += turned(vector.dot(reading, up), steady.steady_ns)
             self.doubt = _part_along(reading, up)
             return MOVING
         suspect = _vertical(vector.sub(reading, self.anchor), up, _ORDINARY_BIAS)
@@ -179,7 +198,7 @@ class Standstill:
         in_doubt = _vertical(change, up, _NOTICEABLE if self.anchored else _ORDINARY_BIAS)
         self.doubt = _part_along(change, up) if in_doubt else vector.zero()
         if not self.seen:  # the first bias is applied to the whole of its spell
-            self.suspect_yaw = _turned(vector.dot(self.doubt, up), steady.steady_ns)
+            self.suspect_yaw = turned(vector.dot(self.doubt, up), steady.steady_ns)
         self.seen, self.away_ns = True, 0
 
 
@@ -189,7 +208,17 @@ def _vertical(rate: Vec, up: Vec, least: i64) -> bool:
     return vertical > least and 2 * vertical > 5 * vector.norm(vector.cross(rate, up))
 
 
-def _turned(rate: i64, duration_ns: i64) -> i64:
+def _most_bias(level: i64, steady: Steadiness) -> i64:
+    """Give the largest likely bias about the vertical. A small one about level axes is calibrated.
+
+    Few vehicles can turn for seconds without rocking, so a long spell is believed more readily.
+    """
+    calibrated = _DEGREE * (35 if steady.steady_ns < _SEPARATE_NS else 12) // 100
+    size = div(min(level, 4 * _DEGREE) << 12, calibrated)
+    return max(_SAME_RATE, 5 * level // 2 + (size * size * _DEGREE >> 24))
+
+
+def turned(rate: i64, duration_ns: i64) -> i64:
     return div(rate * (duration_ns // MILLISECOND), 1000)
 
 

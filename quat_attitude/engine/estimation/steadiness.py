@@ -37,6 +37,7 @@ _NOISE_FLOOR: Final[i64] = ONE * 14 // 10_000  # 0.08 °/s
 # A noisier gyro shows in a scatter that is white, where a suspension rocks slowly.
 _NOISY_FLOOR: Final[i64] = ONE * 44 // 10_000  # 0.25 °/s
 _QUIET_FLOOR: Final[i64] = ONE * 9 // 10_000  # 0.05 °/s
+_FLICKER: Final[i64] = ONE // 10_000
 _WHITE_NS: Final[i64] = 3 * SECOND
 _CREEP: Final[i64] = GRAVITY * 3 // 1000  # m/s³: gravity moving by 0.17 °/s
 
@@ -51,6 +52,7 @@ class Steadiness:
         self.smooth_rate: Vec = (0, 0, 0)
         self.mean_rate: Vec = (0, 0, 0)
         self.scatter: i64 = 0  # the variance of a window's rate about that mean
+        self.white: i64 = 0  # the part of that which does not last from one to the next
         self.excess: i64 = 0  # how far that is over what white noise would give, allowing 40%
         self.been_quiet = False  # so the gyro is not a noisy one
 
@@ -113,6 +115,7 @@ class Steadiness:
         self.scatter = approach(self.scatter, variance, window.weight(min(steady_ns, SECOND)))
         # For white noise, a difference has twice the variance, on three axes.
         white = div(vector.square(vector.sub(self.rate, last_rate)), 6)
+        self.white = approach(self.white, white, window.weight(min(steady_ns, SECOND)))
         weight = window.weight(min(steady_ns, 2 * _WHITE_NS))
         self.excess = approach(self.excess, variance - white - 2 * div(white, 5), weight)
         very_quiet = self.scatter < _QUIET_FLOOR * _QUIET_FLOOR
@@ -125,7 +128,8 @@ class Steadiness:
         self.late_accel = vector.blend(self.late_accel, self.accel, weight)
 
     def _quiet(self) -> bool:
-        return self.scatter < _NOISE_FLOOR * _NOISE_FLOOR
+        """A good gyro shows a rocking that is far under the floor, since that is not white."""
+        return self.scatter < min(_NOISE_FLOOR * _NOISE_FLOOR, 2 * self.white + _FLICKER * _FLICKER)
 
     def _only_noisy(self) -> bool:
         white = self.excess < 0 and self.steady_ns >= _WHITE_NS

@@ -44,6 +44,7 @@ class Window:
         self.span_ns: i64 = 0
         self.seconds: i64 = 0  # the same, Q2.30
         self.accel_seconds: i64 = 0  # the part of it with a usable accelerometer
+        self.clipped_seconds: i64 = 0  # and that in which it clipped
         self.rotation: Mat = ((0, 0, 0), (0, 0, 0), (0, 0, 0))  # ∫ R
         self.swept: Mat = ((0, 0, 0), (0, 0, 0), (0, 0, 0))  # ∫ R diag(rate)
         self.force: Vec = (0, 0, 0)  # ∫ R (accel - bias)

@@ -1,14 +1,16 @@
-"""Rates at the end of the gyro's range."""
+"""Readings at the end of a sensor's range."""
 
 from typing import Final
 
 from quat_attitude.core import vector
-from quat_attitude.core.scalar import MILLISECOND, RATE_ONE
+from quat_attitude.core.scalar import GRAVITY, MILLISECOND, RATE_ONE
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.config import Config
 
 _SMALLEST_RANGE: Final[i64] = 4 * RATE_ONE  # just under 250 °/s, the lowest common full scale
+_LEAST_ACCEL_RANGE: Final[i64] = GRAVITY * 19 // 10
+_RECURRENCES: Final = 3
 
 
 class ClipWatch:
@@ -34,3 +36,22 @@ class ClipWatch:
             self.flat_ns = self.flat_samples = 0
         flat = self.flat_samples >= 3 and self.flat_ns >= 10 * MILLISECOND
         return flat or size >= config.gyro_range
+
+
+class AccelClipWatch:
+    """Sees a peak that keeps coming back to the last bit. Vibration clips one sample at a time."""
+
+    def __init__(self) -> None:
+        self.previous: Vec = (0, 0, 0)
+        self.peak: i64 = 0
+        self.recurrences: i64 = 0
+
+    def clips(self, raw: Vec, accel: Vec) -> bool:
+        """Take a reading as it came, and in m/s²."""
+        size, moved = vector.largest(raw), not vector.equal(raw, self.previous)
+        self.previous = raw
+        if size > self.peak:
+            self.peak, self.recurrences = size, 0
+        elif size == self.peak and moved and vector.largest(accel) > _LEAST_ACCEL_RANGE:
+            self.recurrences += 1
+        return size == self.peak and self.recurrences >= _RECURRENCES

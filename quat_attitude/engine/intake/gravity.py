@@ -3,7 +3,7 @@
 from typing import Final
 
 from quat_attitude.core import vector
-from quat_attitude.core.scalar import GRAVITY, LIMIT, MILLISECOND, div
+from quat_attitude.core.scalar import ACCEL_ONE, GRAVITY, LIMIT, MILLISECOND, div
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, Config
@@ -21,6 +21,7 @@ _FAINT: Final = 1
 _ABOUT_ONE: Final = 2
 _BETWEEN: Final = 3
 _FULL: Final = 4
+_HUGE: Final = 5  # as in milli-g, or counts
 _WINDOW_NS: Final[i64] = 250 * MILLISECOND
 _TO_FIND: Final = 2
 _TO_RECOGNISE_G: Final = 3
@@ -28,15 +29,19 @@ _TO_MISS: Final = 8
 _TO_GIVE_UP: Final = 64
 _TO_TRUST_G: Final = 80
 
+_ABSURD: Final[i64] = 10_000 * ACCEL_ONE
+
 # Squared sizes are compared, with 20 fraction bits.
 _ONE: Final = 1 << 20
 _GRAVITY: Final[i64] = (GRAVITY * GRAVITY) >> 20
+_HUGE_SIZE: Final[i64] = 64 * _GRAVITY
 
 
 class GravityWatch:
     def __init__(self, config: Config) -> None:
         self.state: i64 = _UNSEEN
         self.in_g = config.accel_unit == ACCEL_G
+        self.per_g: i64 = 0  # what gravity reads, in a unit that is far smaller than m/s²
         self.unit_known = config.accel_unit != ACCEL_AUTO
         self.began_as_g = False  # else a faint spell shows that gravity is removed, and not in g
         self.been_faint = False
@@ -61,16 +66,19 @@ class GravityWatch:
         """Tell whether a first reading of about 1 is being taken for g, as yet unproven."""
         return self.in_g and not self.unit_known
 
-    def resume(self, in_g: bool) -> None:
+    def absurd(self, raw: Vec) -> bool:
+        return self.unit_known and self.per_g == 0 and vector.largest(raw) >= _ABSURD
+
+    def resume(self, in_g: bool, per_g: i64) -> None:
         """Take gravity, and its unit, as long established."""
-        self.state, self.in_g, self.unit_known = _PRESENT, in_g, True
+        self.state, self.in_g, self.per_g, self.unit_known = _PRESENT, in_g, per_g, True
         self.windows_present = _TO_TRUST_G
 
     def watch(self, config: Config, raw: Vec, step_ns: i64) -> Vec:
         """Take a reading, zero if there is none, and give it in m/s²."""
         self.mistaken = False
         if not vector.is_zero(raw):
-            size = _size(_from_g(raw) if self.in_g and self.unit_known else raw)
+            size = _size(self._converted(raw) if self.unit_known else raw)
             near_one = not self.unit_known and _ONE // 2 < size < 2 * _ONE
             if self.state == _UNSEEN or (self.state == _MISSING and self.look == _EMPTY):
                 self.in_g, self.look, self.streak = self.in_g or near_one, _BETWEEN, 0
@@ -84,9 +92,28 @@ class GravityWatch:
         if self.span_ns >= _WINDOW_NS:
             look = self._look()
             self.look, self.streak = look, self.streak + 1 if look == self.look else 1
+            self._measure_unit()
             self._change_state(config)
             self.span_ns, self.count, self.total, self.total_size = 0, 0, vector.zero(), 0
-        return _from_g(raw) if self.in_g else raw
+        huge = not self.unit_known and _size(raw) > _HUGE_SIZE
+        return vector.zero() if huge else self._converted(raw)
+
+    def _converted(self, raw: Vec) -> Vec:
+        if self.per_g > 0:
+            raw = vector.divided(vector.times(raw, GRAVITY), self.per_g)
+        elif self.in_g:
+            raw = vector.shifted(vector.times(raw, GRAVITY), 20)
+        return vector.saturate(raw, LIMIT)
+
+    def _measure_unit(self) -> None:
+        """Take a size that is steadily huge for gravity's, and refine it for some seconds."""
+        found = self.look == _HUGE and self.streak >= _TO_RECOGNISE_G
+        refining = self.per_g > 0 and self.look == _FULL and self.windows_present < _TO_TRUST_G
+        if found or refining:
+            size = vector.norm(vector.divided(self.total, self.count))
+            self.windows_present = 0 if found else self.windows_present
+            self.per_g += div(size - self.per_g, self.windows_present + 1)
+            self.state, self.in_g, self.unit_known = _PRESENT, False, True
 
     def _look(self) -> i64:
         if self.count == 0:
@@ -97,6 +124,8 @@ class GravityWatch:
             return _FAINT
         could_be_g = not self.unit_known and (self.began_as_g or not self.been_faint)
         mean = _size(vector.divided(self.total, self.count))
+        if not self.unit_known and mean > _HUGE_SIZE:
+            return _HUGE
         if could_be_g and (6 * _ONE < 10 * mean < 15 * _ONE or 8 * _ONE < 10 * size < 13 * _ONE):
             return _ABOUT_ONE
         return _FULL if size > _GRAVITY // 2 else _BETWEEN
@@ -122,7 +151,3 @@ class GravityWatch:
 
 def _size(accel: Vec) -> i64:
     return vector.square(vector.shifted(accel, 10))
-
-
-def _from_g(raw: Vec) -> Vec:
-    return vector.saturate(vector.shifted(vector.times(raw, GRAVITY), 20), LIMIT)
