@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from filters import FILTERS, vqf_offline
+from filters import FILTERS, integration, vqf_offline
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 from scoring import Estimate, cuts, load, part, score
@@ -23,9 +23,15 @@ SETS = {
     "husky": "Husky",
     "phantom": "Phantom",
     "plane": "plane",
+    "snapir": "Snapir",
     "fleet": "fleet",
     "sim": "sim",
     "euroc": "EuRoC",
+    "dido": "DIDO",
+    "nano": "nano",
+    "rtk": "walker",
+    "foot": "foot",
+    "chain": "chain",
     "phone": "phone",
     "broad": "BROAD",
     "tumvi": "TUM VI",
@@ -100,6 +106,31 @@ def print_variants(trials, whole):
     print(f"\nOver 1.2 times VQF's tilt plus 0.2°, in {len(worse)} of {len(ours)} runs:")
     for name in worse:
         print(f"- {name}: {ours[name]['tilt']:.2f} against {theirs[name]['tilt']:.2f}")
+
+
+def print_good_gyros(trials):
+    """Compare yaw with plain integration's, wherever that drifts by under 10°."""
+    runs = [*trials.values(), *(c for t in trials.values() for k, c in cuts(t) if k in (2, 4))]
+    runs = [(run, score(run, integration(run, None))["yaw"]) for run in runs]
+    ours, plain = np.transpose(
+        [(score(run, FILTERS[OURS](run, None))["yaw"], drift) for run, drift in runs if drift < 10]
+    )
+    worse = f"{100 * np.mean(ours > 2 * plain + 5):.1f}"
+    titles = "Runs", "Yaw drift", "By plain integration", "Over twice that plus 5°, %"
+    print_table(titles, [[str(len(ours)), ours.mean(), plain.mean(), worse]])
+
+
+def cooled(trial, deg_s):
+    """From 20 s on, let the bias approach so many °/s, with a time constant of two minutes."""
+    t = (trial["stamp_ns"] - trial["stamp_ns"][0]) / 1e9
+    gone = 1 - np.exp(-np.maximum(t - 20, 0) / 120)
+    return trial | {"gyro": trial["gyro"] + np.outer(gone, np.radians(deg_s))}
+
+
+def print_cooling(trials):
+    trials = {name: cooled(trial, [1.5, -2, 1]) for name, trial in trials.items()}
+    results = {label: six_axes(FILTERS[label], trials) for label in (OURS, VQF)}
+    print_errors("Tilt, with a drifting bias", results, "tilt", trials)
 
 
 def with_wheelspin(trial):
@@ -257,14 +288,14 @@ def print_speed(trials):
 
 
 def draw(results, path):
-    figure = Figure(figsize=(10, 3.4), layout="constrained")
+    figure = Figure(figsize=(13, 3.6), layout="constrained")
     axes, sets = figure.subplots(), by_set(results[OURS])
     colours = {OURS: "#0072b2", VQF: "#e69f00", "Fusion": "#999999"}
     for i, (name, colour) in enumerate(colours.items()):
         means = [mean(results[name], group, "tilt") for group in sets.values()]
         places = np.arange(len(sets)) + 0.28 * (i - 1)
         bars = axes.bar(places, means, 0.26, label=name, color=colour)
-        axes.bar_label(bars, fmt=lambda v: f"{v:.2g}" if v < 10 else f"{v:.0f}", fontsize=7.5)
+        axes.bar_label(bars, fmt=lambda v: f"{v:.2g}" if v < 10 else f"{v:.0f}", fontsize=6.5)
     axes.set(yscale="log", ylim=(0.05, 60), ylabel="degrees RMS")
     axes.set_title("Tilt error from the IMU alone, with default settings (lower is better)")
     axes.set_xticks(range(len(sets)), list(sets))
@@ -290,7 +321,11 @@ def main():
     results = {label: six_axes(run, trials) for label, run in filters.items()}
     print_errors("Tilt", results, "tilt", trials)
     print_errors("Tilt, held out", results, "tilt", [n for n in trials if n.startswith(HELD_OUT)])
-    print_errors("Yaw drift", results, "yaw", trials)
+    print_errors(
+        "Yaw drift", results | {"Integration": six_axes(integration, trials)}, "yaw", trials
+    )
+    print_good_gyros(trials)
+    print_cooling(trials)
     print_honesty(results[OURS])
     print_variants(trials, results)
     print_aided(trials, results[OURS])

@@ -6,7 +6,7 @@ import vqf
 from scoring import Estimate, period
 
 from quat_attitude import estimate
-from quat_attitude.floats import product, turn
+from quat_attitude.floats import inverse, product, turn
 
 
 def ours(trial, mag, aided=False, **settings):
@@ -16,6 +16,17 @@ def ours(trial, mag, aided=False, **settings):
     # A dropped sample is scored with the attitude before it.
     rows = np.searchsorted(track.stamp_ns, stamps, side="right") - 1
     return Estimate(track.wxyz[rows], np.c_[track.tilt_stddev, track.yaw_stddev][rows])
+
+
+def integration(trial, mag):
+    """Integrate the raw rates from the first true attitude, with nothing to correct them."""
+    steps = np.diff(trial["stamp_ns"], prepend=trial["stamp_ns"][0]) / 1e9
+    turns, reach = turn(trial["gyro"] * steps[:, None]), 1
+    while reach < len(turns):  # a running product, by doubling
+        turns[reach:] = product(turns[:-reach], turns[reach:])
+        reach *= 2
+    first = np.argmax(trial["scored"])
+    return Estimate(product(product(trial["truth"][first], inverse(turns[first])), turns))
 
 
 def vqf_offline(trial, mag):
