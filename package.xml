@@ -35,6 +35,7 @@
 
   <test_depend>launch_testing</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>robot_localization</test_depend>
   <test_depend>ros2param</test_depend>
 
   <export>

@@ -16,8 +16,7 @@ from setuptools.command.install_lib import install_lib
 NAME = "quat_attitude"
 MANIFEST = ElementTree.parse("package.xml").getroot()
 COMPILED = [
-    f"{NAME}/wire/edge.py",
-    f"{NAME}/wire/inputs.py",
+    *(f"{NAME}/wire/{name}.py" for name in ("decoders", "edge", "inputs", "outputs")),
     *sorted(
         path
         for folder in ("core", "engine")

@@ -100,7 +100,9 @@ class Driver:
 
     def _listen_until(self, due_ns):
         while True:
-            ready = self._reader.wait(max(0, due_ns - time.perf_counter_ns()))
+            ready = (
+                self._reader.wait(max(0, due_ns - time.perf_counter_ns())) or self._reader.poll()
+            )
             self._reader.dispatch(ready)
             if not ready and time.perf_counter_ns() >= due_ns:
                 return

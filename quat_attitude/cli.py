@@ -109,8 +109,10 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the Imu topic or the journal; twice, for rates and acceleration",
     )
-    add("--odometry", metavar="TOPIC", help="an Odometry topic with the wheels' velocity")
+    add("--odometry", metavar="TOPIC", help="the body's velocity, as from its wheels")
     add("--velocity", metavar="TOPIC", help="a satellite receiver's velocity, ENU")
+    add("--fix", metavar="TOPIC", help="a satellite receiver's NavSatFix")
+    add("--reference", metavar="TOPIC", help="a heading or an orientation, as from SLAM")
     add(
         "--params-file",
         type=Path,

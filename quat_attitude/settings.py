@@ -21,6 +21,8 @@ IGNORED = ("gain", "zeta", "stateless")
 
 UNSET = "unset"  # stands for None where ROS has no way to say it
 
+AIDS = ("odometry", "receiver", "reference", "magnetometer")  # in the engine's order
+
 TESLA = {"T": 1.0, "mT": 1e-3, "gauss": 1e-4, "uT": 1e-6, "mG": 1e-7, "nT": 1e-9}
 
 
@@ -37,12 +39,12 @@ class Spec:
     low: float = 0.0
     high: float = 0.0
     choices: tuple[str, ...] = ()
-    count: int = 1  # of its numbers
+    count: int = 1  # of its numbers; 0 for any number of its choices
     live: bool = False  # may change while the node runs
 
     def describe_range(self) -> str:
         if self.choices:
-            return "one of " + ", ".join(self.choices)
+            return ("one of " if self.count == 1 else "a list of ") + ", ".join(self.choices)
         if self.low == self.high:
             return ""
         amount = {1: "a number", 3: "three numbers", 9: "nine numbers"}[self.count]
@@ -78,6 +80,16 @@ class Settings:
         choices=("auto", "fusion", "gyro", "input"),
     )
     use_mag: bool = _setting(True, "Take heading from imu/mag when it arrives.", live=True)
+    required_inputs: tuple[str, ...] | None = _setting(
+        None,
+        "Aids without which the node reports ERROR and check fails. If one can give a heading, "
+        "yaw counts as unknown until there is one.",
+        choices=AIDS,
+        count=0,
+    )
+    state_file: str = _setting(
+        "", "A file in which the node keeps what it has learned, across a restart."
+    )
     gyro_unit: str = _setting("rad/s", "Unit of the driver's rates.", choices=("rad/s", "deg/s"))
     accel_unit: str = _setting(
         "auto", "Unit of the driver's acceleration.", choices=("auto", "m/s^2", "g")
@@ -278,6 +290,15 @@ class Settings:
 
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+# What the filter learns of a sensor is on top of these.
+IMU_CALIBRATION = ("gyro_bias", "gyro_matrix", "accel_bias", "accel_scale")
+MAG_CALIBRATION = ("mag_unit", "mag_matrix", "mag_bias_stddev")
+CALIBRATION = (
+    *IMU_CALIBRATION,
+    *MAG_CALIBRATION,
+    *("gyro_unit", "accel_unit", "mag_bias_x", "mag_bias_y", "mag_bias_z", "mag_delay"),
+)
+
 _TYPES = {each.name: str(each.type) for each in fields(Settings)}
 
 
@@ -321,6 +342,10 @@ def _check(name: str, value: object) -> object:
         wanted = spec.describe_range() or "text"
         if isinstance(value, str) and (value in spec.choices or not spec.choices):
             return _check_sequence(value) if name == "euler_sequence" else value
+    elif spec.count == 0:
+        wanted, names = spec.describe_range(), [value] if isinstance(value, str) else value
+        if isinstance(names, list | tuple) and all(each in spec.choices for each in names):
+            return tuple(dict.fromkeys(names)) or None
     else:
         wanted = spec.describe_range()
         items = list(value) if spec.count > 1 and isinstance(value, Iterable) else [value]

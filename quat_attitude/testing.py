@@ -23,6 +23,8 @@ def assert_replays(
     time_unit: str | None = None,
     odometry: str | None = None,
     velocity: str | None = None,
+    fix: str | None = None,
+    reference: str | None = None,
     **criteria: Any,
 ) -> None:
     """Fail unless the recording passes. `criteria` are the options of `check`: `max_gaps=0`."""
@@ -30,9 +32,9 @@ def assert_replays(
     paths = [params_file] if isinstance(params_file, str | Path) else params_file or ()
     defaults = params.read_files([Path(path) for path in paths], node)
     topics = [topic] if isinstance(topic, str) else topic or ()
-    options = Options(
-        topics, defaults, dict(settings or {}), columns or {}, time_unit, odometry, velocity
-    )
+    named = {"odometry": odometry, "velocity": velocity, "fix": fix, "reference": reference}
+    aids = {name: topic for name, topic in named.items() if topic}
+    options = Options(topics, defaults, dict(settings or {}), columns or {}, time_unit, aids)
     wanted = Criteria(baseline=Path(baseline) if baseline else None, **criteria)
     (verdict,) = check_all([Path(recording)], options, wanted, jobs=1)
     if verdict.status():

@@ -8,6 +8,7 @@ from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.status import Status
 from quat_attitude.findings import ERROR, NOTE, Finding
+from quat_attitude.findings.aids import REQUIRED
 
 _APART_S = 1.0  # spells that lie closer are one
 _MOST_SPELLS = 100  # for each finding; the last takes in all that follow
@@ -74,4 +75,9 @@ class Timeline:
 
 
 def distrusted(episodes: list[Episode]) -> list[Episode]:
-    return [each for each in episodes if each.finding.level == ERROR]
+    return [e for e in episodes if e.finding.level == ERROR and e not in lacking(episodes)]
+
+
+def lacking(episodes: list[Episode]) -> list[Episode]:
+    """List those of a required aid. In a short run, one may never have become an error."""
+    return [each for each in episodes if each.finding.key.startswith(REQUIRED)]

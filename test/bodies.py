@@ -7,7 +7,12 @@ generator. `sum` is avoided too, since Python 3.12 changed how it rounds.
 import math
 import random
 
+from quat_attitude.journal import recompute
+from quat_attitude.journal.portable import to_names
+from quat_attitude.journal.records import Recall
+from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs
+from quat_attitude.wire.config import start
 
 GRAVITY = 9.80665
 FIELD = (0.0, 20e-6, -42e-6)
@@ -117,6 +122,13 @@ class Body:
     def refer(self, error=ZERO, variances=ZERO, late_s=0.0):
         wxyz = product(turn(error), product(self.q, self.to_body))
         self.send(inputs.REFERENCE, wxyz + variances, late_s)
+
+    def restart(self, absence_s):
+        """Recall what the run so far has learned."""
+        settings = Settings()
+        pipeline = start(settings)
+        recompute.play(pipeline, settings, self.entries, lambda _: None)
+        self.entries.append(Recall(to_names(pipeline.checkpoint()), absence_s * SECOND))
 
     def change(self, **settings):
         self.entries.append(settings)

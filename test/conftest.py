@@ -33,9 +33,9 @@ def _has(*modules):
     return all(importlib.util.find_spec(name) for name in modules)
 
 
-def _in_a_workspace():
+def _in_a_workspace(package="quat_attitude"):
     prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    return any(Path(prefix, "share/quat_attitude/launch").is_dir() for prefix in prefixes)
+    return any(Path(prefix, "share", package, "launch").is_dir() for prefix in prefixes)
 
 
 # For each optional part: whether it is here, what it needs, and the tests that need it.
@@ -48,7 +48,7 @@ PARTS = {
             "offline",
             *(
                 f"launches/test_{name}.py"
-                for name in ("verify_run", "odometry_run", "replay_paths")
+                for name in ("verify_run", "odometry_run", "mower_run", "replay_paths")
             ),
         ],
     ),
@@ -57,6 +57,11 @@ PARTS = {
         _has("launch_testing") and _in_a_workspace(),
         "ROS 2, with this package built by colcon",
         ["launches"],
+    ),
+    "localization": (
+        _in_a_workspace("robot_localization"),
+        "robot_localization",
+        ["launches/test_localization.py"],
     ),
 }
 collect_ignore = [path for here, _, paths in PARTS.values() if not here for path in paths]

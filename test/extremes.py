@@ -71,17 +71,21 @@ def extreme_entries(generator):
         aim, reference = source((0.0, 1.0, 0.0, 0.0)), source((0.5, 0.5, 0.5, 0.5))
         aim_rate, variances = source((0.0, 69.0, -69.0)), source((1e-4, 1e-4, 1e-4))
         twist, enu = source((1.0, 0.0, 0.0, 0.0)), source((200.0, -100.0, 0.0))
+        place, mounting = source((48.0, 179.99999, 500.0)), source((0.0, 0.0, 0.0, 0.0))
         speed_variances = source((0.0, 0.0, 0.0))
         step = generator.choice((0, 1, 10**5, 10**7, 10**8, 10**8, 5 * 10**8, 10**9, -(10**7)))
         for _ in range(generator.choice((3, 60))):
             now, stamp = now + abs(step), stamp + step
             yield inputs.IMU, now, stamp, gyro() + accel() + driver()
-            yield inputs.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field()
+            yield inputs.MAG, now, stamp + generator.choice((0, 4 * 10**7)), field() + mounting()
             yield inputs.SETPOINT, now, 0, (*aim(), inputs.IN_THE_WORLD, *aim_rate())
             if aided:
                 late = generator.choice((0, 0, 0, 7 * 10**8, -9 * 10**7))
-                yield inputs.ODOMETRY, now, stamp - late, twist() + speed_variances()
-                yield inputs.VELOCITY, now, stamp - late, enu() + speed_variances()
+                yield inputs.ODOMETRY, now, stamp - late, twist() + speed_variances() + mounting()
+                if step != 10**8:
+                    yield inputs.VELOCITY, now, stamp - late, enu() + speed_variances()
+                near = tuple(part + generator.uniform(0, 1e-3) for part in place())
+                yield inputs.FIX, now, stamp - late, (*near, 0.0)
             if generator.random() < 0.02:
                 late = generator.choice((0, 3 * 10**8, -5 * 10**8, 10**17))
                 yield inputs.REFERENCE, now, stamp - late, reference() + variances()

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from quat_attitude import findings
 from quat_attitude.engine.tape import Tape
+from quat_attitude.journal import portable
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease, from_angles, simulate
 from quat_attitude.timeline import Timeline
@@ -117,6 +118,14 @@ def run(stream, **settings):
     """Feed events or a motion, and give each output as an array with a row for each sample."""
     pipeline = start_pipeline(Settings().updated(settings))
     return carry_on(pipeline, imu_events(stream) if hasattr(stream, "gyro") else stream)
+
+
+def restarted(pipeline, absence_s, **settings):
+    """Give a new pipeline that starts from another's stored checkpoint."""
+    after = start_pipeline(Settings().updated(settings))
+    stored = portable.from_names(portable.to_names(pipeline.checkpoint()))
+    after.recall(stored, round(absence_s * 1e9))
+    return after
 
 
 def carry_on(pipeline, stream):

@@ -39,12 +39,12 @@ class Messages:
                 self.make("sensor_msgs/Imu", self.header(stamp_ns, frame), *fields),
             )
 
-    def mag(self, motion, topic="/imu/mag"):
+    def mag(self, motion, topic="/imu/mag", mark=0):
         for stamp_ns, field in zip(motion.stamp_ns, motion.mag, strict=True):
-            fields = self.header(stamp_ns, "mag"), self.vector(field), np.zeros(9)
+            fields = self.header(stamp_ns, "mag"), self.vector(field), np.r_[mark, np.zeros(8)]
             yield topic, stamp_ns + 1, self.make("sensor_msgs/MagneticField", *fields)
 
-    def twists(self, events, topic, kind):
+    def twists(self, events, topic, kind, child="base_link"):
         """Give the messages for events of odometry or of a receiver."""
         zero = self.vector((0, 0, 0))
         origin = self.make("geometry_msgs/Point", 0, 0, 0), self.quaternion((1, 0, 0, 0))
@@ -59,9 +59,25 @@ class Messages:
             fields = {
                 "geometry_msgs/TwistStamped": [twist],
                 "geometry_msgs/TwistWithCovarianceStamped": [unsure],
-                "nav_msgs/Odometry": ["base_link", pose, unsure],
+                "nav_msgs/Odometry": [child, pose, unsure],
+                "geometry_msgs/Vector3Stamped": [twist.linear],
             }[kind]
             yield topic, arrival_ns + 2, self.make(kind, self.header(stamp_ns, "odom"), *fields)
+
+    def fixes(self, events, topic, frame="gps"):
+        for _, arrival_ns, stamp_ns, (*place, status) in events:
+            fields = self.make("sensor_msgs/NavSatStatus", int(status), 15), *place, np.ones(9), 2
+            header = self.header(stamp_ns, frame)
+            yield topic, arrival_ns + 2, self.make("sensor_msgs/NavSatFix", header, *fields)
+
+    def transforms(self, stamp_ns, turns):
+        """Give /tf_static, from each frame's wxyz in base_link."""
+        kind, stamps = "geometry_msgs/TransformStamped", [stamp_ns]
+        each = [
+            next(self.oriented(stamps, [q], "", kind, child, "base_link"))[2]
+            for child, q in turns.items()
+        ]
+        yield "/tf_static", stamp_ns, self.make("tf2_msgs/TFMessage", each)
 
     def oriented(self, stamps, quaternions, topic, kind, child="base_link", frame="odom"):
         for stamp_ns, wxyz in zip(stamps, quaternions, strict=True):
@@ -79,6 +95,7 @@ class Messages:
                     self.make("geometry_msgs/Transform", zero, q),
                 ],
                 "nav_msgs/Odometry": [child, unsure, twist],
+                "sensor_msgs/Imu": [q, np.zeros(9), *[zero, np.zeros(9)] * 2],
             }[kind]
             yield topic, stamp_ns + 2, self.make(kind, self.header(stamp_ns, frame), *fields)
 

@@ -13,6 +13,7 @@ import numpy as np
 import rclpy
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -55,11 +56,26 @@ def imu_message(stamp_ns, gyro, accel, frame="imu_link"):
     return message
 
 
-def aid_message(event, kind=""):
-    """Give the message for an event of odometry or of a receiver."""
+def aid_message(event, kind="", frame="odom"):
+    """Give the message for an event of odometry, a receiver or a magnetometer."""
     row, _, stamp_ns, values = event
-    message = stamped(row.topic, stamp_ns, "odom", kind)
-    fill(getattr(message.twist, "twist", message.twist).linear, "xyz", values[:3])
+    message = stamped(row.topic, stamp_ns, frame, kind)
+    if row.topic == topics.FIX:
+        fill(message, ("latitude", "longitude", "altitude"), values[:3])
+    elif row.topic == topics.MAG:
+        fill(message.magnetic_field, "xyz", values)
+    else:
+        fill(getattr(message.twist, "twist", message.twist).linear, "xyz", values[:3])
+    return message
+
+
+def transforms(turns):
+    """Give the message for /tf_static, from each frame's wxyz in base_link."""
+    message = message_class(topics.TF_STATIC)()
+    for child, wxyz in turns.items():
+        message.transforms.append(TransformStamped(child_frame_id=child))
+        message.transforms[-1].header.frame_id = "base_link"
+        fill(message.transforms[-1].transform.rotation, "wxyz", wxyz)
     return message
 
 
@@ -118,7 +134,7 @@ class Rig:
         qos, heard = QoSProfile(depth=20_000), []
         if best_effort:
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
-        if topic == topics.GIMBAL_LOCK:
+        if topic in (topics.GIMBAL_LOCK, topics.STATUS):
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         self.node.create_subscription(message_class(topic), name or topic, heard.append, qos)
         return heard
@@ -160,7 +176,7 @@ class Rig:
     def play(self, motion, heard, frame="imu_link", mag=False, each=lambda: None, aids=None):
         """Send samples that are all expected to come out, never far ahead of the output.
 
-        `aids` has a topic and a message to send after the samples with some stamps.
+        `aids` has topics and messages to send after the samples with some stamps.
         """
         start = len(heard)
         for i, stamp_ns in enumerate(motion.stamp_ns):
@@ -169,8 +185,8 @@ class Rig:
                 field = stamped(topics.MAG, stamp_ns)
                 fill(field.magnetic_field, "xyz", motion.mag[i])
                 self.send(topics.MAG, field)
-            if aids and stamp_ns in aids:
-                self.send(*aids[stamp_ns])
+            for topic, message in (aids or {}).get(stamp_ns, ()):
+                self.send(topic, message)
             each()
             self.wait(lambda i=i: len(heard) > start + i - 10)
         self.wait(lambda: len(heard) >= start + len(motion.stamp_ns))

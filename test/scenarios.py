@@ -576,6 +576,51 @@ def a_backlog_and_another_imu(body):
     body.move(0.3)
 
 
+@scenario(required_inputs=["receiver"])
+def fixes_across_the_date_line(body):
+    car, place = Vehicle(body), [-16.8, 179.99995]
+    car.wheels, status, report = lambda speed: speed, 0.0, car.report
+
+    def with_a_fix():
+        report()
+        east, north, _ = rotated(body.q, (car.speed / body.hz, 0.0, 0.0))
+        place[:] = place[0] + north / 110_670, (place[1] + east / 106_600 + 180) % 360 - 180
+        body.send(inputs.FIX, (*place, 20.0, status), 0.1)
+
+    car.report = with_a_fix
+    car.drive(3)
+    car.drive(2, 1.0)
+    car.drive(8, 0.0, 0.1)
+    place[0] += 1
+    car.drive(2)
+    car.receiver = lambda enu: rotated(turn((0.0, 0.0, -1.5)), enu)
+    car.drive(1.2)
+    car.receiver, status = lambda enu: NAN, -1.0
+    car.drive(1, -2.0)
+    car.drive(4)
+
+
+@scenario()
+def restarts(body):
+    mount = turn((0.0, 0.0, 2.0))
+    body.hz, body.iron = 5, (5e-6, 0.0, 0.0)
+    body.field = lambda m: rotated(turn((0.0, 0.0, -2.0)), m) + mount
+    body.move(2)
+    body.move(10, (0.0, 0.0, 0.7))
+    for absence_s, tilt, rate in ((2, 0, 0), (2, 0.2, 0), (500, 0, 0), (2, 0, 0.3)):
+        body.move(4)
+        body.restart(absence_s)
+        body.q = product(body.q, turn((tilt, 0.0, 0.0)))
+        body.move(1, (0.0, 0.0, rate))
+    body.move(4)
+    body.iron = None
+    body.restart(1)
+    body.move(2)
+    body.change(use_mag=False)
+    body.restart(1)
+    body.move(0.4)
+
+
 @scenario()
 def stamps_in_microseconds(body):
     body.hz, body.stamp = 50, lambda stamp_ns: stamp_ns // 1000

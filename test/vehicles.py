@@ -4,12 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 from helpers import imu_events, merged, rotation, wxyz
+from scipy.integrate import cumulative_trapezoid
+from scipy.signal import lfilter
 
 from quat_attitude.floats import GRAVITY
 from quat_attitude.simulation import ease, from_angles, simulate
 from quat_attitude.wire import inputs
 
 CALIBRATED, CHEAP = np.radians([0.03, -0.05, 0.04]), np.radians([1.2, -0.8, 1.0])
+
+# The errors of a receiver's fixes, in metres: white noise, and the σ of a slow wander.
+RTK, PLAIN, NOISY, WANDER_S = (0.015, 0.0), (0.05, 1.0), (0.3, 1.0), 100
+
+
+def geodetic(enu, origin):
+    """Give latitude, longitude and height on WGS 84, by way of Earth-centred axes."""
+    radius, squared, (lat, lon) = 6378137.0, 6.69437999014e-3, np.radians(origin)
+    up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    east = np.array([-np.sin(lon), np.cos(lon), 0])
+    start = up * [1, 1, 1 - squared] * radius / np.sqrt(1 - squared * np.sin(lat) ** 2)
+    x, y, z = (start + enu @ [east, np.cross(up, east), up]).T
+    lat = np.arctan2(z, np.hypot(x, y) * (1 - squared))
+    return np.c_[np.degrees(lat), np.degrees(np.arctan2(y, x)), 500 + enu[:, 2]]
 
 
 class Vehicle:
@@ -61,6 +77,17 @@ class Vehicle:
             arrival_ns = stamp_ns + round(late_s * 1e9)
             yield inputs.VELOCITY, arrival_ns, stamp_ns + clock_ns, (*each, 0.0, 0.0, 0.0)
 
+    def fixes(self, hz=5, errors=PLAIN, origin=(48.1, 11.5), seed=0, offset=lambda t: 0):
+        """Give events that arrive 0.1 s late. `offset` adds metres east, north and up."""
+        (white, wander), (stamps, t) = errors, self._instants(hz)
+        random, kept = np.random.default_rng(seed), np.exp(-1 / (hz * WANDER_S))
+        enu = cumulative_trapezoid(self.velocity(self.t), self.t, axis=0, initial=0)
+        steps = random.normal(0, wander * np.sqrt(1 - kept**2), (len(t), 3))
+        error = random.normal(0, white, steps.shape) + lfilter([1], [1, -kept], steps, axis=0)
+        places = geodetic(enu[:: self.hz // hz] + error * [1, 1, 2] + offset(t), origin)
+        for stamp_ns, place in zip(stamps, places.tolist(), strict=True):
+            yield inputs.FIX, stamp_ns + 10**8, stamp_ns, (*place, 0.0)
+
     def _instants(self, hz):
         every = slice(None, None, self.hz // hz)
         return self.motion.stamp_ns[every].tolist(), self.t[every]
@@ -88,3 +115,21 @@ def bends(t):
 
 def cruising(speed):
     return lambda t: speed + 0 * t
+
+
+def mower(seconds, start=3.0, heading=1.0, hz=50, stop=(1e9, 2e9)):
+    """It sets off at 0.5 m/s, and turns round at the end of each lane of 15 m."""
+
+    def speed(t):
+        return 0.5 * (
+            ease(t, start, start + 1)
+            - ease(t, stop[0] - 1, stop[0])
+            + ease(t, stop[1], stop[1] + 1)
+        )
+
+    def lanes(t):
+        t = t - np.clip(t - stop[0], 0, stop[1] - stop[0])
+        turns = (ease(t, at, at + 6) * (-1) ** i for i, at in enumerate(range(30, seconds, 36)))
+        return heading + np.pi * sum(turns, 0 * t)
+
+    return Vehicle(seconds, speed, lanes, rocking=0.05, hz=hz)

@@ -48,11 +48,12 @@ class Filter:
         gyro: ArrayLike,
         accel: ArrayLike,
         mag: ArrayLike | None = None,
-        speed: float | None = None,
+        speed: ArrayLike | None = None,
         world_velocity: ArrayLike | None = None,
         reference: ArrayLike | None = None,
         setpoint: ArrayLike | None = None,
         setpoint_rate: ArrayLike | None = None,
+        fix: ArrayLike | None = None,
     ) -> Row | None:
         """Take one row of what `estimate` takes.
 
@@ -69,8 +70,9 @@ class Filter:
             (inputs.SETPOINT, aim),
             (inputs.IMU, imu),
             (inputs.MAG, _given("mag", mag, 3)),
-            (inputs.ODOMETRY, _given("speed", speed, 1)),
+            (inputs.ODOMETRY, _given("speed", speed, 1 if np.size(np.asarray(speed)) == 1 else 3)),
             (inputs.VELOCITY, _given("world_velocity", world_velocity, 3)),
+            (inputs.FIX, _given("fix", fix, 3)),
             (inputs.REFERENCE, _given("reference", reference, 4)),
         )
         events = [(row, 0, stamp_ns, v + (0.0,) * (row.count - len(v))) for row, v in rows if v]

@@ -23,7 +23,7 @@ from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.config import start
 
 _CHUNK = 4096  # rows; few enough that what is made of them stays in the cache
-_WIDTHS = {"speed": (), "reference": (4,), "setpoint": (4,)}
+_WIDTHS = {"reference": (4,), "setpoint": (4,)}
 
 
 class Track(Columns):
@@ -55,6 +55,7 @@ def estimate(
     smooth: bool = False,
     *,
     reference: ArrayLike | None = None,
+    fix: ArrayLike | None = None,
     setpoint: ArrayLike | None = None,
     setpoint_rate: ArrayLike | None = None,
     **settings: object,
@@ -62,15 +63,16 @@ def estimate(
     """Estimate attitude exactly as the node would or, with `smooth`, using the future too.
 
     Takes N integer stamps, and N×3 arrays in rad/s, m/s² and any unit of field. `speed` is N, along
-    the body's x, and `world_velocity` is N×3, ENU; both are in m/s. `reference` and `setpoint` are
-    N×4, wxyz, and `setpoint_rate` is N×3, in rad/s about the set-point's own axes. The optional
-    arrays are NaN where absent.
+    the body's x, or N×3 in the body, and `world_velocity` is N×3, ENU; both are in m/s. `fix` is
+    N×3: latitude and longitude in degrees, and altitude. `reference` and `setpoint` are N×4, wxyz,
+    and `setpoint_rate` is N×3, in rad/s about the set-point's own axes. The optional arrays are NaN
+    where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
     stamps, chosen = _stamps(stamp_ns), Settings().updated(settings)
     given = {"gyro": gyro, "accel": accel, "mag": mag, "speed": speed}
     given |= {"world_velocity": world_velocity, "reference": reference, "setpoint": setpoint}
-    given |= {"setpoint_rate": setpoint_rate}
+    given |= {"setpoint_rate": setpoint_rate, "fix": fix}
     if setpoint is None and setpoint_rate is not None:
         raise ValueError("setpoint_rate needs a setpoint")
     table = {
@@ -124,7 +126,9 @@ def _stamps(values: ArrayLike) -> NDArray[np.int64]:
 
 def _rows(name: str, values: ArrayLike | None, count: int) -> NDArray[np.float64]:
     rows = np.asarray(values, dtype=np.float64)
+    if name == "speed" and rows.shape == (count,):
+        return rows[:, None]
     shape = count, *_WIDTHS.get(name, (3,))
     if rows.shape != shape:
         raise ValueError(f"{name} must have shape {shape} to match stamp_ns, not {rows.shape}")
-    return rows[:, None] if name == "speed" else rows
+    return rows

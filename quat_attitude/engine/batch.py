@@ -40,14 +40,16 @@ class Aids:
         mag: Vectors,
         exponents: bytes,
         odometry: Vectors,
+        odometry_variances: Vectors,
         velocity: Vectors,
-        variances: Vectors,
+        velocity_variances: Vectors,
     ) -> None:
         self.mag = mag
         self.exponents = exponents  # of the fields, as int32
         self.odometry = odometry
+        self.odometry_variances = odometry_variances
         self.velocity = velocity
-        self.variances = variances  # of the velocity
+        self.velocity_variances = velocity_variances
 
 
 class Extras:
@@ -82,9 +84,10 @@ def feed_rows(
             exponent = int32_at(aids.exponents, row)
             pipeline.measure(reading(MAGNETOMETER_AID, stamp_ns, mag.at(row), exponent, unstated))
         if odometry.has(row):
-            pipeline.measure(reading(ODOMETRY_AID, stamp_ns, odometry.at(row), 0, unstated))
+            variances = aids.odometry_variances.at(row)
+            pipeline.measure(reading(ODOMETRY_AID, stamp_ns, odometry.at(row), 0, variances))
         if velocity.has(row):
-            variances = aids.variances.at(row)
+            variances = aids.velocity_variances.at(row)
             pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity.at(row), 0, variances))
         if after.present[row] != 0:
             after.feed(row)

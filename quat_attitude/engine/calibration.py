@@ -30,6 +30,7 @@ class Calibration:
     mag_bias_stddev: Scaled  # zero if unstated
     mag_matrix: Mat
     mag_shaped: bool  # the matrix is not the identity
+    mag_turned: bool  # it has a turn in it, and so gives the sensor's axes whatever the mounting
     mag_delay: i64  # Q2.30 seconds
     earth_field: Scaled  # a typical one along x, in the stated unit; else zero
 

@@ -27,6 +27,7 @@ WAITING: Final = 1  # for a first guess, or for the vehicle to move
 FUSING: Final = 2
 REJECTED: Final = 3
 SILENT: Final = 4
+AID_STATES: Final = ("absent", "waiting", "fusing", "rejected", "silent")
 
 
 class AidRecord:
@@ -41,9 +42,16 @@ class AidRecord:
         self.evidence_ns: i64 = 0  # for that, and for these, as `Agreement` has them:
         self.agreement: Vec = (ONE, 0, 0)  # along, across and excess
 
+        # In a status.
+        self.lasting = False  # it has been in that state for some seconds
+        self.blank = False  # its messages come, and say nothing
+
         # In a checkpoint: the turn from the z-up world, less the heading offset, to its own frame.
         self.heading: i64 = 0
         self.heading_stddev: i64 = 0  # 0 if it is not known
+
+    def signature(self) -> list[int]:
+        return [self.state, self.losses, self.frozen, self.contradicted, self.lasting, self.blank]
 
 
 class Checkpoint:
@@ -68,6 +76,7 @@ class Checkpoint:
         self.age_ns: i64 = 0
         self.source: i64 = GYRO
         self.trusted = False
+        self.at_rest = False
         self.attitude: Quat = (ONE, 0, 0, 0)  # of the sensor, in the z-up world
         self.tilt_stddev: i64 = 0
         self.yaw_stddev: i64 = 0
@@ -113,7 +122,9 @@ class Checkpoint:
         self.field_stddev: Vec = (0, 0, 0)
         self.iron: Vec = (0, 0, 0)  # the whole offset, with any that the user has stated
         self.iron_stddev: Vec = (0, 0, 0)
+        self.iron_proven = False  # by turning, or by a calibration
         self.mag_delay: i64 = 0  # Q2.30 seconds
+        self.mag_mounting: Quat = (ONE, 0, 0, 0)  # in the sensor. The iron is in its own axes.
 
         # Control.
         self.has_setpoint = False

@@ -51,6 +51,7 @@ class Config:
     reference_stddev: i64
     heading_slew_rate: i64  # Q8.24 rad/s
     use_mag: bool
+    required: i64  # a bit for each aid that must be in use, by its index
     calibration: Calibration
 
     # Inside, z is always up and x is yaw 0. NED is that world turned half round about x.

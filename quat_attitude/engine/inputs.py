@@ -1,8 +1,19 @@
 """What the engine is given, as integers. docs/conventions.md lists the formats."""
 
+from typing import Final
+
 from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import ONE
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+
+GLOBE: Final[i64] = 1 << 40  # a whole turn of latitude or longitude
+
+# What a receiver gives.
+GIVES_VELOCITY: Final = 0
+NO_COURSE: Final = 1  # a velocity that is NaN, as some give while parked
+GIVES_FIX: Final = 2
+NO_FIX: Final = 3
 
 # One message from the IMU. It is a tuple because, compiled, that costs no allocation.
 Sample = tuple[
@@ -20,7 +31,8 @@ class Reading:
 
     | Aid          | Values                                          | Variances |
     | odometry     | velocity, Q12.20 m/s; 1 if it reports a turn    | Q40       |
-    | receiver     | velocity east, north and up                     | Q40       |
+    | receiver     | velocity east, north and up; GIVES_VELOCITY     | Q40       |
+    |              | latitude, longitude, Q20 m up; GIVES_FIX        |           |
     | reference    | the body's attitude, of any length              | Q4.60     |
     | magnetometer | a `Scaled` field: the vector, then the exponent | none      |
 
@@ -34,6 +46,7 @@ class Reading:
         self.late_ns: i64 = 0  # how long before the last sample that is; the pipeline fills it in
         self.values = values
         self.variances = variances
+        self.mounting: Quat = (ONE, 0, 0, 0)  # its axes in the body; a magnetometer's in the sensor
 
     def vector(self) -> Vec:
         return self.values[0], self.values[1], self.values[2]

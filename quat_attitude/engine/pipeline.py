@@ -35,7 +35,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 7
+ALGORITHM_VERSION: Final = 8
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -210,6 +210,11 @@ class Pipeline:
         self._monitor = GimbalMonitor()
         self._controller.resume(checkpoint)
         self._attitude = config.to_world(self._run.body())
+
+    def recall(self, before: Checkpoint, absence_ns: i64) -> None:
+        """Start afresh but for what an earlier run has learned, with this sensor and mounting."""
+        self._run = Run(self.config, self._run.mounting)
+        self._run.estimator.recall(self.config, before, absence_ns)
 
     def save(self) -> list[int]:
         """Give the whole state, for this version of the algorithm only."""

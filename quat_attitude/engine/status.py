@@ -10,6 +10,8 @@ from quat_attitude.engine.checkpoint import AIDS, AidRecord
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.result import Result
 
+STARTING_NS: Final[i64] = 3 * SECOND  # within which an aid that is required must be heard
+
 # What the controller does. From EXPIRED on, these are reasons for a command of zero.
 NO_SETPOINT: Final = 0
 STEERING: Final = 1
@@ -51,6 +53,7 @@ class Status:
         self.north_known = False  # by the receiver
         self.climb_reversed = False  # likewise
         self.wheel_scale: i64 = 0  # Q2.30: the share by which the odometry reads too much
+        self.odometry_in_world = False  # it would fit as a velocity in the world's axes
         self.tilt_from_reference = False
         self.field_disturbed = False
 
@@ -66,7 +69,7 @@ class Status:
         flags = (self.started, self.gravity_present, self.rates_in_degrees, self.rates_absent)
         more = (self.gyro_contradicted, self.frozen, self.in_parts, latest.accel_in_g)
         others = (self.north_known, self.climb_reversed, self.tilt_from_reference)
-        aids = [n for a in self.aids for n in (a.state, a.losses, a.frozen, a.contradicted)]
+        aids = [n for a in self.aids for n in a.signature()]
         return [
             *flags,
             *more,
@@ -78,6 +81,8 @@ class Status:
             self.stuck_channel,
             *self.gyro_wiring,
             self.age_ns < SECOND,
+            self.age_ns < STARTING_NS,
+            self.odometry_in_world,
             self.north_conflict != 0,
             *aids,
             vector.largest(self.iron) // (4 * FIELD_ONE),

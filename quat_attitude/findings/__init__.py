@@ -1,12 +1,12 @@
 """What is wrong with a stream, in sentences that say what to do about it."""
 
 from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
+from quat_attitude.findings.hints import unused_aids
 from quat_attitude.findings.stream import (
     UnusableStreamError,
     control,
     find,
     raise_if_unusable,
-    unused_aid,
 )
 
 __all__ = [
@@ -18,5 +18,5 @@ __all__ = [
     "control",
     "find",
     "raise_if_unusable",
-    "unused_aid",
+    "unused_aids",
 ]

@@ -6,18 +6,22 @@ import math
 from collections.abc import Iterator
 
 from quat_attitude.engine.checkpoint import (
+    ABSENT,
     FUSING,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
     RECEIVER_AID,
     REFERENCE_AID,
+    REJECTED,
     SILENT,
     WAITING,
-    AidRecord,
 )
-from quat_attitude.engine.status import Status
-from quat_attitude.findings.finding import NOTE, WARNING, Finding
+from quat_attitude.engine.status import STARTING_NS, Status
+from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
+from quat_attitude.settings import AIDS
 from quat_attitude.wire import edge
+
+REQUIRED = "required"  # starts the key of a finding about such an aid
 
 _NAMES = {
     ODOMETRY_AID: "odometry",
@@ -49,40 +53,72 @@ _CONTRADICTED = {
 
 
 def find(status: Status) -> Iterator[Finding]:
-    for aid, name in _NAMES.items():
-        record = status.aids[aid]
-        if record.state == SILENT:
-            yield Finding(f"no {name}", WARNING, f"The {name} has stopped, and the rest carry on.")
-        elif record.frozen:
-            text = f"The {name} repeats one value while the robot moves, and is not used"
-            yield Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?")
-        elif record.contradicted:
-            key, text = _CONTRADICTED[aid]
-            fault = f" {_odometry_fault(record)}" if aid == ODOMETRY_AID else ""
-            yield Finding(key, WARNING, text + fault)
-        elif record.losses:
-            times = "once" if record.losses == 1 else f"{record.losses:,} times"
-            text = f"The {name} was set aside {times}, for jumping or drifting against the rest."
-            yield Finding(f"lost {name}", NOTE, text, record.losses)
+    for aid, name in enumerate(AIDS):
+        if fault := fault_of(status, aid):
+            yield fault
+        if status.latest.config.required >> aid & 1 and (missing := _missing(status, aid)):
+            level, text = missing
+            yield Finding(f"{REQUIRED} {name}", level, f"The {name} is required, and {text}.")
     yield from _north(status)
     if status.aids[MAGNETOMETER_AID].state == FUSING:
         yield from _hard_iron(status)
 
 
-def _odometry_fault(record: AidRecord) -> str:
-    along, across, excess = edge.from_vec(record.agreement, edge.PER_UNIT)
+def fault_of(status: Status, aid: int) -> Finding | None:
+    record, name = status.aids[aid], _NAMES[aid]
+    if record.state == SILENT and record.blank and aid == RECEIVER_AID:
+        return Finding("no fix", WARNING, "The receiver has no fix, and the rest carry on.")
+    if record.state == SILENT:
+        return Finding(f"no {name}", WARNING, f"The {name} has stopped, and the rest carry on.")
+    if record.blank and (record.frozen or record.contradicted):
+        text = (
+            "The odometry's twist has been zero all along, while the robot moves, and is not used. "
+            "If its driver gives only a pose, name that topic as the reference instead."
+        )
+        return Finding("zero twist", WARNING, text)
+    if record.frozen:
+        text = f"The {name} repeats one value while the robot moves, and is not used"
+        return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?")
+    if record.contradicted:
+        key, text = _CONTRADICTED[aid]
+        fault = f" {_odometry_fault(status)}" if aid == ODOMETRY_AID else ""
+        return Finding(key, WARNING, text + fault)
+    if record.losses:
+        times = "once" if record.losses == 1 else f"{record.losses:,} times"
+        text = f"The {name} was set aside {times}, for jumping or drifting against the rest."
+        return Finding(f"lost {name}", NOTE, text, record.losses)
+    return None
+
+
+def _missing(status: Status, aid: int) -> tuple[int, str] | None:
+    """One that only waits for the robot to move is no error, or the robot might never move."""
+    record = status.aids[aid]
+    if record.state == ABSENT:
+        return NOTE if status.age_ns < STARTING_NS else ERROR, "has not been heard"
+    faulty = record.state == SILENT or record.frozen or record.contradicted
+    lost = record.state == REJECTED and record.lasting
+    return (ERROR, "is not in use") if faulty or lost else None
+
+
+def _odometry_fault(status: Status) -> str:
+    along, across, excess = edge.from_vec(status.aids[ODOMETRY_AID].agreement, edge.PER_UNIT)
     degrees = round(math.degrees(math.atan2(across, along)))
+    if status.odometry_in_world:
+        return "Its twist is in the world's axes, and must be in the body's."
     if excess > 0.4:
         return "Its speed changes far more than the robot's: is it in m/s, and do the wheels grip?"
     if excess < -0.4:
         return "Its speed changes far less than the robot's: is it stuck, or is the robot carried?"
+    frames = (
+        "Either it or the IMU may be turned: put both frames in /tf_static, and set base_frame."
+    )
     if math.hypot(along, across) < 0.7:
-        return "Its twist must be in the body's axes, and at most 0.5 s late. Check mounting_rpy."
+        return f"Its twist must be in the body's axes, and at most 0.5 s late. {frames}"
     if abs(degrees) > 150:
-        return "It runs backwards: correct its sign, or the yaw of the mounting (mounting_rpy)."
+        return f"It runs backwards, so check its sign. {frames}"
+    side = "left" if degrees > 0 else "right"
     return (
-        f"The robot's front lies about {abs(degrees)}° to the {'left' if degrees > 0 else 'right'} "
-        "of where the mounting puts it. Correct mounting_rpy, or base_frame."
+        f"By it, the robot's front lies about {abs(degrees)}° to the {side} of the IMU's. {frames}"
     )
 
 

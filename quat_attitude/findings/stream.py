@@ -19,7 +19,7 @@ from quat_attitude.engine.status import (
 )
 from quat_attitude.findings import aids
 from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
-from quat_attitude.wire import edge, topics
+from quat_attitude.wire import edge
 
 _CRAWL_NS = 80_000  # no IMU is this fast
 
@@ -112,7 +112,7 @@ _COUNTED = {
     ),
     "bad_velocities": (
         NOTE,
-        "{} skipped as NaN, over the limit of 250 m/s, or for a negative or huge covariance.",
+        "{} skipped as over the limit of 250 m/s, or for a negative or huge covariance.",
         "receiver message",
     ),
     "bad_setpoints": (
@@ -157,13 +157,6 @@ _CONTROL = {
     ),
 }
 
-# What a topic holds, and when it is right to use it.
-_AIDS = {
-    topics.MAG: ("a magnetic field", "this IMU's"),
-    topics.ODOMETRY: ("odometry", "from the wheels, and not from this filter's output"),
-    topics.VELOCITY: ("a velocity", "a satellite receiver's, in east, north and up"),
-}
-
 
 class UnusableStreamError(ValueError):
     """The samples cannot give an attitude with these settings."""
@@ -206,13 +199,6 @@ def raise_if_unusable(status: Status, finished: bool) -> None:
             raise UnusableStreamError(fault.text)
     if counts.accepted == 1 and counts.repeated_stamp + counts.repeated_message > 1:
         raise UnusableStreamError("The stamps never advance. Set constant_dt to the IMU's period.")
-
-
-def unused_aid(aid: str, offers: list[str], how: str) -> Finding:
-    """Say how to use one of these topics. `how` is followed by its name."""
-    what, condition = _AIDS[aid]
-    text = f"There is {what} on {', '.join(offers[:4])}, which is not used. If it is {condition}, "
-    return Finding(f"unused {aid}", NOTE, f"{text}{how}{offers[0]} for a better estimate.")
 
 
 def _were(count: int, noun: str) -> str:

@@ -19,7 +19,7 @@ from quat_attitude.engine.checkpoint import (
     AidRecord,
     Checkpoint,
 )
-from quat_attitude.settings import Change
+from quat_attitude.settings import AIDS, Change
 from quat_attitude.wire import edge
 from quat_attitude.wire.config import SOURCES
 from quat_attitude.wire.inputs import FASTEST_TARGET, LATEST_NS
@@ -131,6 +131,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "age_ns": ("age_ns", _Integer(0, LATEST_NS)),
     "source": ("source", _Choice(SOURCES)),
     "trusted": ("trusted", _FLAG),
+    "at_rest": ("at_rest", _FLAG),
     "attitude_wxyz": ("attitude", _ROTATION),
     "tilt_stddev": ("tilt_stddev", _ANGLE_STDDEV),
     "yaw_stddev": ("yaw_stddev", _ANGLE_STDDEV),
@@ -164,6 +165,8 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "field_stddev": ("field_stddev", _FIELD_STDDEVS),
     "iron": ("iron", _Vector(edge.PER_TESLA, 1e5)),
     "iron_stddev": ("iron_stddev", _FIELD_STDDEVS),
+    "iron_proven": ("iron_proven", _FLAG),
+    "mag_mounting_wxyz": ("mag_mounting", _ROTATION),
     "mag_delay": ("mag_delay", _Amount(edge.PER_UNIT, 1)),
     "has_setpoint": ("has_setpoint", _FLAG),
     "setpoint_wxyz": ("setpoint", _ROTATION),
@@ -174,19 +177,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
 }
 
 
-_AIDS = {
-    "odometry": names.ODOMETRY_AID,
-    "receiver": names.RECEIVER_AID,
-    "reference": names.REFERENCE_AID,
-    "magnetometer": names.MAGNETOMETER_AID,
-}
-_AID_STATES = {
-    "absent": names.ABSENT,
-    "waiting": names.WAITING,
-    "fusing": names.FUSING,
-    "rejected": names.REJECTED,
-    "silent": names.SILENT,
-}
+_AID_STATES = {name: state for state, name in enumerate(names.AID_STATES)}
 
 # Likewise for an aid's record, whose stored names follow the aid's own and an underscore.
 _RECORD: dict[str, tuple[str, _Kind]] = {
@@ -223,7 +214,7 @@ def from_names(stored: Change) -> Checkpoint:
 def _fields(checkpoint: Checkpoint) -> Iterator[tuple[str, Checkpoint | AidRecord, str, _Kind]]:
     for name, (own, kind) in _NAMES.items():
         yield name, checkpoint, own, kind
-    for aid, index in _AIDS.items():
+    for index, aid in enumerate(AIDS):
         for name, (own, kind) in _RECORD.items():
             yield f"{aid}_{name}", checkpoint.aids[index], own, kind
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.result import Result
 from quat_attitude.journal.block import Block, JournalError
-from quat_attitude.journal.records import Entry
+from quat_attitude.journal.records import Entry, Recall
 from quat_attitude.journal.writer import pack_result
 from quat_attitude.settings import Settings, known, recorded
 from quat_attitude.wire import edge, inputs
@@ -24,6 +24,8 @@ def play(pipeline: Pipeline, settings: Settings, entries: Iterable[Entry], emit:
             inputs.feed(pipeline, entry, emit)
         elif isinstance(entry, dict):
             settings = apply_change(pipeline, settings, known(entry))
+        elif isinstance(entry, Recall):
+            pipeline.recall(entry.checkpoint(), entry.absence_ns)
     return settings
 
 

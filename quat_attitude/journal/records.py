@@ -7,12 +7,14 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.journal import portable
 from quat_attitude.settings import Change
 from quat_attitude.wire import inputs
 from quat_attitude.wire.inputs import Event, Input
 
 # The journal's own kinds. Those below 240 are the inputs', and `wire.inputs` gives them out.
-SETTINGS, SENSOR_FRAME, CHECKPOINT, STATE = 240, 241, 242, 243
+SETTINGS, SENSOR_FRAME, CHECKPOINT, STATE, RECALL = 240, 241, 242, 243, 244
 
 _HEAD = struct.Struct("<BI")
 _TIMES = struct.Struct("<qq")
@@ -28,13 +30,24 @@ class SensorFrame:
 
 
 @dataclass(frozen=True)
+class Recall:
+    """The node starts with what an earlier run has learned."""
+
+    named: Change  # its checkpoint, as stored, so that the node and a replay read the same bits
+    absence_ns: int
+
+    def checkpoint(self) -> Checkpoint:
+        return portable.from_names(self.named)
+
+
+@dataclass(frozen=True)
 class Unknown:
     """A record from a later release."""
 
     kind: int
 
 
-Entry = Event | Change | SensorFrame | Unknown
+Entry = Event | Change | SensorFrame | Recall | Unknown
 
 
 def pack(kind: int, body: bytes) -> bytes:
@@ -43,6 +56,10 @@ def pack(kind: int, body: bytes) -> bytes:
 
 def pack_json(kind: int, values: Change) -> bytes:
     return pack(kind, json.dumps(values, separators=(",", ":")).encode())
+
+
+def pack_recall(recall: Recall) -> bytes:
+    return pack_json(RECALL, recall.named | {"absence_ns": recall.absence_ns})
 
 
 def pack_event(event: Event) -> bytes:
@@ -69,6 +86,13 @@ def unpack(kind: int, body: bytes) -> Entry:
         return unpack_json(body)
     if kind == SENSOR_FRAME:
         return SensorFrame(body.decode())
+    if kind == RECALL:
+        named = unpack_json(body)
+        absence_ns = named.get("absence_ns")
+        if not (isinstance(absence_ns, int) and 0 <= absence_ns <= inputs.LATEST_NS):
+            raise ValueError("absence_ns is out of range")
+        portable.from_names(named)  # refuses what no checkpoint can have
+        return Recall(named, absence_ns)
     return _unpack_event(_INPUTS[kind], body) if kind in _INPUTS else Unknown(kind)
 
 

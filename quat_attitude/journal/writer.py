@@ -56,6 +56,9 @@ class BlockWriter:
     def sensor_frame(self, name: str) -> None:
         self._records.append(records.pack(records.SENSOR_FRAME, name.encode()))
 
+    def recall(self, recall: records.Recall) -> None:
+        self._records.append(records.pack_recall(recall))
+
     def result(self, result: Result) -> None:
         self._results.append(pack_result(result))
 

@@ -23,6 +23,7 @@ from quat_attitude.offline.writers.bag import BagWriter
 from quat_attitude.offline.writers.csv_file import CsvWriter
 from quat_attitude.offline.writers.extract import extract as extract_inputs
 from quat_attitude.settings import IGNORED, Settings
+from quat_attitude.wire import topics
 
 _NOT_A_FOLDER = (".csv", ".bag", ".db3", ".mcap", ".txt", ".tsv", ".json", ".xlsx", ".png", ".yaml")
 
@@ -159,15 +160,8 @@ def _options(args: Namespace) -> Options:
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:
         _remark(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.")
-    return Options(
-        args.topic,
-        defaults,
-        overrides,
-        dict(args.column),
-        args.time_unit,
-        args.odometry,
-        args.velocity,
-    )
+    aids = {name: topic for name in topics.AIDS.values() if (topic := getattr(args, name))}
+    return Options(args.topic, defaults, overrides, dict(args.column), args.time_unit, aids)
 
 
 def _replay(

@@ -38,8 +38,7 @@ class Options:
     overrides: Change = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
-    odometry: str | None = None
-    velocity: str | None = None
+    aids: Mapping[str, str] = field(default_factory=dict)  # topics, by the names in `topics.AIDS`
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,7 @@ class Replay:
 
     def _open(self) -> Recording:
         options, bag = self._options, self.bag
-        aids = {topics.ODOMETRY: options.odometry, topics.VELOCITY: options.velocity}
+        aids = {ours: options.aids.get(name) for ours, name in topics.AIDS.items()}
         named, topic = any(aids.values()), next(iter(options.topics), None)
         apart = len(options.topics) > 1
         raw = apart or (named and bag is not None and not topic and IMU_TYPE in bag.types.values())
@@ -166,8 +165,8 @@ class Replay:
             raise InputError("only a bag takes --topic twice; in a CSV file, give --column")
         if named:
             raise InputError(
-                "--odometry and --velocity name topics beside a bag's Imu topic. A journal holds "
-                "what the node used; in a CSV file, give --column speed=TITLE or ve=TITLE"
+                "an aid's topic can be named only beside a bag's Imu topic. A journal holds what "
+                "the node used; in a CSV file, give --column speed=TITLE or ve=TITLE"
             )
         if bag and journal:
             overrides = options.defaults | options.overrides

@@ -73,12 +73,13 @@ class Graph:
                         )
 
     def _survey(self, use_mag: bool) -> list[Finding]:
-        node, notes = self._node, []
-        types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types()}
-        types.pop(node.resolve_topic_name(topics.SETPOINT), None)  # it may be Odometry too
-        for aid, argument in topics.LAUNCH_ARGUMENTS.items():
-            offers = [each for each in topics.offers(types, aid) if node.count_publishers(each)]
-            wanted = use_mag or aid != topics.MAG
-            if wanted and offers and not node.count_publishers(node.resolve_topic_name(aid)):
-                notes.append(findings.unused_aid(aid, offers, f"launch with {argument}:="))
-        return notes
+        node, resolve = self._node, self._node.resolve_topic_name
+        used = [aid for aid in topics.LAUNCH_ARGUMENTS if node.count_publishers(resolve(aid))]
+        ours = set(map(resolve, inputs.BY_TOPIC))
+        types = {
+            name: kinds[0]
+            for name, kinds in node.get_topic_names_and_types()
+            if name not in ours and kinds[0] in inputs.TYPES and node.count_publishers(name)
+        }
+        used += [] if use_mag else [topics.MAG]
+        return list(findings.unused_aids(types, used, "launch with {}_topic:="))

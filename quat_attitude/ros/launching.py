@@ -97,7 +97,8 @@ def _replay_settings(arguments: dict[str, str], path: Path, say: Callable[[str],
     """Write the settings that the command line would take. A robot's QoS would lose messages."""
     node = _node_name(arguments["namespace"]) if arguments["namespace"] else None
     values = params.read_files(_params_files(arguments), node, say, "namespace:=")
-    settings = Settings().updated(values | _overrides(arguments) | {"lossless": True})
+    playback = {"lossless": True, "state_file": ""}
+    settings = Settings().updated(values | _overrides(arguments) | playback)
     changed = {n: params.to_ros(v) for n, v in differences(Settings(), settings).items()}
     path.write_text(yaml.safe_dump({"/**": {"ros__parameters": changed}}))
     return str(path)
@@ -149,13 +150,12 @@ def replay(
     except topics.TopicError as error:
         raise ValueError(f"Cannot replay {bag}: {error}.") from None
     *actions, node = _attitude_node(arguments, inputs, [settings])
-    for aid, argument in topics.LAUNCH_ARGUMENTS.items():
-        if aid not in inputs and (offers := topics.offers(recorded, aid)):
-            remarks.append(findings.unused_aid(aid, offers, f"give {argument}:=").text)
+    free = {topic: kind for topic, kind in recorded.items() if topic not in inputs.values()}
+    remarks += [hint.text for hint in findings.unused_aids(free, inputs, "give {}_topic:=")]
     actions += [LogInfo(msg=text) for text in remarks]
 
     # With history on both sides, nothing played before the two have matched is lost.
-    played = list(inputs.values())
+    played = list(dict.fromkeys(inputs.values()))
     profile = {"history": "keep_last", "depth": _PLAYER_HISTORY, "reliability": "reliable"}
     qos = Path(scratch.name) / "qos.yaml"
     qos.write_text(

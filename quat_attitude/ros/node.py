@@ -19,14 +19,16 @@ from std_srvs.srv import Trigger
 from quat_attitude.build import describe_build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.status import Status
 from quat_attitude.findings import ERROR, Finding
 from quat_attitude.ros import ports
 from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
+from quat_attitude.ros.memory import Memory
 from quat_attitude.ros.parameters import SettingsNode
-from quat_attitude.ros.waitset import Handler, RawReader, raw_publish
+from quat_attitude.ros.waitset import Handler, RawReader, raw_publish, subscription_counter
 from quat_attitude.ros.watchdog import Watchdog
 from quat_attitude.settings import Change, SettingError
 from quat_attitude.wire import cdr, inputs, topics
@@ -38,6 +40,7 @@ from quat_attitude.wire.outputs import Build, Outputs
 
 _CHORES_NS = 100 * MILLISECOND
 _AUDIENCE_NS = 10 * MILLISECOND  # how soon a new subscriber is served
+_POLL_NS = 20 * MILLISECOND  # how soon an input's first message is
 _QUEUED_NS = MILLISECOND
 _DRAIN_NS = 2 * SECOND
 
@@ -52,14 +55,22 @@ class AttitudeNode:
         self._lock = threading.Lock()
         self._messages = MessageReader(self._settings)
         self._commanding = False  # the last result had a set-point
+        state_file = self._settings.state_file
+        self._memory = Memory(state_file, self.node.get_logger()) if state_file else None
+        self._unrecalled = bool(state_file)
 
-        self._builders = self._outputs.builders()
+        builders = self._outputs.builders()
         self._publishers = {
             topic: ports.publisher(self.node, self._settings, topic)
-            for topic in (*self._builders, topics.GIMBAL_LOCK, topics.JOURNAL)
+            for topic in (*builders, topics.GIMBAL_LOCK, topics.JOURNAL)
         }
+        self._outlets = [
+            ((builders[topic], raw_publish(publisher)), subscription_counter(publisher))
+            for topic, publisher in self._publishers.items()
+            if topic in builders
+        ]
         self._audience: list[tuple[Build, Callable[[bytes], None]]] = []
-        self._audience_ns = self._chores_ns = self._now_ns = time.monotonic_ns()
+        self._audience_ns = self._chores_ns = self._poll_ns = self._now_ns = time.monotonic_ns()
         self._arrivals = Arrivals(self._now_ns)
         self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
         self._health = Health(self.node, self._now_ns)
@@ -90,6 +101,9 @@ class AttitudeNode:
         with self._lock:
             self._fall_silent()
             self._journal.flush()
+            for finding in self._remember(self._pipeline.status(), last=True):
+                if finding.count == 0:
+                    self.node.get_logger().warning(finding.text)
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=10 if self._settings.lossless else 0.2))
         self._reader.close()
@@ -98,6 +112,9 @@ class AttitudeNode:
         ready = self._reader.wait(timeout_ns)
         with self._lock:
             now_ns = self._now_ns = time.monotonic_ns()
+            if now_ns >= self._poll_ns or not ready:
+                self._poll_ns = now_ns + _POLL_NS
+                ready += self._reader.poll()
             if ready:
                 if now_ns - self._audience_ns > 2 * _AUDIENCE_NS:
                     self._count_audience()
@@ -112,27 +129,26 @@ class AttitudeNode:
 
     def _refuse_loop(self) -> None:
         resolve = self.node.resolve_topic_name
-        for ours, theirs in ((topics.IMU, topics.RAW), (topics.ATTITUDE, topics.SETPOINT)):
+        loops = [(topics.IMU, topics.RAW), (topics.ATTITUDE, topics.SETPOINT)]
+        loops += [(ours, topics.REFERENCE) for ours in (topics.ATTITUDE, topics.IMU, topics.ERROR)]
+        for ours, theirs in loops:
             if resolve(ours) == resolve(theirs):
                 raise SettingError(
                     f"{ours} and {theirs} both resolve to {resolve(ours)}, so the node would read "
-                    f"its own output. Remap {ours} to another name."
+                    f"its own output. Remap one of them to another name."
                 )
 
     def _subscribe(self) -> list[tuple[Any, Handler]]:
         sources = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
-        if self._settings.mounting_from_tf():
-            transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
-            self._subscriptions[topics.TF_STATIC] = transforms
-            sources.append((transforms, self._on_transforms))
-        return [
-            *sources,
-            *(self._listen(row, topics.TYPES[t]) for t, row in inputs.BY_TOPIC.items()),
-        ]
+        transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
+        self._subscriptions[topics.TF_STATIC] = transforms
+        sources.append((transforms, self._on_transforms))
+        rows = reversed(inputs.BY_TOPIC.values())  # the IMU last
+        return [*sources, *(self._listen(row, topics.TYPES[row.topic]) for row in rows)]
 
     def _listen(self, row: Input, kind: str) -> tuple[Any, Handler]:
         """Subscribe to an input with one of its types, in place of any other."""
-        decode, self._types[row.topic] = row.decoders[kind], kind
+        self._types[row.topic] = kind
 
         def handle(data: bytes, info: Any) -> None:
             now_ns = self._now_ns = time.monotonic_ns()
@@ -146,7 +162,7 @@ class AttitudeNode:
                     arrival_ns = self._watchdog.arrival(now_ns) - age_ns
                 else:
                     arrival_ns = self._watchdog.arrival(now_ns - age_ns)
-                events = self._messages.read(row, decode, decoder, data, arrival_ns)
+                events = self._messages.read(row, kind, decoder, data, arrival_ns)
                 if row is inputs.IMU:
                     self._follow(decoder, data, age_ns)
             except (struct.error, IndexError):
@@ -157,6 +173,8 @@ class AttitudeNode:
                 self.node.get_logger().error(text, throttle_duration_sec=5)
                 return
             for event in events:
+                if self._unrecalled and event[0] is inputs.IMU:
+                    self._recall(event[2])
                 self._feed(event)
 
         if row.topic in self._subscriptions:
@@ -181,13 +199,27 @@ class AttitudeNode:
         if age_ns:
             self._feed((inputs.LAG, 0, age_ns, ()))
 
+    def _recall(self, stamp_ns: int) -> None:
+        """Start from the state file, as soon as the IMU's frame and mounting are known."""
+        if self._memory and self._messages.mounted():
+            self._unrecalled, frame = False, self._outputs.sensor_frame
+            if recall := self._memory.recall(self._pipeline, self._settings, frame, stamp_ns):
+                if self._journal.block:
+                    self._journal.block.recall(recall)
+                self._pipeline.recall(recall.checkpoint(), recall.absence_ns)
+
+    def _remember(self, status: Status, last: bool = False) -> list[Finding]:
+        if not self._memory:
+            return []
+        self._memory.tend(self._pipeline, status, self._settings, self._outputs.sensor_frame, last)
+        return self._memory.findings()
+
     def _on_clock(self, data: bytes, _: Any) -> None:
         self._watchdog.tick(cdr.clock_ns(data), self._now_ns)
 
     def _on_transforms(self, data: bytes, _: Any) -> None:
         message = deserialize_message(data, ports.message_class(topics.TF_STATIC))
-        self._messages.frames.add(message.transforms)
-        for event in self._messages.mounting():
+        for event in self._messages.read_transforms(message.transforms):
             self._feed(event)
 
     def _feed(self, event: Event) -> None:
@@ -216,11 +248,7 @@ class AttitudeNode:
 
     def _count_audience(self) -> None:
         self._audience_ns = self._now_ns
-        self._audience = [
-            (build, raw_publish(self._publishers[topic]))
-            for topic, build in self._builders.items()
-            if self._publishers[topic].get_subscription_count()
-        ]
+        self._audience = [output for output, count in self._outlets if count()]
         self._tend_journal()
 
     def _tend_journal(self) -> None:
@@ -246,6 +274,7 @@ class AttitudeNode:
             *self._graph.mismatches(self._subscriptions, self._now_ns),
             *([] if status.mounted else self._name_frames()),
             *([silence] if silence else []),
+            *self._remember(status),
             *self._graph.unused_aids(self._settings.use_mag, self._now_ns),
         ]
         self._health.update(status, more, self._now_ns, self._watchdog.ros_time())

@@ -28,27 +28,46 @@ def raw_publish(publisher: Any) -> Callable[[bytes], None]:
     return publisher.handle.publish_raw  # type: ignore[no-any-return]
 
 
+def subscription_counter(publisher: Any) -> Callable[[], int]:
+    return publisher.handle.get_subscription_count  # type: ignore[no-any-return]
+
+
 class RawReader:
     def __init__(
         self, node: Any, subscriptions: Sequence[tuple[Any, Handler]], strict: bool = False
     ) -> None:
-        """`strict` spends latency on keeping order even between messages microseconds apart."""
+        """`strict` spends latency on keeping order even between messages microseconds apart.
+
+        Otherwise only the last subscription, and those in use, are waited on. Each costs time at
+        every wait, so the rest are left to `poll`.
+        """
         self._strict = strict
         self._heads: dict[int, tuple[int, int, Any]] = {}  # taken, and not yet handed on
         self._sources = [(each.handle, each.msg_type, handler) for each, handler in subscriptions]
         size = len(self._sources)
+        self._active = list(range(0 if strict else size - 1, size))
         self._wait_set = rclpy_implementation.WaitSet(size, 0, 0, 0, 0, 0, node.context.handle)
 
     def wait(self, timeout_ns: int) -> list[int]:
         """Wait for messages, and give the indices of the subscriptions that have some."""
         if self._heads:
             return list(self._heads)
-        wait_set = self._wait_set
+        wait_set, active = self._wait_set, self._active
         wait_set.clear_entities()
-        for handle, _, _ in self._sources:
-            wait_set.add_subscription(handle)
+        for index in active:
+            wait_set.add_subscription(self._sources[index][0])
         wait_set.wait(timeout_ns)
-        return [i for i in range(len(self._sources)) if wait_set.is_ready("subscription", i)]
+        if len(active) == 1:
+            return active[:] if wait_set.is_ready("subscription", 0) else []
+        return [each for i, each in enumerate(active) if wait_set.is_ready("subscription", i)]
+
+    def poll(self) -> list[int]:
+        """Look at the subscriptions that have had no message yet, and give those that now have."""
+        idle = [index for index in range(len(self._sources)) if index not in self._active]
+        self._take_heads(idle)
+        woken = [index for index in idle if index in self._heads]
+        self._active += woken
+        return woken
 
     def dispatch(self, ready: list[int]) -> None:
         """Hand messages to their handlers, in the order they were sent."""
@@ -60,7 +79,7 @@ class RawReader:
         heads = self._heads
         for _ in range(_LONGEST_BURST):
             # Look again after each find: what was sent before it has arrived by now.
-            while self._take_heads():
+            while self._take_heads(self._active):
                 pass
             if not heads:
                 return
@@ -79,10 +98,11 @@ class RawReader:
     def close(self) -> None:
         self._wait_set.destroy_when_not_in_use()
 
-    def _take_heads(self) -> bool:
-        """Take a message from each subscription that has none waiting. Tell whether any had."""
+    def _take_heads(self, indices: list[int]) -> bool:
+        """Take a message from each of these that has none waiting. Tell whether any had."""
         heads, waiting = self._heads, len(self._heads)
-        for index, (handle, kind, _) in enumerate(self._sources):
+        for index in indices:
+            handle, kind, _ = self._sources[index]
             if index not in heads and (taken := handle.take_message(kind, True)) is not None:
                 heads[index] = taken[1]["source_timestamp"], index, taken
         return len(heads) > waiting

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -27,38 +28,47 @@ def feed(
     """Feed a sample for each stamp. `aids` has any of `estimate`'s optional arrays, by name."""
     rates, has_rates = _to_fixed(gyro, per_gyro_unit(pipeline.config), ABSURD)
     forces, has_forces = _to_fixed(accel, edge.PER_M_S2, ABSURD_ACCEL)
-    fields = odometry = velocity = variances = Vectors(b"", False, bytes(len(stamp_ns)))
+    fields = absent = Vectors(b"", False, bytes(len(stamp_ns)))
+    odometry = velocity = absent, absent
     exponents = b""
     if (mag := aids.get("mag")) is not None:
         fields, exponents = _scaled(mag)
     if (speed := aids.get("speed")) is not None:
-        odometry = _narrow(*_to_fixed(np.pad(speed, ((0, 0), (0, 2))), edge.PER_M_S, ABSURD_SPEED))
+        odometry = _velocity(_padded(speed, 3))
     if (world_velocity := aids.get("world_velocity")) is not None:
-        velocity, variances = _velocity(world_velocity)
+        velocity = _velocity(world_velocity)
 
-    def extras(kind: inputs.Input, wxyz: Rows | None, last: Rows | None = None) -> Extras:
-        if wxyz is None:
-            return Extras(bytes(len(stamp_ns)), lambda _: None)
-        rows = np.pad(wxyz, ((0, 0), (0, kind.count - 4)))
-        if last is not None:
-            rows[:, -3:] = last
-        return Extras(
-            (~np.isnan(rows[:, 0])).tobytes(),
-            lambda i: inputs.feed(
-                pipeline, (kind, 0, int(stamp_ns[i]), tuple(rows[i].tolist())), emit
-            ),
-        )
+    setpoint = aids.get("setpoint")
+    if setpoint is not None and "setpoint_rate" in aids:
+        setpoint = np.hstack([_padded(setpoint, 5), aids["setpoint_rate"]])
+
+    def extras(given: Mapping[inputs.Input, Rows | None]) -> Extras:
+        tables = {k: _padded(rows, k.count) for k, rows in given.items() if rows is not None}
+        present = np.zeros(len(stamp_ns), bool)
+        for rows in tables.values():
+            present |= ~np.isnan(rows[:, 0])
+
+        def feed_row(i: int) -> None:
+            for kind, rows in tables.items():
+                if not math.isnan(rows[i, 0]):
+                    kind.feed(pipeline, 0, int(stamp_ns[i]), tuple(rows[i].tolist()), emit)
+
+        return Extras(present.tobytes(), feed_row)
 
     feed_rows(
         pipeline,
         stamp_ns.astype("<i8").tobytes(),
         Vectors(rates.tobytes(), True, has_rates.tobytes()),
         Vectors(forces.tobytes(), True, has_forces.tobytes()),
-        Aids(fields, exponents, odometry, velocity, variances),
-        extras(inputs.SETPOINT, aids.get("setpoint"), aids.get("setpoint_rate")),
-        extras(inputs.REFERENCE, aids.get("reference")),
+        Aids(fields, exponents, *odometry, *velocity),
+        extras({inputs.SETPOINT: setpoint}),
+        extras({inputs.FIX: aids.get("fix"), inputs.REFERENCE: aids.get("reference")}),
         emit,
     )
+
+
+def _padded(rows: Rows, width: int) -> Rows:
+    return np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
 
 
 def _scaled(rows: Rows) -> tuple[Vectors, bytes]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 IMU_TYPE = "sensor_msgs/msg/Imu"
 MAG_TYPE = "sensor_msgs/msg/MagneticField"
@@ -13,18 +13,20 @@ BARE_POSE_TYPE = "geometry_msgs/msg/PoseStamped"
 ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
 TWIST_TYPE = "geometry_msgs/msg/TwistStamped"
 TWIST_COVARIANCE_TYPE = "geometry_msgs/msg/TwistWithCovarianceStamped"
+VECTOR_TYPE = "geometry_msgs/msg/Vector3Stamped"
+FIX_TYPE = "sensor_msgs/msg/NavSatFix"
 JOURNAL_TYPE = "std_msgs/msg/UInt8MultiArray"
 
 Serialised = bytes | memoryview
 Stamped = tuple[int, tuple[float, ...]]  # a stamp in nanoseconds, and numbers
 
-_WITH_CHILD_FRAME = (ODOMETRY_TYPE, "geometry_msgs/msg/TransformStamped")
+WITH_CHILD_FRAME = (ODOMETRY_TYPE, "geometry_msgs/msg/TransformStamped")
 ORIENTED = (
     IMU_TYPE,
     QUATERNION_TYPE,
     POSE_TYPE,
     BARE_POSE_TYPE,
-    *_WITH_CHILD_FRAME,
+    *WITH_CHILD_FRAME,
 )
 
 _CDR = b"\x00\x01\x00\x00"  # the encapsulation header: plain CDR, little-endian
@@ -57,8 +59,12 @@ class Decoder:
 
     def frame(self, data: Serialised) -> str:
         """Give the frame's name, without the slash that tf2 refuses."""
-        name = bytes(data[16 : self.frame_end(data)])
-        return name.rstrip(b"\0").lstrip(b"/").decode(errors="replace")
+        return _name(data[16 : self.frame_end(data)])
+
+    def child_frame(self, data: Serialised) -> str:
+        start = self.frame_end(data)
+        start += 4 + (0 if self._ros1 else -start % 4)
+        return _name(data[start : start + self._length(data, start - 4)[0]])
 
     def frame_end(self, data: Serialised) -> int:
         end: int = 16 + self._header(data)[2]
@@ -67,12 +73,26 @@ class Decoder:
     def orientation(self, kind: str, data: Serialised) -> Stamped:
         """Give the stamp and the wxyz of a message of one of the ORIENTED types."""
         layout = "4d" if kind in (IMU_TYPE, QUATERNION_TYPE) else "24x4d"
-        stamp_ns, (x, y, z, w) = self.read(layout, data, kind in _WITH_CHILD_FRAME)
+        stamp_ns, (x, y, z, w) = self.read(layout, data, kind in WITH_CHILD_FRAME)
         return stamp_ns, (w, x, y, z)
+
+    def fix(self, data: Serialised) -> Stamped:
+        """Give a NavSatFix's latitude, longitude, altitude and status."""
+        seconds, nanoseconds, length = self._header(data)
+        start = 16 + length + 1
+        start += 2 if self._ros1 else start % 2 + 2  # past the services in use
+        start += 0 if self._ros1 else (4 - start) % 8
+        place = struct.unpack_from(f"{self._order}3d", data, start)
+        (status,) = struct.unpack_from("b", data, 16 + length)
+        return seconds * 1_000_000_000 + nanoseconds, (*place, float(status))
 
     def imu_covariances(self, data: Serialised) -> tuple[float, ...]:
         """Give the nine entries for the rates, then the nine for the acceleration."""
         return self.read("128x9d24x9d", data)[1]
+
+
+def _name(text: Serialised) -> str:
+    return bytes(text).rstrip(b"\0").lstrip(b"/").decode(errors="replace")
 
 
 # Indexed by a message's second byte, so that any other encoding raises IndexError.
@@ -136,6 +156,31 @@ def encode_transform(stamp_ns: int, parent: str, child: str, xyzw: Sequence[floa
 
 def encode_bool(value: bool) -> bytes:
     return _CDR + struct.pack("<?3x", value)
+
+
+def encode_text(text: str) -> bytes:
+    """Write a std_msgs/String."""
+    return _CDR + _padded(_string(text), 4, 0)
+
+
+def encode_diagnostics(
+    stamp_ns: int, hardware: str, statuses: Sequence[tuple[str, int, str, Mapping[str, float]]]
+) -> bytes:
+    """Write a diagnostic_msgs/DiagnosticArray, from each status's title, level, text and values."""
+    body = bytearray(struct.pack("<II", *_stamp(stamp_ns)))
+
+    def add(*parts: str | int) -> None:
+        for part in parts:
+            body.extend(bytes(-len(body) % 4))
+            body.extend(_string(part) if isinstance(part, str) else struct.pack("<I", part))
+
+    add("", len(statuses))
+    for title, level, text, values in statuses:
+        body.append(level)
+        add(f"{hardware}: {title}", text, hardware, len(values))
+        for key, value in values.items():
+            add(key, f"{value:.10g}")
+    return _CDR + _padded(bytes(body), 4, 0)
 
 
 def encode_bytes(payload: bytes) -> bytes:

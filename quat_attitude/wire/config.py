@@ -12,7 +12,7 @@ from quat_attitude.engine import config
 from quat_attitude.engine.calibration import MATRIX_BITS, Calibration
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.pipeline import Pipeline
-from quat_attitude.settings import TESLA, Change, Settings
+from quat_attitude.settings import AIDS, TESLA, Change, Settings
 from quat_attitude.wire import edge
 from quat_attitude.wire.edge import PER_RAD_S, PER_RADIAN, PER_SECOND, PER_UNIT, to_fixed
 
@@ -48,10 +48,10 @@ def to_config(s: Settings) -> Config:
         gyro_in_degrees=s.gyro_unit == "deg/s",
         accel_unit=_ACCEL_UNITS[s.accel_unit],
         gyro_range=to_fixed(s.gyro_range, PER_RAD_S),
-        mounting=_rotation(s.mounting_rpy),
+        mounting=to_rotation(s.mounting_rpy),
         mounting_from_tf=s.mounting_from_tf(),
         has_initial=s.initial_rpy is not None,
-        initial=_rotation(s.initial_rpy),
+        initial=to_rotation(s.initial_rpy),
         constant_step_ns=to_fixed(s.constant_dt, PER_SECOND),
         max_step_ns=to_fixed(s.max_dt, PER_SECOND),
         restart_on_time_jump=s.use_sim_time if restart is None else restart,
@@ -65,6 +65,7 @@ def to_config(s: Settings) -> Config:
         reference_stddev=to_fixed(s.reference_stddev, PER_UNIT),
         heading_slew_rate=to_fixed(s.heading_slew_rate, PER_RAD_S),
         use_mag=s.use_mag,
+        required=sum(1 << AIDS.index(name) for name in s.required_inputs or ()),
         calibration=_calibration(s),
         z_down=s.world_frame == "ned",
         north=QUARTER_TURN if s.world_frame == "enu" else 0,
@@ -74,7 +75,7 @@ def to_config(s: Settings) -> Config:
         gimbal_raise_below=_half_sine_squared(margin),
         gimbal_clear_above=_half_sine_squared(margin + hysteresis),
         has_setpoint=s.setpoint_rpy is not None,
-        setpoint=quaternion.canonical(_rotation(s.setpoint_rpy)),
+        setpoint=quaternion.canonical(to_rotation(s.setpoint_rpy)),
         setpoint_timeout_ns=to_fixed(s.setpoint_timeout, PER_SECOND),
         setpoint_slew_rate=to_fixed(s.setpoint_slew_rate or 0.0, PER_RAD_S),
         kp=to_fixed(s.kp, _PER_GAIN),
@@ -100,9 +101,17 @@ def _calibration(s: Settings) -> Calibration:
         mag_bias_stddev=edge.to_scaled(s.mag_bias_stddev or _ZERO),
         mag_matrix=_matrix(s.mag_matrix or _IDENTITY),
         mag_shaped=s.mag_matrix not in (None, _IDENTITY),
+        mag_turned=turns_the_field(s),
         mag_delay=to_fixed(s.mag_delay, PER_UNIT),
         earth_field=edge.to_scaled((earth, 0.0, 0.0)),
     )
+
+
+def turns_the_field(s: Settings) -> bool:
+    """Tell whether `mag_matrix` has a turn in it. Soft iron alone is symmetric and positive."""
+    a, b, c, d, e, f, g, h, i = s.mag_matrix or _IDENTITY
+    symmetric = max(abs(b - d), abs(c - g), abs(f - h)) < 0.01 * (a + e + i)
+    return not (symmetric and min(a, a * e - b * d, a * i - c * g, e * i - f * h) > 0)
 
 
 def _matrix(m: tuple[float, ...]) -> Mat:
@@ -110,7 +119,7 @@ def _matrix(m: tuple[float, ...]) -> Mat:
     return a, b, c
 
 
-def _rotation(rpy: edge.Floats3 | None) -> Quat:
+def to_rotation(rpy: edge.Floats3 | None) -> Quat:
     return quaternion.identity() if rpy is None else from_rpy(edge.to_wide_vec(rpy, PER_RADIAN))
 
 

@@ -19,6 +19,7 @@ Floats4 = tuple[float, float, float, float]
 PER_UNIT: Final = 1073741824.0  # 2**30
 PER_RADIAN: Final = 683565275.5764316  # 2**32 / 2π
 PER_DEGREE: Final = 11930464.711111112  # 2**32 / 360
+PER_GLOBE_DEGREE: Final = 3054198966.0444446  # 2**40 / 360
 PER_RAD_S: Final = 16777216.0  # 2**24
 PER_DEG_S: Final = 292817.658518273  # 2**24 π / 180
 PER_M_S: Final = 1048576.0  # 2**20

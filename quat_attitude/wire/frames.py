@@ -24,9 +24,13 @@ class StaticFrames:
                 parent, child = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
                 self._parents[child] = parent, edge.to_rotation((q.w, q.x, q.y, q.z))
 
+    def assume(self, body: str, sensor: str, mounting: Quat) -> None:
+        """Take a sensor's mounting as stated, if the transforms do not have its frame."""
+        self._parents.setdefault(sensor, (body, mounting))
+
     def mounting(self, body: str, sensor: str) -> edge.Floats4 | None:
         """Give the sensor's orientation in the body as wxyz, or None if nothing joins them."""
-        from_body = self._ancestors(body.lstrip("/"))
+        from_body = self._ancestors(body)
         for frame, q in self._ancestors(sensor).items():
             if frame in from_body:
                 return edge.from_quat(quaternion.relative(from_body[frame], q))

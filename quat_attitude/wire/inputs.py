@@ -17,13 +17,19 @@ from quat_attitude.engine.checkpoint import (
     REFERENCE_AID,
 )
 from quat_attitude.engine.config import Config
-from quat_attitude.engine.inputs import Reading, reading
+from quat_attitude.engine.inputs import (
+    GIVES_FIX,
+    GIVES_VELOCITY,
+    NO_COURSE,
+    NO_FIX,
+    Reading,
+    reading,
+)
 from quat_attitude.engine.pipeline import Emit, Pipeline
-from quat_attitude.wire import cdr, edge
-from quat_attitude.wire.cdr import Decoder, Serialised, Stamped
+from quat_attitude.wire import decoders, edge
+from quat_attitude.wire.decoders import Decode
 
 Values = tuple[float, ...]  # as they came, with NaN for a quantity that was marked absent
-Decode = Callable[[Decoder, Serialised], Stamped]
 
 # What a ROS stamp can hold. The difference of two times within ±this fits a word.
 LATEST_NS: Final = 4_300_000_000_000_000_000
@@ -39,6 +45,7 @@ ELSEWHERE: Final = 1.0
 IN_THE_BODY: Final = 2.0
 
 _TURNING: Final = 0.003  # rad/s
+_HIGHEST: Final = 1e6  # m
 
 
 class Input:
@@ -83,18 +90,6 @@ def per_gyro_unit(config: Config) -> float:
     return edge.PER_DEG_S if config.gyro_in_degrees else edge.PER_RAD_S
 
 
-def _unless_marked(value: float, mark: float) -> float:
-    """Honour the -1 with which a covariance's first entry says "not measured"."""
-    return math.nan if mark == -1.0 else value
-
-
-def _decode_imu(decoder: Decoder, data: Serialised) -> Stamped:
-    stamp_ns, numbers = decoder.read("5d64x4d64x4d64x", data)
-    x, y, z, w, q_mark, gx, gy, gz, g_mark, ax, ay, az, a_mark = numbers
-    w, gx, ax = _unless_marked(w, q_mark), _unless_marked(gx, g_mark), _unless_marked(ax, a_mark)
-    return stamp_ns, (gx, gy, gz, ax, ay, az, w, x, y, z)
-
-
 def _feed_imu(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     gyro, accel = (v[0], v[1], v[2]), (v[3], v[4], v[5])
     has_rates, has_accel = edge.within(gyro, ABSURD), edge.within(accel, ABSURD_ACCEL)
@@ -105,24 +100,17 @@ def _feed_imu(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
     pipeline.imu(arrival_ns, (stamp, has_rates, rates, has_accel, force, orientation), emit)
 
 
-def _decode_mag(decoder: Decoder, data: Serialised) -> Stamped:
-    stamp_ns, (x, y, z, mark) = decoder.read("4d", data)
-    return stamp_ns, (_unless_marked(x, mark), y, z)
+def _measure(pipeline: Pipeline, measured: Reading, v: Values, count: int) -> None:
+    """Any four values after the aid's own `count` are its mounting, as wxyz."""
+    if len(v) > count:
+        mounting = edge.to_direction((v[count], v[count + 1], v[count + 2], v[count + 3]))
+        measured.mounting = quaternion.to_rotation(mounting)
+    pipeline.measure(measured)
 
 
 def _feed_mag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     field, exponent = edge.to_scaled((v[0], v[1], v[2]))
-    pipeline.measure(reading(MAGNETOMETER_AID, stamp_ns, field, exponent, vector.zero()))
-
-
-def _setpoint_decoder(layout: str, child_frame: bool = False) -> Decode:
-    """The layout picks xyzw, and then any rate. `MessageReader` fills the frame in."""
-
-    def decode(decoder: Decoder, data: Serialised) -> Stamped:
-        stamp_ns, v = decoder.read(layout, data, child_frame)
-        return stamp_ns, (v[3], v[0], v[1], v[2], IN_THE_WORLD, *v[4:])
-
-    return decode
+    _measure(pipeline, reading(MAGNETOMETER_AID, stamp_ns, field, exponent, vector.zero()), v, 3)
 
 
 def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
@@ -135,47 +123,44 @@ def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Em
     pipeline.aim(arrival_ns, stamp_ns, setpoint, rate, IN_THE_BODY in frame, ELSEWHERE in frame)
 
 
-def _decode_reference(decoder: Decoder, data: Serialised) -> Stamped:
-    stamp_ns, (x, y, z, w, xx, yy, zz) = decoder.read("24x4d168xd48xd48xd", data)
-    return stamp_ns, (w, x, y, z, xx, yy, zz)
-
-
 def _refer(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    if v[4] >= 0.0 and v[5] >= 0.0 and v[6] >= 0.0:
+    """A negative variance says that an axis is not measured."""
+    attitude, variances = quaternion.zero(), vector.zero()
+    if not any(map(math.isnan, v[4:7])) and max(v[4:7]) >= 0.0:
+        x, y, z = [UNMEASURED if variance < 0.0 else variance for variance in v[4:7]]
         attitude = edge.to_direction((v[0], v[1], v[2], v[3]))
-        variances = edge.to_variances((v[4], v[5], v[6]), edge.PER_VARIANCE)
-        pipeline.measure(Reading(REFERENCE_AID, stamp_ns, attitude, variances))
-    else:
-        pipeline.measure(Reading(REFERENCE_AID, stamp_ns, (0, 0, 0, 0), vector.zero()))
-
-
-def _decode_odometry(decoder: Decoder, data: Serialised) -> Stamped:
-    return decoder.read("344x3d16xdd48xd48xd", data, child_frame=True)
+        variances = edge.to_variances((x, y, z), edge.PER_VARIANCE)
+    _measure(pipeline, Reading(REFERENCE_AID, stamp_ns, attitude, variances), v, 7)
 
 
 def _feed_odometry(
     pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
 ) -> None:
     velocity, variances = _velocity((v[0], v[1], v[2]), (v[4], v[5], v[6]))
-    pipeline.measure(
-        reading(ODOMETRY_AID, stamp_ns, velocity, int(abs(v[3]) > _TURNING), variances)
-    )
-
-
-def _decode_velocity(decoder: Decoder, data: Serialised) -> Stamped:
-    return decoder.read("3d24xd48xd48xd", data)
-
-
-def _decode_bare_velocity(decoder: Decoder, data: Serialised) -> Stamped:
-    stamp_ns, values = decoder.read("3d", data)
-    return stamp_ns, (*values, 0.0, 0.0, 0.0)
+    turning = int(abs(v[3]) > _TURNING)
+    _measure(pipeline, reading(ODOMETRY_AID, stamp_ns, velocity, turning, variances), v, 7)
 
 
 def _feed_velocity(
     pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
 ) -> None:
     velocity, variances = _velocity((v[0], v[1], v[2]), (v[3], v[4], v[5]))
-    pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity, 0, variances))
+    kind = NO_COURSE if math.isnan(v[0]) or math.isnan(v[1]) else GIVES_VELOCITY
+    pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity, kind, variances))
+
+
+def _feed_fix(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+    """A status of -1 is no fix. One of -2 was not set, and then only zeros are none."""
+    latitude, longitude, altitude, status = v[0], v[1], v[2], v[3]
+    fixed = status >= 0.0 or (status == -2.0 and (latitude != 0.0 or longitude != 0.0))
+    place, variances, kind = vector.zero(), vector.zero(), NO_FIX
+    if fixed and abs(latitude) <= 90.0 and abs(longitude) <= 360.0:
+        known = abs(altitude) < _HIGHEST
+        north, east, _ = edge.to_wide_vec((latitude, longitude, 0.0), edge.PER_GLOBE_DEGREE)
+        place = north, east, edge.to_fixed(altitude if known else 0.0, edge.PER_METRE)
+        variances = edge.to_variances((0.0, 0.0, 0.0 if known else UNMEASURED), edge.PER_M2_S2)
+        kind = GIVES_FIX
+    pipeline.measure(reading(RECEIVER_AID, stamp_ns, place, kind, variances))
 
 
 def _velocity(speeds: edge.Floats3, variances: edge.Floats3) -> tuple[Vec, Vec]:
@@ -186,8 +171,9 @@ def _velocity(speeds: edge.Floats3, variances: edge.Floats3) -> tuple[Vec, Vec]:
 
 
 def _if_measured(speed: float, variance: float) -> tuple[float, float]:
-    usable = abs(speed) < ABSURD_SPEED and 0.0 <= variance < UNMEASURED
-    return (speed, variance) if usable else (0.0, UNMEASURED)
+    """A variance that is only a little negative is a driver's slip, and so unstated."""
+    usable = abs(speed) < ABSURD_SPEED and -1.0 < variance < UNMEASURED
+    return (speed, max(0.0, variance)) if usable else (0.0, UNMEASURED)
 
 
 def _mount(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
@@ -219,33 +205,23 @@ def _zero_yaw(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
 
 
 _IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
-_SETPOINT_DECODERS: Final[dict[str, Decode]] = {
-    cdr.QUATERNION_TYPE: _setpoint_decoder("4d"),
-    cdr.BARE_POSE_TYPE: _setpoint_decoder("24x4d"),
-    cdr.ODOMETRY_TYPE: _setpoint_decoder("24x4d312x3d", child_frame=True),
-}
-_VELOCITY_DECODERS: Final[dict[str, Decode]] = {
-    cdr.TWIST_COVARIANCE_TYPE: _decode_velocity,
-    cdr.TWIST_TYPE: _decode_bare_velocity,
-}
 
-IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", {cdr.IMU_TYPE: _decode_imu}, _IMU_ROLES)
-MAG: Final = Input(2, 3, _feed_mag, "imu/mag", {cdr.MAG_TYPE: _decode_mag}, ("mx", "my", "mz"))
-SETPOINT: Final = Input(3, 8, _aim, "attitude/setpoint", _SETPOINT_DECODERS)
-REFERENCE: Final = Input(4, 7, _refer, "attitude/reference", {cdr.POSE_TYPE: _decode_reference})
+IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", decoders.IMU, _IMU_ROLES)
+MAG: Final = Input(2, 7, _feed_mag, "imu/mag", decoders.MAG, ("mx", "my", "mz"))
+SETPOINT: Final = Input(3, 8, _aim, "attitude/setpoint", decoders.SETPOINT)
+REFERENCE: Final = Input(4, 11, _refer, "attitude/reference", decoders.REFERENCE)
 MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
 SILENCE: Final = Input(6, 0, _silence)
 RESET: Final = Input(7, 0, _reset)
 ZERO_YAW: Final = Input(8, 0, _zero_yaw)
-ODOMETRY: Final = Input(
-    9, 7, _feed_odometry, "attitude/odometry", {cdr.ODOMETRY_TYPE: _decode_odometry}, ("speed",)
-)
+ODOMETRY: Final = Input(9, 11, _feed_odometry, "attitude/odometry", decoders.ODOMETRY, ("speed",))
 VELOCITY: Final = Input(
-    10, 6, _feed_velocity, "attitude/velocity", _VELOCITY_DECODERS, ("ve", "vn", "vu")
+    10, 6, _feed_velocity, "attitude/velocity", decoders.VELOCITY, ("ve", "vn", "vu")
 )
 LAG: Final = Input(11, 0, _lag)  # its stamp is how long the next sample has waited
 OTHER_IMU: Final = Input(12, 0, _skip)
 NEW_IMU: Final = Input(13, 0, _change)
+FIX: Final = Input(14, 4, _feed_fix, "attitude/fix", decoders.FIX)
 
 TABLE: Final = [
     IMU,
@@ -261,5 +237,7 @@ TABLE: Final = [
     LAG,
     OTHER_IMU,
     NEW_IMU,
+    FIX,
 ]
 BY_TOPIC: Final = {row.topic: row for row in TABLE if row.topic}
+TYPES: Final = {kind for row in TABLE for kind in row.decoders}

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Any
+
 from quat_attitude.core.scalar import MILLISECOND
 from quat_attitude.settings import Settings
-from quat_attitude.wire import inputs
-from quat_attitude.wire.cdr import Decoder, Serialised
+from quat_attitude.wire import edge, inputs
+from quat_attitude.wire.cdr import WITH_CHILD_FRAME, Decoder, Serialised
+from quat_attitude.wire.config import to_rotation
 from quat_attitude.wire.frames import StaticFrames
-from quat_attitude.wire.inputs import Decode, Event, Input, Values
+from quat_attitude.wire.inputs import Event, Input, Values
 
 _STOPPED_NS = 500 * MILLISECOND  # after this long, an IMU gives way to another on its topic
 
@@ -16,8 +20,10 @@ class MessageReader:
     """The node and replay each have one, so that they see the same events."""
 
     def __init__(self, settings: Settings) -> None:
-        self.frames = StaticFrames()
         self.sensor_frame: str | None = None
+        self._frames = StaticFrames()
+        self._body = settings.base_frame.lstrip("/") or "base_link"
+        self._aid_mountings: dict[Input, tuple[str, Values]] = {}  # for each one's last frame
         self._settings = settings
         self._name, self._name_end = b"?", 12  # its bytes in a message, with their length
         self._last: Values = ()  # from that frame
@@ -25,12 +31,15 @@ class MessageReader:
         self._mounting: Values | None = None
 
     def read(
-        self, row: Input, decode: Decode, decoder: Decoder, data: Serialised, arrival_ns: int
+        self, row: Input, kind: str, decoder: Decoder, data: Serialised, arrival_ns: int
     ) -> list[Event]:
-        stamp_ns, values = decode(decoder, data)
+        stamp_ns, values = row.decoders[kind](decoder, data)
         if row is not inputs.IMU:
             if row is inputs.SETPOINT:
-                values = (*values[:4], self._judge_setpoint_frame(decoder.frame(data)), *values[5:])
+                values = (*values[:4], self._judge_setpoint_frame(decoder.frame(data)), *values[4:])
+            elif row in (inputs.MAG, inputs.ODOMETRY, inputs.REFERENCE):
+                child = decoder.child_frame(data) if kind in WITH_CHILD_FRAME else ""
+                values += self._aid_mounting(row, child or decoder.frame(data))
             return [(row, arrival_ns, stamp_ns, values)]
         # Comparing the name's bytes is much quicker than decoding them.
         if data[12 : self._name_end] != self._name:
@@ -42,18 +51,46 @@ class MessageReader:
         self._last, self._last_ns = values, arrival_ns
         return [(row, arrival_ns, stamp_ns, values)]
 
-    def mounting(self) -> list[Event]:
+    def read_transforms(self, transforms: Iterable[Any]) -> list[Event]:
+        """Take geometry_msgs/TransformStamped messages from /tf_static."""
+        self._frames.add(transforms)
+        return self._remount()
+
+    def mounted(self) -> bool:
+        return self._mounting is not None or not self._settings.mounting_from_tf()
+
+    def _aid_mounting(self, row: Input, frame: str) -> Values:
+        """Give an aid's orientation as wxyz, or nothing if it is not known to be turned."""
+        last, found = self._aid_mountings.get(row, ("", ()))
+        if frame != last:
+            found = self._look_up(row, frame) or ()
+            found = found if any(found[1:]) else ()
+            self._aid_mountings[row] = frame, found
+        return found
+
+    def _look_up(self, row: Input, frame: str) -> Values | None:
+        """A magnetometer's is in the sensor's axes, and any other's in the body's."""
+        stated, sensor = self._settings.mounting_rpy, self.sensor_frame
+        if sensor is None or not frame:
+            return None
+        if row is inputs.MAG:
+            if stated is not None and self._settings.base_frame:
+                self._frames.assume(self._body, sensor, to_rotation(stated))
+            return self._frames.mounting(sensor, frame)
+        if frame == sensor != self._body and stated is not None:
+            return edge.from_quat(to_rotation(stated))
+        return self._frames.mounting(self._body, frame) if self._settings.base_frame else None
+
+    def _remount(self) -> list[Event]:
         """Look the mounting up, and give an event if it is new."""
+        self._aid_mountings.clear()
         if self.sensor_frame is None or not self._settings.mounting_from_tf():
             return []
-        found = self.frames.mounting(self._settings.base_frame, self.sensor_frame)
+        found = self._frames.mounting(self._body, self.sensor_frame)
         if found is None or found == self._mounting:
             return []
         self._mounting = found
         return [(inputs.MOUNTING, 0, 0, found)]
-
-    def mounted(self) -> bool:
-        return self._mounting is not None or not self._settings.mounting_from_tf()
 
     def _read_other_frame(self, frame: str, event: Event) -> list[Event]:
         _, arrival_ns, _, values = event
@@ -66,13 +103,12 @@ class MessageReader:
                 return [(inputs.OTHER_IMU, arrival_ns, 0, ())]
             before, self._mounting = [(inputs.NEW_IMU, arrival_ns, 0, ())], None
         self.sensor_frame, self._last, self._last_ns = frame, values, arrival_ns
-        return [*before, *self.mounting(), event]
+        return [*before, *self._remount(), event]
 
     def _judge_setpoint_frame(self, frame: str) -> float:
         if frame in ("", self._settings.fixed_frame.lstrip("/")):
             return inputs.IN_THE_WORLD
-        body = self._settings.base_frame.lstrip("/") or "base_link"
-        return inputs.IN_THE_BODY if frame in (body, self.sensor_frame) else inputs.ELSEWHERE
+        return inputs.IN_THE_BODY if frame in (self._body, self.sensor_frame) else inputs.ELSEWHERE
 
 
 def lacks(part: Values) -> bool:

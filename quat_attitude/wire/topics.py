@@ -6,13 +6,15 @@ import re
 from collections.abc import Mapping
 
 from quat_attitude.wire import inputs
-from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, MAG_TYPE, QUATERNION_TYPE
+from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, MAG_TYPE, QUATERNION_TYPE, VECTOR_TYPE
 
 RAW = inputs.IMU.topic
 MAG = inputs.MAG.topic
 SETPOINT = inputs.SETPOINT.topic
 ODOMETRY = inputs.ODOMETRY.topic
 VELOCITY = inputs.VELOCITY.topic
+FIX = inputs.FIX.topic
+REFERENCE = inputs.REFERENCE.topic
 TF_STATIC = "/tf_static"
 
 ATTITUDE = "attitude"
@@ -23,6 +25,8 @@ ERROR = "attitude/error"
 COMMAND = "attitude/rate_command"
 GIMBAL_LOCK = "attitude/gimbal_lock"
 JOURNAL = "attitude/journal"
+STATUS = "attitude/status"
+DIAGNOSTICS = "/diagnostics"
 RPY = "imu/rpy/filtered"
 TF = "/tf"
 
@@ -31,26 +35,20 @@ TYPES = {
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     ATTITUDE: QUATERNION_TYPE,
     IMU: IMU_TYPE,
-    EULER: "geometry_msgs/msg/Vector3Stamped",
+    EULER: VECTOR_TYPE,
     ERROR: QUATERNION_TYPE,
     COMMAND: "geometry_msgs/msg/TwistStamped",
     GIMBAL_LOCK: "std_msgs/msg/Bool",
     JOURNAL: JOURNAL_TYPE,
-    RPY: "geometry_msgs/msg/Vector3Stamped",
+    STATUS: "std_msgs/msg/String",
+    DIAGNOSTICS: "diagnostic_msgs/msg/DiagnosticArray",
+    RPY: VECTOR_TYPE,
     TF: "tf2_msgs/msg/TFMessage",
 }
 
-# How the user names the topic of an optional input.
-LAUNCH_ARGUMENTS = {MAG: "mag_topic", ODOMETRY: "odometry_topic", VELOCITY: "velocity_topic"}
-OPTIONS = {ODOMETRY: "--odometry", VELOCITY: "--velocity"}
-
-# The names of topics that are worth suggesting. A twist is as often a command, and a filter's
-# odometry is made from our own output.
-_OFFERS = {
-    MAG: re.compile(".*"),
-    ODOMETRY: re.compile(r"(?!.*(filtered|gps|gnss|global|truth|setpoint)).*"),
-    VELOCITY: re.compile(r"(?!.*cmd).*(gps|gnss|fix|navsat|/vel$)"),
-}
+# What the user calls an aid, to name its topic: --fix, fix= and fix_topic:=, for instance.
+AIDS = {ODOMETRY: "odometry", VELOCITY: "velocity", FIX: "fix", REFERENCE: "reference"}
+LAUNCH_ARGUMENTS = {MAG: "mag_topic"} | {topic: f"{name}_topic" for topic, name in AIDS.items()}
 
 
 class TopicError(ValueError):
@@ -61,14 +59,6 @@ def takes(name: str, kind: str) -> bool:
     """Tell whether one of our topics can have this message type."""
     return (
         kind in inputs.BY_TOPIC[name].decoders if name in inputs.BY_TOPIC else kind == TYPES[name]
-    )
-
-
-def offers(types: Mapping[str, str], name: str) -> list[str]:
-    """List the topics that might serve as an aid, but that we would not take unasked."""
-    pattern = _OFFERS.get(name)
-    return sorted(
-        t for t, kind in types.items() if pattern and takes(name, kind) and pattern.match(t.lower())
     )
 
 
@@ -99,10 +89,16 @@ def choose_inputs(
 
     `wanted` holds the user's own choices. `option` is how they name the IMU's, for an error.
     """
-    imu = _choose_imu(recorded, wanted.get(RAW), option)
+    if reference := wanted.get(REFERENCE):
+        _refuse_our_own(recorded, reference)
+    # An Imu topic that is the reference is no candidate for the IMU, unless it is the only one.
+    references = {same(recorded, reference or ""), *named(recorded, REFERENCE)}
+    others = {t: kind for t, kind in recorded.items() if t not in references}
+    imus = others if IMU_TYPE in others.values() and not wanted.get(RAW) else recorded
+    imu = _choose_imu(imus, wanted.get(RAW), option)
     mags = [topic for topic, kind in recorded.items() if kind == MAG_TYPE]
     # A magnetometer that lies nearer to another IMU belongs to that one.
-    rivals = [topic for topic, kind in recorded.items() if kind == IMU_TYPE]
+    rivals = [imu, *(topic for topic, kind in others.items() if kind == IMU_TYPE)]
     mags = [
         mag for mag in mags if _shared_depth(mag, imu) == max(_shared_depth(mag, r) for r in rivals)
     ]
@@ -128,6 +124,21 @@ def insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
         others = f", only {', '.join(fitting)}" if fitting else ""
         raise TopicError(f"it has no {kinds} topic {wanted}{others}")
     return found
+
+
+def _refuse_our_own(recorded: Mapping[str, str], wanted: str) -> None:
+    """A driver may publish imu/data too, so that is ours only beside another output."""
+    topic = "/" + wanted.lstrip("/")
+    for name in (ATTITUDE, ERROR, IMU_MOVED, IMU):
+        if topic.endswith(f"/{name}"):
+            outputs = (ATTITUDE, EULER, JOURNAL, STATUS, GIMBAL_LOCK)
+            beside = any(same(recorded, topic.removesuffix(name) + each) for each in outputs)
+            moved = name == IMU and same(recorded, topic.removesuffix(name) + IMU_MOVED)
+            if (beside or name != IMU) and not moved:
+                raise TopicError(
+                    f"{wanted} is this filter's own output, and as a reference it would only "
+                    "confirm itself"
+                )
 
 
 def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) -> str:

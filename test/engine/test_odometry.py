@@ -139,7 +139,7 @@ def test_odometry_that_fails_leaves_the_imu_alone_without_a_step(fault, words, a
 WRONG = {
     "reversed": (0, -1, "runs backwards"),
     "in km/h": (0, 3.6, "is it in m/s"),
-    "dead": (0, 0, "is it stuck"),
+    "dead": (0, 0, "zero all along"),
     "a quarter turn": (90, 1, "° to the right"),
     "an eighth of a turn": (-45, 1, "° to the left"),
 }
@@ -150,7 +150,7 @@ def test_odometry_that_was_never_right_is_named_and_leaves_no_trace(yaw, gain, w
     motion = mounted(DRIVE, Rotation.from_euler("z", yaw, degrees=True))
     out, later = run(aided(motion, CAR.odometry(lambda t, v: gain * v))), CAR.t > 30
     assert out.status.aids[ODOMETRY_AID].state != FUSING
-    assert words in out.said["odometry"].text
+    assert words in out.said["odometry" if gain else "zero twist"].text
     # What it taught is forgotten, so the IMU alone starts afresh, some seconds in.
     alone = [tilt_deg(run(rows(motion, np.s_[k:])).wxyz, motion.truth[k:]) for k in (0, 500, 1500)]
     assert tilt(out, motion, later) < 1.2 * max(rms(each[-9000:]) for each in alone) + 0.2
@@ -194,5 +194,5 @@ def test_estimate_takes_a_speed(sound):
     speed[::5] = [values[0] for *_, values in CAR.odometry()]
     track = estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, speed=speed)
     assert np.array_equal(track.wxyz, sound.wxyz)
-    with pytest.raises(ValueError, match=r"speed must have shape \(12001,\)"):
-        estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, speed=DRIVE.gyro)
+    with pytest.raises(ValueError, match=r"speed must have shape \(12001, 3\)"):
+        estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, speed=DRIVE.truth)

@@ -96,6 +96,9 @@ def test_every_part_of_a_checkpoint_is_stored():
     checkpoint = Checkpoint()
     state.restore(checkpoint, [1] * len(state.save(checkpoint)))
     checkpoint.attitude = checkpoint.mounting = checkpoint.setpoint = (2**29,) * 4
+    checkpoint.mag_mounting = checkpoint.mounting
+    for record in checkpoint.aids:
+        record.lasting = record.blank = False  # only a status has these
     assert state.save(portable.from_names(portable.to_names(checkpoint))) == state.save(checkpoint)
 
 

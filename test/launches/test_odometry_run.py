@@ -18,7 +18,7 @@ def test_a_live_car_is_level_and_its_journal_verifies(tmp_path, command):
     namespace, bag = unique_namespace(), tmp_path / "bag"
     arguments = f"namespace:={namespace}", "odometry_topic:=wheels/odom"
     journal = f"{namespace}/{topics.JOURNAL}"
-    aids = {event[2]: (topics.ODOMETRY, aid_message(event)) for event in CAR.odometry(hz=25)}
+    aids = {event[2]: [(topics.ODOMETRY, aid_message(event))] for event in CAR.odometry(hz=25)}
     with (
         Rig(namespace) as rig,
         ros2("launch", "quat_attitude", "attitude.launch.py", *arguments),

@@ -231,7 +231,7 @@ def test_rates_in_degrees_are_an_error_with_no_usable_orientation_and_no_command
 @pytest.mark.parametrize("kind", [cdr.TWIST_COVARIANCE_TYPE, cdr.TWIST_TYPE])
 def test_a_receiver_of_either_type_gives_north_and_unused_odometry_is_pointed_out(kind):
     car = Vehicle(14, lambda t: 8 * ease(t, 2, 7), lambda t: 1 + 0 * t, hz=25)
-    aids = {event[2]: (topics.VELOCITY, aid_message(event, kind)) for event in car.receiver()}
+    aids = {event[2]: [(topics.VELOCITY, aid_message(event, kind))] for event in car.receiver()}
     with running() as rig:
         rig.node.create_publisher(message_class(topics.ODOMETRY), "odom", 1)
         rig.node.create_publisher(message_class(topics.COMMAND), "cmd_vel", 1)

@@ -79,7 +79,7 @@ def test_what_rclpy_writes_is_what_we_read():
         fill(pose.pose.pose.orientation, "wxyz", (1, 2, 3, 4))
         pose.pose.covariance = np.diag(np.arange(2.0, 8)).ravel()
         assert decoded(inputs.MAG, mag) == xyz_of(mag.magnetic_field)
-        assert decoded(inputs.SETPOINT, aim) == (1, 2, 3, 4, inputs.IN_THE_WORLD)
+        assert decoded(inputs.SETPOINT, aim) == (1, 2, 3, 4)
         bare_pose, moving = (
             stamped(topics.SETPOINT, STAMP, frame, kind)
             for kind in (cdr.BARE_POSE_TYPE, cdr.ODOMETRY_TYPE)
@@ -87,8 +87,8 @@ def test_what_rclpy_writes_is_what_we_read():
         bare_pose.pose = moving.pose.pose = pose.pose.pose
         moving.child_frame_id = frame[1:] + "target"
         fill(moving.twist.twist.angular, "xyz", (6, 7, 8))
-        assert decoded(inputs.SETPOINT, bare_pose, cdr.BARE_POSE_TYPE) == (1, 2, 3, 4, 0)
-        assert decoded(inputs.SETPOINT, moving, cdr.ODOMETRY_TYPE) == (1, 2, 3, 4, 0, 6, 7, 8)
+        assert decoded(inputs.SETPOINT, bare_pose, cdr.BARE_POSE_TYPE) == (1, 2, 3, 4)
+        assert decoded(inputs.SETPOINT, moving, cdr.ODOMETRY_TYPE) == (1, 2, 3, 4, 6, 7, 8)
         assert decoded(inputs.REFERENCE, pose) == (1, 2, 3, 4, 5, 6, 7)
 
         odometry, velocity = (stamped(t, STAMP, frame) for t in (topics.ODOMETRY, topics.VELOCITY))
@@ -101,3 +101,28 @@ def test_what_rclpy_writes_is_what_we_read():
         assert decoded(inputs.ODOMETRY, odometry) == (1, 2, 3, 4, 5, 6, 7)
         assert decoded(inputs.VELOCITY, velocity) == (1, 2, 3, 5, 6, 7)
         assert decoded(inputs.VELOCITY, bare, cdr.TWIST_TYPE) == (1, 2, 3, 0, 0, 0)
+        assert (
+            CDR_DECODERS[1].child_frame(serialize_message(odometry))
+            == frame[1:].lstrip("/") + "base"
+        )
+
+        fix = stamped(topics.FIX, STAMP, frame)
+        fix.status.status, fix.status.service = -1, 15
+        fill(fix, ("latitude", "longitude", "altitude"), (1, 2, 3))
+        assert decoded(inputs.FIX, fix) == (1, 2, 3, -1)
+
+
+def test_diagnostics_and_text():
+    for text in FRAMES:
+        assert read(topics.STATUS, cdr.encode_text(text)).data == text
+        statuses = [
+            ("a", 2, text, {text: 0.5, "n": 12}),
+            (text, 1, "", {}),
+            ("c", 0, "OK", {"x": 1}),
+        ]
+        message = read(topics.DIAGNOSTICS, cdr.encode_diagnostics(STAMP, "node", statuses))
+        assert stamp_of(message) == STAMP
+        assert [
+            (s.name, ord(s.level), s.message, {v.key: float(v.value) for v in s.values})
+            for s in message.status
+        ] == [(f"node: {title}", *rest) for title, *rest in statuses]

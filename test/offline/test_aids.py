@@ -32,7 +32,7 @@ def bag(path, odometry="/odom", velocity="/gps/vel", kind="TwistStamped"):
 
 
 @pytest.mark.parametrize("name", ["ros2", "ros1.bag"])
-@pytest.mark.parametrize("kind", ["TwistStamped", "TwistWithCovarianceStamped"])
+@pytest.mark.parametrize("kind", ["TwistStamped", "TwistWithCovarianceStamped", "Vector3Stamped"])
 def test_named_topics_give_the_bits_of_estimate(tmp_path, command, name, kind):
     path = bag(tmp_path / name, kind=kind)
     summary = command.summary(path, "--odometry", "odom", "--velocity", "/gps/vel")
@@ -61,8 +61,8 @@ def test_check_takes_them_too(tmp_path, command):
 
 def test_a_wrong_topic_is_refused_with_those_that_fit(tmp_path, command):
     path = bag(tmp_path / "run")
-    text = command.refusal("replay", path, "--odometry", "/cmd_vel")
-    assert "no Odometry topic /cmd_vel, only /odom, /odometry/filtered" in text
+    text = command.refusal("replay", path, "--reference", "/cmd_vel")
+    assert "topic /cmd_vel, only /imu/data_raw, /odom, /odometry/filtered" in text
 
 
 def write_csv(path, titles, *columns):

@@ -27,7 +27,7 @@ def bag(tmp_path):
 def options(folder):
     environment = {**os.environ, "TMPDIR": str(folder / "temp"), "PYTHONIOENCODING": "utf-8:strict"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return {"cwd": folder, "env": environment, "preexec_fn": heed_interrupts, **pipes}
+    return {"cwd": folder, "env": environment, **pipes}
 
 
 def heed_interrupts():
@@ -55,7 +55,12 @@ def checking(folder, names, command=COMMAND):
         os.mkfifo(pipe)
     ends = [os.open(pipe, os.O_RDWR) for pipe in pipes]
     arguments = ["check", *names, "bag", "-j2", "--max-gaps=0", "--junit=out.xml"]
-    process = subprocess.Popen([*command, *arguments], start_new_session=True, **options(folder))
+    process = subprocess.Popen(
+        [*command, *arguments],
+        start_new_session=True,
+        preexec_fn=heed_interrupts,
+        **options(folder),
+    )
     try:
         deadline = time.monotonic() + PATIENCE_S
         while not all(map(holders, pipes)):

@@ -134,7 +134,7 @@ class Agreement:
             b = self.claimed.follow(claimed, step_ns, self.age_ns)
             self.vertical = approach(self.vertical, a[2] * b[2], share(step_ns, _MEMORY_NS))
             least = min(seen.noticeable + 3 * noise, LARGEST_VALUE)
-            self._compare(vector.flat(a), vector.flat(b), least * least, step_ns, seen.wanders)
+            self._compare(vector.flat(a), vector.flat(b), least * least, step_ns, seen)
         else:
             self.age_ns = self.agreed_ns = 0
         # A jump may be spread over two readings, so the next is skipped too.
@@ -184,14 +184,17 @@ class Agreement:
         self.along, self.across, self.excess = vector.saturate(record.agreement, ONE)
         self.contradicted = self.suspect = record.contradicted
 
-    def _compare(self, a: Vec, b: Vec, least: i64, step_ns: i64, wanders: bool) -> None:
+    def _compare(self, a: Vec, b: Vec, least: i64, step_ns: i64, seen: Observation) -> None:
         """Take the two rates, and the square of the least that means anything."""
-        energy = vector.square(a) + vector.square(b)
+        energy, wanders = vector.square(a) + vector.square(b), seen.wanders
         alike = vector.square(vector.sub(a, b)) < 2 * least + div(energy, 8)
         self.agreed_ns = min(self.agreed_ns + step_ns, _MEMORY_NS) if alike else 0
         telling = 2 * vector.square(a) if wanders else energy
         news_ns = step_ns * min(telling // (2 * least), _STRONGEST)
-        if news_ns == 0:
+        if (
+            news_ns == 0
+            or div(energy, 8) < vector.square(vector.sub(a, b)) < seen.excusable * seen.excusable
+        ):
             self.evidence_ns = max(0, self.evidence_ns - step_ns // 16)
             return
         memory_ns = _MEMORY_NS

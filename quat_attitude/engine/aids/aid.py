@@ -15,7 +15,7 @@ from quat_attitude.engine.checkpoint import AidRecord, Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.filter import AttitudeFilter
-from quat_attitude.engine.estimation.history import Kinematics
+from quat_attitude.engine.estimation.history import INSTANT_MS, Kinematics
 from quat_attitude.engine.estimation.kalman import Kalman, Term
 from quat_attitude.engine.estimation.model import ANGLE, UNKNOWN_VARIANCE
 from quat_attitude.engine.estimation.window import Window
@@ -41,6 +41,7 @@ class Aid:
         self.angle: i64 = 0  # binary
         self.delay: i64 = 0  # Q2.30 seconds beyond the stamps
         self.heading_variance: i64 = UNKNOWN_VARIANCE  # of yaw plus that angle
+        self.length_ms: i64 = INSTANT_MS  # between the two moments whose mean a reading is
 
     # Each aid has its own of these.
 

@@ -20,6 +20,7 @@ ELIGIBLE: Final = 3  # it may open
 _GATE: Final = 10  # χ²
 _OUTLIERS: Final = 3  # in a row
 _PROBATION_NS: Final[i64] = 2 * SECOND
+_LASTING_NS: Final[i64] = 5 * SECOND
 _LONGEST_NS: Final[i64] = 60 * SECOND
 _SCATTER_NS: Final[i64] = 4 * SECOND
 _OFFSET_NS: Final[i64] = 500 * MILLISECOND
@@ -115,6 +116,7 @@ class Gate:
         record.state = SILENT if self.silent() else self.state
         record.test_ratio, record.losses = self.test_ratio, self.losses
         record.frozen = self.frozen and self.state_ns >= _PROBATION_NS
+        record.lasting = self.state_ns >= _LASTING_NS
         self.agreement.record(record)
 
     def resume(self, record: AidRecord) -> None:
@@ -138,7 +140,8 @@ class Gate:
             return IGNORE
         # A difference has twice the variance of white noise.
         white = vector.halved(vector.squares(vector.sub(seen.residual, self.residual)))
-        self.scatter = vector.blend(self.scatter, white, share(self.step_ns, _SCATTER_NS))
-        self.offset = vector.blend(self.offset, seen.residual, share(self.step_ns, _OFFSET_NS))
+        step_ns = min(self.step_ns, _OFFSET_NS // 2)  # a mean needs several readings, however slow
+        self.scatter = vector.blend(self.scatter, white, share(step_ns, _SCATTER_NS))
+        self.offset = vector.blend(self.offset, seen.residual, share(step_ns, _OFFSET_NS))
         self.residual = seen.residual
         return FUSE

@@ -2,7 +2,7 @@
 
     reading = Rᵀ field + iron,  a delay ago
 
-The Earth's field is in the aid's frame, and hard iron in the sensor's. Values are in a unit that
+The Earth's field is in the aid's frame, and hard iron in its own axes. Values are in a unit that
 makes the first reading about 50. Every constant is a share of the field's strength, so the driver's
 unit does not matter.
 """
@@ -69,6 +69,7 @@ _PROOF: Final = 3  # such turns
 # Shares of the field's strength.
 _UNKNOWN_IRON: Final[i64] = ONE // 2
 _STATED_IRON: Final[i64] = ONE // 20  # what is left after a calibration with no σ
+_RESTARTED_IRON: Final[i64] = ONE // 50  # what may change while the robot is switched off
 _CALIBRATED_IRON: Final[i64] = ONE // 250
 _NOISE: Final[i64] = ONE // 50  # a lasting misfit that is any larger is a disturbance
 _NOISE_PER_RATE: Final[i64] = ONE * 19 // 100  # for each rad/s
@@ -82,6 +83,8 @@ class Magnetometer(Aid):
         self.sized = False
         self.exponent: i64 = 0  # the power of two that turns our unit into the driver's
         self.started = False
+        self.mounting: Quat = (ONE, 0, 0, 0)  # as in a Reading
+        self.remembered = False  # its iron is from an earlier run
         self.field: Vec = (0, 0, 0)
         self.iron: Vec = (0, 0, 0)
         self.first_iron: Vec = (0, 0, 0)
@@ -109,6 +112,10 @@ class Magnetometer(Aid):
         if not config.use_mag or now_ns == 0:
             return
         field, typical = reading.vector(), config.calibration.earth_field
+        if not (config.calibration.mag_turned or quaternion.equal(reading.mounting, self.mounting)):
+            moved = magnitude(quaternion.inner(reading.mounting, self.mounting)) < _JITTER
+            self.mounting, self.started = reading.mounting, self.started and not moved
+            self.readings.clear()
         if not vector.is_zero(field):
             scaled = config.calibration.field((field, reading.values[3]))
             if not self.sized:
@@ -121,7 +128,7 @@ class Magnetometer(Aid):
                 self.readings.add(taken_at(now_ns, reading.late_ns) - late_ns, field, vector.zero())
                 return
             if not self.gate.heard():
-                self.sized = self.started = False
+                self.sized = self.started = self.remembered = False
                 self.readings.clear()
         counts.bad_mags += 1
 
@@ -156,15 +163,17 @@ class Magnetometer(Aid):
 
     def observe(self, config: Config, ekf: AttitudeFilter, then: Kinematics) -> Observation:
         reading, to_frame = self.readings.mean(), quaternion.about_axis(2, self.heading(ekf))
-        in_frame = multiply(to_frame, then.attitude)
+        in_frame = multiply(multiply(to_frame, then.attitude), self.mounting)
+        gyro_attitude = multiply(then.gyro_attitude, self.mounting)
+        own_rate = quaternion.rotate(quaternion.conjugate(self.mounting), then.rate)
         if not self.started:
-            self._begin(config, ekf.kalman, quaternion.rotate(in_frame, reading), in_frame)
+            self._begin(config, ekf.kalman, reading, in_frame)
         self._follow_turn(in_frame, vector.norm(then.rate))
 
         # The rows are about the frame's axes.
         rotation, strength = quaternion.to_matrix(in_frame), self.strength()
         earth = vector.apply(rotation, vector.sub(reading, self.iron))
-        rate = vector.saturate(vector.apply(rotation, then.rate), 8 * RATE_ONE)
+        rate = vector.saturate(vector.apply(rotation, own_rate), 8 * RATE_ONE)
         blur = mul(strength, q24_to_q30(mul(vector.norm(rate), _NOISE_PER_RATE)))
         variances = vector.uniform(_square(mul(strength, _NOISE)) + _square(blur))
         seen = Observation(then, vector.sub(earth, self.field), variances, (1, 1, 1))
@@ -178,13 +187,13 @@ class Magnetometer(Aid):
         seen.depend_on(self.first + _IRON, quaternion.to_matrix(self.anchor))
 
         # Whatever the iron is, a turn changes the reading by what it does to the field.
-        turn = quaternion.relative(self.gyro_attitude, then.gyro_attitude)
+        turn = quaternion.relative(self.gyro_attitude, gyro_attitude)
         before = quaternion.rotate(turn, vector.apply_transposed(rotation, self.field))
         seen.felt = vector.sub(self.field, vector.apply(rotation, before))
         seen.claimed = vector.apply(rotation, vector.sub(reading, self.reading))
         seen.wanders = True
         seen.noticeable, seen.abrupt = 2 * mul(strength, _NOISE), strength // 5
-        seen.stale, self.reading, self.gyro_attitude = self.stale, reading, then.gyro_attitude
+        seen.stale, self.reading, self.gyro_attitude = self.stale, reading, gyro_attitude
         return seen
 
     def align(self, ekf: AttitudeFilter, seen: Observation) -> bool:
@@ -246,34 +255,57 @@ class Magnetometer(Aid):
         checkpoint.iron = vector.add(self.iron, calibration.stated_iron(self.exponent))
         checkpoint.iron_stddev = ekf.kalman.stddevs(self.first + _IRON)
         checkpoint.mag_delay = self.delay + calibration.mag_delay
+        checkpoint.mag_mounting = self.mounting
+        known = (self.vouched or self.proven()) if self.started else self.remembered
+        checkpoint.iron_proven = known and not self.gate.agreement.contradicted
         if self.started and not self.lost():
             record.heading, record.heading_stddev = self.north(ekf), sqrt(self.variance)
 
     def resume(
         self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint, attitude: Quat
     ) -> None:
-        calibration, record = config.calibration, checkpoint.aids[MAGNETOMETER_AID]
+        record = checkpoint.aids[MAGNETOMETER_AID]
         if record.heading_stddev == 0 or not config.use_mag:
             return
-        self.open(config, ekf.kalman)
-        self.sized, self.exponent, self.angle = True, checkpoint.mag_exponent, wrap(-ekf.yaw)
-        x, y, z = field = vector.saturate(checkpoint.field, _LARGEST)
+        self._take_up(config, ekf.kalman, checkpoint)
+        self.angle, attitude = wrap(-ekf.yaw), multiply(attitude, self.mounting)
+        x, y, z = field = self.field
         sin, cos = sin_cos(-record.heading)
         self.field = mul(hypot(x, y), cos), mul(hypot(x, y), sin), z
         # The iron takes up what turning the field to that north leaves of the present reading.
         left = quaternion.rotate(quaternion.conjugate(attitude), vector.sub(field, self.field))
-        iron = vector.sub(checkpoint.iron, calibration.stated_iron(self.exponent))
-        self.iron = self.first_iron = vector.saturate(vector.add(iron, left), _LARGEST)
-        self.delay = checkpoint.mag_delay - calibration.mag_delay
+        self.iron = self.first_iron = vector.saturate(vector.add(self.iron, left), _LARGEST)
         self._reopen(ekf.kalman, checkpoint.field_stddev, checkpoint.iron_stddev, attitude)
         self.vouched = record.heading_stddev < UNPROVEN
         self.turns = _PROOF if self.vouched and self.gate.agreement.confirmed() else 0
 
-    def _begin(self, config: Config, p: Kalman, field: Vec, attitude: Quat) -> None:
-        """Guess that the reading is the field."""
+    def recall(self, config: Config, p: Kalman, before: Checkpoint) -> None:
+        """Keep an earlier run's iron for the first reading."""
+        if before.iron_proven and config.use_mag:
+            self._take_up(config, p, before)
+            self.remembered = True
+            p.reopen_block(self.first + _IRON, vector.saturate(before.iron_stddev, LARGEST_VALUE))
+            self._widen(p, 0, _square(mul(vector.norm(self.field), _RESTARTED_IRON)))
+
+    def _take_up(self, config: Config, p: Kalman, checkpoint: Checkpoint) -> None:
         calibration = config.calibration
+        self.open(config, p)
+        self.sized, self.exponent = True, checkpoint.mag_exponent
+        self.mounting = quaternion.identity() if calibration.mag_turned else checkpoint.mag_mounting
+        self.field = vector.saturate(checkpoint.field, _LARGEST)
+        iron = vector.sub(checkpoint.iron, calibration.stated_iron(self.exponent))
+        self.iron = vector.saturate(iron, _LARGEST)
+        self.delay = checkpoint.mag_delay - calibration.mag_delay
+
+    def _begin(self, config: Config, p: Kalman, reading: Vec, attitude: Quat) -> None:
+        """Guess that the reading is the field, less any remembered iron that gives its strength."""
+        calibration, strength = config.calibration, vector.norm(self.field)
+        change = magnitude(vector.norm(vector.sub(reading, self.iron)) - strength)
+        self.remembered = self.remembered and 10 * change < strength
+        self.iron = self.iron if self.remembered else vector.zero()
+        field = quaternion.rotate(attitude, vector.sub(reading, self.iron))
         self.field = vector.saturate(field, _LARGEST)
-        self.iron = self.first_iron = self.misfit = vector.zero()
+        self.first_iron = self.misfit = vector.zero()
         size = max(vector.norm(self.field), aligned(calibration.earth_field, self.exponent)[0])
         size = min(size, _LARGEST)
         iron, (x, y, z) = (
@@ -281,7 +313,10 @@ class Magnetometer(Aid):
             calibration.mag_bias[0],
         )
         self.vouched = not (vector.is_zero((x, y, z)) and vector.is_zero(iron))
-        if vector.is_zero(iron):
+        if self.remembered:
+            self._widen(p, 0, _square(2 * change))
+            self.vouched, iron = True, p.stddevs(self.first + _IRON)
+        elif vector.is_zero(iron):
             iron = vector.scale((_iron_share(x), _iron_share(y), _iron_share(z)), size)
         self.least_strength, self.turns = size // 8, 0
         self._reopen(p, vector.uniform(size * 9 // 4), iron, attitude)

@@ -37,6 +37,7 @@ class Observation:
         self.claimed: Vec = (0, 0, 0)
         self.stated = vector.largest(vector.flat(vector.masked(variances, used)))  # its variance
         self.noticeable: i64 = 0  # a slower rate of change shows nothing
+        self.excusable: i64 = 0  # and a smaller difference in them shows no fault
         self.abrupt: i64 = 0  # a rate of change that exceeds the IMU's by this much is a jump
         self.wanders = False  # it may change by itself, so only what the IMU feels is evidence
 

@@ -7,7 +7,9 @@ from quat_attitude.core.quaternion import Quat, conjugate, multiply
 from quat_attitude.core.scalar import ONE, mul
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.aids.agreement import COHERENT, Agreement
 from quat_attitude.engine.aids.observation import Observation
+from quat_attitude.engine.aids.readings import taken_at
 from quat_attitude.engine.aids.velocity import ARM, UNMEASURED, VelocityAid, rate_of, variance_of
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import Config
@@ -40,13 +42,18 @@ class Odometry(VelocityAid):
         self.wheels: Vec = (0, 0, 0)  # Q2.30: the scale's excess, and skew about the body's y and z
         self.turning = False  # by the last reading, as on the spot
         self.steady: Vec = (0, 0, 0)  # the reading, with play enough to hide its noise
+        self.mounting: Quat = (ONE, 0, 0, 0)  # as in a Reading
+
+        # Only to name the fault: how well it would fit if it were in the world's axes.
+        self.as_world = Agreement()
+        self.last: Vec = (0, 0, 0)
 
     def take(self, config: Config, counts: Counts, reading: Reading, now_ns: i64) -> None:
         if min(reading.variances[0], reading.variances[1]) >= UNMEASURED:
             counts.bad_odometries += 1
         else:
-            self.turning = reading.values[3] != 0
-            self.add(reading, reading.variances, now_ns)
+            self.turning, self.mounting = reading.values[3] != 0, reading.mounting
+            self.add(taken_at(now_ns, reading.late_ns), reading.vector(), reading.variances)
 
     def open(self, config: Config, p: Kalman) -> None:
         self.open_with(p, STATES)
@@ -60,9 +67,14 @@ class Odometry(VelocityAid):
     def lost(self) -> bool:
         return False
 
+    def in_the_worlds_axes(self) -> bool:
+        fits = self.as_world.evidence_ns > 0 and self.as_world.correlation() > COHERENT
+        return fits and self.gate.agreement.correlation() < COHERENT
+
     def observe(self, config: Config, ekf: AttitudeFilter, then: Kinematics) -> Observation:
         mean, (scale, pitch, yaw) = self.readings.mean(), self.wheels
-        to_wheels = multiply(quaternion.exp(vector.halved((0, pitch, yaw))), then.mounting)
+        skewed = multiply(quaternion.exp(vector.halved((0, pitch, yaw))), then.mounting)
+        to_wheels = quaternion.relative(self.mounting, skewed)
         reading = vector.saturate(vector.sub(mean, vector.scale(mean, scale)), SPEED_LIMIT)
         speed, (x, y, z) = vector.norm(reading), self.readings.variances
         slip = mul(speed, _SLIP)
@@ -77,20 +89,23 @@ class Odometry(VelocityAid):
         # Noise in a row of H would pass for a change of speed, and teach a false scale.
         play = 2 * (_FORWARD_NOISE + slip)
         self.steady = vector.sub(reading, vector.saturate(vector.sub(reading, self.steady), play))
-        x, y, z = self.steady
-        seen.depend_on(self.first + _WHEELS, ((x, z, -y), (y, 0, x), (z, -x, 0)))
+        x, y, z = quaternion.rotate(self.mounting, self.steady)
+        from_body = quaternion.to_matrix(conjugate(self.mounting))
+        by_wheels = matrix.product_wide(from_body, ((x, z, -y), (y, 0, x), (z, -x, 0)))
+        seen.depend_on(self.first + _WHEELS, by_wheels)
         turn = vector.cross(quaternion.rotate(to_wheels, rate_of(then)), self.own)
         surge = vector.sub(vector.apply(self.axes, then.acceleration), turn)
         seen.depend_on(self.first, matrix.outer(vector.saturate(surge, SPEED_LIMIT), (0, -1, 0)))
 
         # As it was stated, so that learning the scale and skew does not pass for acceleration.
-        stated = quaternion.rotate(conjugate(then.mounting), mean)
+        stated = quaternion.rotate(quaternion.relative(then.mounting, self.mounting), mean)
         swing = vector.cross(rate_of(then), self.arm)
         claimed = quaternion.rotate(then.attitude, vector.sub(stated, swing))
         seen.claimed, self.claimed = vector.sub(claimed, self.claimed), claimed
         up = quaternion.to_matrix(then.attitude)[2]
         seen.noticeable += mul(speed, ekf.drift_stddev(up)) // 2  # a bias turns the velocity
         self._judge_travel(ekf, speed)
+        self._try_as_world(seen, mean)
         return seen
 
     def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:
@@ -118,6 +133,15 @@ class Odometry(VelocityAid):
         if self.first > 0:
             self.wheels = checkpoint.wheels
             p.narrow_block(self.first + _WHEELS, checkpoint.wheels_stddev)
+
+    def _try_as_world(self, seen: Observation, mean: Vec) -> None:
+        if self.gate.fusing():
+            self.as_world.interrupt()
+        else:
+            claimed, seen.claimed = seen.claimed, vector.sub(mean, self.last)
+            self.as_world.follow(seen, self.gate.step_ns)
+            seen.claimed = claimed
+        self.last = mean
 
     def _judge_travel(self, ekf: AttitudeFilter, speed: i64) -> None:
         stopped = speed < _CREEPING and not self.turning

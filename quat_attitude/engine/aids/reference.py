@@ -53,7 +53,8 @@ class Reference(Aid):
         elif magnitude(reading.late_ns) > _LATEST_NS:
             counts.untimely_references += 0 if self.gate.heard() else 1  # else the IMU has a gap
         else:
-            self.attitude = quaternion.to_rotation(reading.values)
+            own = quaternion.to_rotation(reading.values)
+            self.attitude = multiply(own, conjugate(reading.mounting))
             time_ns = now_ns - reading.late_ns
             self.readings.clear()
             self.readings.add(time_ns, quaternion.vector_part(self.attitude), reading.variances)

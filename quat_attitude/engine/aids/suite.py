@@ -3,6 +3,7 @@
 from quat_attitude.core import quaternion, vector
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import GRAVITY
+from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids import magnetometer, odometry, receiver, reference
 from quat_attitude.engine.aids.aid import Aid
@@ -82,11 +83,12 @@ class Aids:
             satellites.forget_frame(ekf.kalman)
         return guessed
 
-    def turn(self, change: Quat) -> None:
-        """Follow a correction of tilt, which offsets the IMU's accelerations from now on."""
+    def turn(self, change: Quat, bias: Vec) -> None:
+        """Follow corrections of tilt and of bias, which offset the accelerations from now on."""
         if self.odometry.first > 0 or self.receiver.first > 0:
-            offset = vector.flat(quaternion.rotate(change, (0, 0, GRAVITY)))
+            offset = vector.flat(vector.sub(quaternion.rotate(change, (0, 0, GRAVITY)), bias))
             self.odometry.gate.agreement.felt.shift(offset)
+            self.odometry.as_world.felt.shift(offset)
             self.receiver.gate.agreement.felt.shift(offset)
 
     def interrupt(self) -> None:
@@ -101,6 +103,10 @@ class Aids:
     def report(self, ekf: AttitudeFilter, status: Status) -> None:
         for index in range(AIDS):
             self.get(index).gate.record(status.aids[index])
+        self.receiver.report(ekf, status.aids[RECEIVER_AID], status.age_ns)
+        wheels = self.odometry
+        status.aids[ODOMETRY_AID].blank = wheels.readings.changes == 0
+        status.odometry_in_world = wheels.in_the_worlds_axes()
         status.wheel_scale = self.odometry.wheels[0]
         status.north_known = self.receiver.aligned and not self.receiver.lost()
         status.climb_reversed = self.receiver.climb_reversed()

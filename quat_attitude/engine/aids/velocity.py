@@ -8,7 +8,7 @@ A turns the level frame into the aid's axes. Values are in m/s.
 from typing import Final
 
 from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import vec_q24_to_q30
+from quat_attitude.core.formats import q30_to_q20, vec_q24_to_q30
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ACCEL_ONE, GRAVITY, ONE, RATE_ONE, mul, sqrt
 from quat_attitude.core.vector import Mat, Vec
@@ -16,16 +16,14 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.agreement import SLOW_SECONDS
 from quat_attitude.engine.aids.aid import Aid
 from quat_attitude.engine.aids.observation import Observation
-from quat_attitude.engine.aids.readings import taken_at
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation.filter import AttitudeFilter, as_tilt
 from quat_attitude.engine.estimation.history import Kinematics
 from quat_attitude.engine.estimation.kalman import Kalman
-from quat_attitude.engine.estimation.model import ANGLE, VELOCITY
+from quat_attitude.engine.estimation.model import ACCEL_BIAS, ANGLE, VELOCITY
 from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE
 from quat_attitude.engine.estimation.standstill import UNTOLD
 from quat_attitude.engine.estimation.window import Window
-from quat_attitude.engine.inputs import Reading
 
 UNMEASURED: Final[i64] = 100 * SPEED_ONE * SPEED_ONE  # a variance from here up says nothing
 ARM: Final = 3  # where the lever arm's states start, among the aid's
@@ -58,11 +56,11 @@ class VelocityAid(Aid):
         self.gained: Vec = (0, 0, 0)  # as in Kinematics
         self.claimed: Vec = (0, 0, 0)  # the sensor's velocity by the reading
 
-    def add(self, reading: Reading, variances: Vec, now_ns: i64) -> None:
+    def add(self, time_ns: i64, velocity: Vec, variances: Vec) -> None:
         """Take a reading. One that measures other axes than those before it replaces them."""
         if not vector.equal(measured(variances), measured(self.readings.variances)):
             self.readings.clear()
-        self.readings.add(taken_at(now_ns, reading.late_ns), reading.vector(), variances)
+        self.readings.add(time_ns, velocity, variances)
 
     def open_with(self, p: Kalman, states: i64) -> None:
         self.first = p.append(states)
@@ -87,12 +85,17 @@ class VelocityAid(Aid):
         residual = vector.sub(vector.sub(reading, swing), own)
         seen = Observation(then, residual, variances, measured(variances))
         seen.depend_on(VELOCITY, axes)
-        # A tilt has been adding to the velocity since.
+        # A tilt has been adding to the velocity since, and so has the bias that it may cancel.
         fall = matrix.skew((0, 0, mul(GRAVITY, then.age)))
         seen.depend_on(ANGLE, matrix.product_wide(axes, fall))
+        since = matrix.diagonal(vector.uniform(q30_to_q20(then.age)))
+        seen.depend_on(ACCEL_BIAS, matrix.product_wide(from_sensor, since))
         seen.depend_on(self.first + ARM, matrix.times_skew(from_sensor, rate_of(then)))
         seen.felt, self.gained = vector.sub(then.gained, self.gained), then.gained
         seen.noticeable, seen.abrupt = _NOTICEABLE + _feigned(ekf, then.attitude), _HARDEST_SLIP
+        if self.gate.fusing():  # then the filter is learning the bias that a turn shows
+            offset = q30_to_q20(vector.largest(vector.flat(ekf.kalman.stddevs(ACCEL_BIAS))))
+            seen.excusable = 10 * offset
         return seen
 
     def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:

@@ -14,8 +14,9 @@ from quat_attitude.core.trig import wrap
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids import suite
-from quat_attitude.engine.checkpoint import AIDS, REFERENCE_AID, Checkpoint
+from quat_attitude.engine.checkpoint import AIDS, MAGNETOMETER_AID, REFERENCE_AID, Checkpoint
 from quat_attitude.engine.config import Config
+from quat_attitude.engine.estimation.absence import Absence, kept_yaw_stddev
 from quat_attitude.engine.estimation.filter import UNKNOWN_TILT, AttitudeFilter, tilt_by
 from quat_attitude.engine.estimation.gravity_test import GravityTest
 from quat_attitude.engine.estimation.heading import Heading
@@ -40,8 +41,9 @@ class Estimator:
         self.filter = AttitudeFilter(config, attitude, suite.states())
         self.gravity = GravityTest()
         self.aids = suite.Aids()
-        self.heading = Heading(wrap(config.yaw_offset))
+        self.heading = Heading(config)
         self.history = History()
+        self.absence = Absence()
         self.gained: Vec = (0, 0, 0)  # velocity, in the windows that are closed
         self.corrections = attitude  # turns the gyro's own attitude into the strapdown's
         self.to_world: Quat = quaternion.about_axis(2, config.yaw_offset)  # from the level frame
@@ -107,6 +109,8 @@ class Estimator:
                 ekf.measure_cruise(window, self.strapdown.attitude)
             ekf.measure_standstill(window, aids.travel(), aids.show_turns())
             ekf.settle_yaw(aids.hold_yaw())
+            if self.absence.stddev > 0:
+                self.absence.settle(ekf, aids.magnetometer, self.strapdown.attitude)
         self._apply_correction()
         if felt:
             ekf.adapt(window, self.strapdown.attitude, aids.give_velocity(), aids.hold_yaw())
@@ -132,11 +136,11 @@ class Estimator:
     def adopt(self, config: Config, attitude: Quat, takeover: bool) -> None:
         """Take the driver's word for the sensor's attitude."""
         change, ekf = multiply(attitude, conjugate(self.strapdown.attitude)), self.filter
-        self._turn(change)
+        self._turn(change, vector.zero())
         self.strapdown.attitude = attitude
         if takeover:
             shown = wrap(self.heading.shown - quaternion.twist(change))
-            self.aids, self.heading = suite.Aids(), Heading(wrap(config.yaw_offset))
+            self.aids, self.heading = suite.Aids(), Heading(config)
             ekf.drop_aids()
             if self.age_ns > SECOND:
                 self.heading.shown = shown
@@ -183,6 +187,7 @@ class Estimator:
             if (first := self.aids.get(index).first) > 0:
                 self.filter.kalman.couple(first, ANGLE, matrix.single(0, 2, ONE))
         self.filter.restart_yaw()
+        self.absence = Absence()
         self._publish()
 
     def report(self, status: Status) -> None:
@@ -219,6 +224,29 @@ class Estimator:
             ekf.lose_yaw(_LOST_TURN if self.age_ns > SECOND else 0)
         self._refresh(config)
 
+    def recall(self, config: Config, before: Checkpoint, absence_ns: i64) -> None:
+        """Start with what an earlier run has learned. This changes its checkpoint."""
+        ekf, aids = self.filter, self.aids
+        stddev: i64 = 0 if config.has_initial else kept_yaw_stddev(before, absence_ns)
+        # A new level frame starts at the body's yaw.
+        body = multiply(before.attitude, conjugate(before.mounting))
+        turn = euler.to_rpy(body)[2] - before.heading_offset
+        before.heading_offset = wrap(before.heading_offset + turn)
+        ekf.recall(before)
+        for index in range(AIDS):
+            record = before.aids[index]
+            record.heading = wrap(record.heading + turn)
+            record.heading_stddev = record.heading_stddev if stddev > 0 else 0
+            if index != MAGNETOMETER_AID:
+                aids.get(index).resume(config, ekf, before, self.strapdown.attitude)
+        aids.magnetometer.recall(config, ekf.kalman, before)
+        aids.receiver.expected = False
+        if stddev > 0:
+            self.heading.resume(config, before)
+            self.absence.begin(before, stddev)
+            ekf.lose_yaw(_LOST_TURN)
+        self._refresh(config)
+
     def _use_aid(
         self, config: Config, index: i64, window: Window, mounting: Quat, usable: bool
     ) -> None:
@@ -226,7 +254,8 @@ class Estimator:
         if aid.first > 0:
             aid.add_noise(self.filter.kalman, window)
         if aid.readings.count > 0 and usable:
-            then = self.history.kinematics(aid.time_ns(), self._now(), self.corrections, mounting)
+            now, frame = self._now(), self.corrections
+            then = self.history.kinematics(aid.time_ns(), aid.length_ms, now, frame, mounting)
             if then is not None and self.aids.update(config, self.filter, aid, then):
                 self._apply_correction()  # a first guess is too large for the next to be linear in
         aid.readings.clear()
@@ -249,7 +278,7 @@ class Estimator:
         return True
 
     def _level_by(self, change: Quat) -> None:
-        self._turn(change)
+        self._turn(change, vector.zero())
         self.filter.start_again(self.strapdown.attitude)
         self.window.forget_force()
         self.aids.interrupt()
@@ -260,7 +289,9 @@ class Estimator:
         for index in range(AIDS):
             if (aid := self.aids.get(index)).first > 0:
                 aid.take_correction(ekf.kalman, posterior)
-        self._turn(tilt_by(ekf.take_correction(posterior)))
+        before = ekf.accel_bias
+        change = tilt_by(ekf.take_correction(posterior))
+        self._turn(change, vec_q30_to_q20(vector.sub(ekf.accel_bias, before)))
 
     def _refresh(self, config: Config) -> None:
         self._apply_correction()
@@ -277,8 +308,8 @@ class Estimator:
         gained = vector.add(self.gained, self.window.velocity_gain())
         return Moment(self.age_ns, self.gyro_attitude(), gained)
 
-    def _turn(self, change: Quat) -> None:
+    def _turn(self, change: Quat, accel_bias: Vec) -> None:
         self.strapdown.attitude = quaternion.renormalize(multiply(change, self.strapdown.attitude))
         self.corrections = quaternion.renormalize(multiply(change, self.corrections))
         self.gravity.turn(change)
-        self.aids.turn(change)
+        self.aids.turn(change, quaternion.rotate(self.strapdown.attitude, accel_bias))

@@ -63,6 +63,8 @@ _ENTANGLED_TILT: Final[i64] = ONE // 20
 _BIAS_SHIFT: Final[i64] = ONE // 500  # on moving off: vibration, and creep while standing
 _BIAS_MISTAKE: Final[i64] = ONE // 100  # after a tilt that went wrong by itself
 _MEASURED_BIAS: Final[i64] = ONE // 200
+_RESTARTED_BIAS: Final[i64] = ONE // 1000  # what a power cycle changes, at the least
+_RESTARTED_ACCEL_BIAS: Final[i64] = ONE // 100
 
 
 class AttitudeFilter:
@@ -280,26 +282,44 @@ class AttitudeFilter:
         checkpoint.gyro_scale, checkpoint.gyro_scale_stddev = self.scale, p.stddevs(SCALE)
         checkpoint.accel_bias, checkpoint.accel_bias_stddev = self.accel_bias, p.stddevs(ACCEL_BIAS)
         checkpoint.cruise, checkpoint.cruise_stddev = self.motion.cruise, p.stddevs(CRUISE)
-        checkpoint.gyro_bias_doubt = self.standstill.doubt
+        checkpoint.gyro_bias_doubt, checkpoint.at_rest = (
+            self.standstill.doubt,
+            self.standstill.resting,
+        )
 
     def resume(self, checkpoint: Checkpoint, attitude: Quat) -> None:
-        self.bias = vector.saturate(checkpoint.gyro_bias, _LARGEST_BIAS)
-        self.scale = vector.saturate(checkpoint.gyro_scale, _LARGEST_SCALE)
-        self.accel_bias = vector.saturate(checkpoint.accel_bias, _LARGEST_ACCEL_BIAS)
+        self._take_sensors(checkpoint)
         self.motion.cruise = vector.saturate(checkpoint.cruise, SPEED_LIMIT // 2)
-        self.kalman.narrow_block(BIAS, checkpoint.gyro_bias_stddev)
-        self.kalman.narrow_block(SCALE, checkpoint.gyro_scale_stddev)
-        self.kalman.narrow_block(ACCEL_BIAS, checkpoint.accel_bias_stddev)
         self.kalman.narrow_block(CRUISE, checkpoint.cruise_stddev)
         # These are as published, with the margins of `uncertainty`.
         self.tilt_drift = min(checkpoint.tilt_stddev, ONE)
         self.lose_tilt(attitude, div(3 * self.tilt_drift, 4))
         self.lose_yaw(div(5 * checkpoint.yaw_stddev, 8))
         self.steadiness.from_the_start = False
-        if vector.largest(self.kalman.stddevs(BIAS)) < _MEASURED_BIAS:
+        if self._bias_measured():
             self.prior.needed = False
             doubt = vector.saturate(checkpoint.gyro_bias_doubt, _LARGEST_BIAS)
             self.standstill.resume(self.bias, doubt)
+
+    def recall(self, before: Checkpoint) -> None:
+        """Start from an earlier run's sensor errors. A power cycle moves a large bias the most."""
+        self._take_sensors(before)
+        self.prior.needed = self.prior.needed and not self._bias_measured()
+        self.doubt_bias(_RESTARTED_BIAS + vector.norm(self.bias) // 4)
+        self.doubt_bias(vector.norm(vector.saturate(before.gyro_bias_doubt, _LARGEST_BIAS)))
+        shift = _RESTARTED_ACCEL_BIAS + vector.norm(self.accel_bias) // 10
+        self.kalman.widen_block(ACCEL_BIAS, vector.uniform(shift * shift), ONE)
+
+    def _take_sensors(self, checkpoint: Checkpoint) -> None:
+        self.bias = vector.saturate(checkpoint.gyro_bias, _LARGEST_BIAS)
+        self.scale = vector.saturate(checkpoint.gyro_scale, _LARGEST_SCALE)
+        self.accel_bias = vector.saturate(checkpoint.accel_bias, _LARGEST_ACCEL_BIAS)
+        self.kalman.narrow_block(BIAS, checkpoint.gyro_bias_stddev)
+        self.kalman.narrow_block(SCALE, checkpoint.gyro_scale_stddev)
+        self.kalman.narrow_block(ACCEL_BIAS, checkpoint.accel_bias_stddev)
+
+    def _bias_measured(self) -> bool:
+        return vector.largest(self.kalman.stddevs(BIAS)) < _MEASURED_BIAS
 
     def _doubt_velocity(self, rotation: Mat, stddev: i64) -> None:
         """The cruise velocity grows as unsure along with it, which leaves the sway as it is."""

@@ -41,9 +41,10 @@ _COMPASS_ERROR: Final[i64] = TURN // 12  # a receiver's axes are wrong by right 
 class Heading:
     """Angles are binary, and from the level frame."""
 
-    def __init__(self, offset: i64) -> None:
+    def __init__(self, config: Config) -> None:
+        offset = wrap(config.yaw_offset)
         self.source: i64 = RECKONED
-        self.variance: i64 = 0  # of the target
+        self.variance: i64 = UNKNOWN_VARIANCE if _requires_heading(config) else 0  # of the target
         self.conflict: i64 = 0  # the receiver's north less the compass's, if both cannot be right
         self.carried: i64 = 0  # from the filter's yaw to the target, less `yaw_offset`
         self.zeroed = False  # by the user, so no source sets the frame any more
@@ -108,7 +109,7 @@ class Heading:
         """Set the source and the variance, and give the angle. With no source, yaw carries on."""
         compass, receiver, angle = aids.magnetometer, aids.receiver, ekf.yaw + self.carried
         self.source, self.conflict = RECKONED, 0
-        expected = receiver.expected or compass.gate.state != ABSENT
+        expected = receiver.expected or compass.gate.state != ABSENT or _requires_heading(config)
         self.variance = UNKNOWN_VARIANCE if expected else allowing_for_drift(ekf.yaw_variance)
         if compass.started and config.use_mag and not compass.gate.agreement.contradicted:
             self.source, self.variance = COMPASS, compass.variance
@@ -139,6 +140,10 @@ class Heading:
         half = to_radians(apart) // 2
         self.source, self.variance = RECEIVER if nearer else COMPASS, half * half
         return true if nearer else magnetic
+
+
+def _requires_heading(config: Config) -> bool:
+    return config.required > 1  # odometry is the first aid
 
 
 def _radians(angle: i64) -> i64:

@@ -91,7 +91,7 @@ def _new_values(settings: Settings, samples: Samples, outcome: Outcome) -> Chang
         accel = outcome.accel.after(Correction.of_accel(settings))
         values |= {"accel_bias": accel.bias, "accel_scale": np.diag(accel.matrix)}
     if outcome.mag:
-        mag = outcome.mag.after(Correction.of_mag(settings))
+        mag = outcome.mag.after(samples.mag_correction)
         values |= {f"mag_bias_{axis}": each for axis, each in zip("xyz", mag.bias, strict=True)}
         values |= {"mag_matrix": mag.matrix} if (mag.matrix != np.eye(3)).any() else {}
         values |= _field_unit(outcome.mag(samples.mag)) if settings.mag_unit == "auto" else {}

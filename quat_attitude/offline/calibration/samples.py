@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from quat_attitude.core import vector
 from quat_attitude.core.scalar import SECOND
@@ -17,7 +18,7 @@ from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import Settings
 from quat_attitude.wire import edge, inputs
-from quat_attitude.wire.config import start
+from quat_attitude.wire.config import start, turns_the_field
 
 LONGEST_S = 900
 _SHORTEST_S = 3
@@ -34,7 +35,8 @@ class Samples:
     gyro: Array
     accel: Array
     mag_time: Array
-    mag: Array  # with the delay and the correction of the settings applied
+    mag: Array  # with the delay of the settings applied, and this:
+    mag_correction: Correction  # theirs, and any turn of its frame into the IMU's
     accel_in_g: bool
     shortened: bool  # only the first LONGEST_S were taken
 
@@ -43,6 +45,7 @@ class _Collector:
     def __init__(self) -> None:
         self.imu, self.mag = array("d"), array("d")
         self.latest: Result | None = None
+        self.mag_mounting: inputs.Values = ()
         self._sums, self._span_ns = [0] * 6, 0
 
     def take_imu(self, result: Result) -> None:
@@ -60,7 +63,8 @@ class _Collector:
             self._sums, self._span_ns = [0] * 6, 0
 
     def take_mag(self, stamp_ns: int, field: inputs.Values) -> None:
-        x, y, z = field
+        x, y, z = field[:3]
+        self.mag_mounting = field[3:]
         if self.latest and not vector.is_zero(edge.to_scaled((x, y, z))[0]):
             ahead_ns = stamp_ns - int(self.latest.stamp_ns)
             time_ns = int(self.latest.elapsed_ns) + (
@@ -93,13 +97,18 @@ def collect(recording: Recording, settings: Settings, progress: Callable[[float]
             f"it has under {_SHORTEST_S} s of samples with rates and gravity. Record two minutes "
             "of raw rates and acceleration; replay says what is wrong with this stream"
         )
+    correction = Correction.of_mag(settings)
+    if any(collector.mag_mounting) and not turns_the_field(settings):
+        turn = Rotation.from_quat(np.roll(collector.mag_mounting, -1)).as_matrix()
+        correction = Correction(turn).after(correction)
     return Samples(
         time=imu[:, 0] / SECOND,
         step=step,
         gyro=gyro,
         accel=imu[:, 5:] / edge.PER_M_S2,
         mag_time=mag[:, 0] / SECOND - settings.mag_delay,
-        mag=Correction.of_mag(settings)(mag[:, 1:]),
+        mag=correction(mag[:, 1:]),
+        mag_correction=correction,
         accel_in_g=pipeline.status().latest.accel_in_g,
         shortened=shortened,
     )

@@ -17,7 +17,7 @@ from quat_attitude.offline.checks.workers import Death, in_processes
 from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.replay import Options, Replay, Summary, reading
 from quat_attitude.settings import SettingError
-from quat_attitude.timeline import distrusted
+from quat_attitude.timeline import distrusted, lacking
 
 DEFAULT_MAX_TILT_DEG = 2.0
 
@@ -130,6 +130,8 @@ def _check(
 def _check_limits(verdict: Verdict, summary: Summary, criteria: Criteria) -> None:
     for episode in distrusted(summary.episodes):
         verdict.add(False, f"distrusted {episode.when()}: {episode.finding.text}")
+    for episode in lacking(summary.episodes):
+        verdict.add(False, f"{episode.when()}: {episode.finding.text}")
     for name, count, limit in (
         ("dropped samples", sum(summary.dropped.values()), criteria.max_dropped),
         ("gaps", summary.gaps, criteria.max_gaps),

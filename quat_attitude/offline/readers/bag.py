@@ -16,7 +16,6 @@ from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER
-from quat_attitude.wire.frames import StaticFrames
 from quat_attitude.wire.inputs import LATEST_NS, Event
 from quat_attitude.wire.messages import MessageReader, lacks
 
@@ -52,11 +51,14 @@ class BagRecording(Recording):
         imus = _rates_first(bag, imus) if len(imus) > 1 else imus
         wanted = {topics.RAW: imus[0] if imus else None, **aids}
         self._inputs = topics.choose_inputs(bag.types, wanted, "--topic")
-        self._rows = dict.fromkeys([self._inputs[topics.RAW], *imus[1:]], inputs.IMU)
-        self._rows |= {topic: inputs.BY_TOPIC[name] for name, topic in self._inputs.items()}
-        for aid, option in topics.OPTIONS.items():
-            if aid not in self._inputs and (offers := topics.offers(bag.types, aid)):
-                self.notes.append(findings.unused_aid(aid, offers, f"give {option} ").text)
+        # The driver's own orientation may be the reference, so a topic can be two inputs.
+        self._rows = {topic: [inputs.IMU] for topic in (self._inputs[topics.RAW], *imus[1:])}
+        for name, topic in self._inputs.items():
+            if name != topics.RAW:
+                self._rows.setdefault(topic, []).append(inputs.BY_TOPIC[name])
+        free = {topic: kind for topic, kind in bag.types.items() if topic not in self._rows}
+        hints = findings.unused_aids(free, [*self._inputs, topics.MAG], "give --{} ")
+        self.notes += [hint.text for hint in hints]
         self._done = 0
         self.description = ", ".join(self._rows)
         self.namespace = topics.namespace_of(self._inputs[topics.RAW])
@@ -66,18 +68,20 @@ class BagRecording(Recording):
 
     def events(self, settings: Settings) -> Iterator[Event]:
         bag, imu, rows = self._bag, self._inputs[topics.RAW], self._rows
-        decoders = {topic: row.decoders[bag.types[topic]] for topic, row in rows.items()}
         reader, time_ns, first_ns = MessageReader(settings), 0, 0
         try:
-            if from_tf := settings.mounting_from_tf():
-                self._read_transforms(reader.frames)
-            ros1, read = bag.ros1, reader.read
+            if settings.base_frame or topics.MAG in self._inputs:
+                self._read_transforms(reader)
+            ros1, read, kinds = bag.ros1, reader.read, bag.types
+            from_tf = settings.mounting_from_tf()
             for self._done, (topic, time_ns, data) in enumerate(bag.messages(rows), 1):
                 decoder = ROS1_DECODER if ros1 else CDR_DECODERS[data[1]]
                 first_ns = first_ns or time_ns
                 if not 0 <= time_ns < LATEST_NS:
                     raise InputError(f"message {self._done} is damaged: its time is {time_ns}")
-                events = read(rows[topic], decoders[topic], decoder, data, time_ns)
+                events: list[Event] = []
+                for row in rows[topic]:
+                    events += read(row, kinds[topic], decoder, data, time_ns)
                 if topic == imu:
                     self.last_imu, self.sensor_frame = (decoder, data), reader.sensor_frame or ""
                     if from_tf and not reader.mounted():
@@ -90,12 +94,14 @@ class BagRecording(Recording):
             raise InputError(f"message {self._done} is damaged or cut short") from None
         self.notes += bag.say_if_cut_off(first_ns, time_ns)
 
-    def _read_transforms(self, frames: StaticFrames) -> None:
+    def _read_transforms(self, reader: MessageReader) -> None:
         bag = self._bag
+        if not (static := topics.named(bag.types, topics.TF_STATIC)):
+            return
         types = get_typestore(Stores.ROS1_NOETIC if bag.ros1 else Stores.ROS2_HUMBLE)
         kind = topics.TYPES[topics.TF_STATIC]
         if kind not in types.fielddefs:
             types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", kind))
         read = types.deserialize_ros1 if bag.ros1 else types.deserialize_cdr
-        for _, _, data in bag.messages(topics.named(bag.types, topics.TF_STATIC)):
-            frames.add(vars(read(data, kind))["transforms"])
+        for _, _, data in bag.messages(static):
+            reader.read_transforms(vars(read(data, kind))["transforms"])

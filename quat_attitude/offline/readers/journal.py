@@ -8,29 +8,32 @@ from quat_attitude.engine.checkpoint import COMPASS, MAGNETOMETER_AID, RECKONED,
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION, Emit, Pipeline
 from quat_attitude.journal import recompute
 from quat_attitude.journal.block import Block, JournalError
-from quat_attitude.journal.records import SensorFrame, Unknown
+from quat_attitude.journal.records import Recall, SensorFrame, Unknown
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
-from quat_attitude.settings import Change, SettingError, Settings, differences, recorded
+from quat_attitude.settings import (
+    CALIBRATION,
+    IMU_CALIBRATION,
+    MAG_CALIBRATION,
+    Change,
+    SettingError,
+    Settings,
+    differences,
+    recorded,
+)
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import IMU_TYPE, JOURNAL_TYPE, Decoder, decode_bytes
 from quat_attitude.wire.config import to_config
 from quat_attitude.wire.inputs import Event
 
 # The saved state has these built in, so with other values it is the checkpoint that serves.
-_OF_THE_IMU = {"gyro_bias", "gyro_matrix", "accel_bias", "accel_scale"}
-_OF_THE_COMPASS = {"mag_unit", "mag_matrix", "mag_bias_stddev"}
 _IN_THE_STATE = {
-    *_OF_THE_IMU,
-    *_OF_THE_COMPASS,
-    "mag_delay",
+    *CALIBRATION,
     "gyro_scale_stddev",
     "accel_bias_stddev",
     "source",
     "use_mag",
-    "gyro_unit",
-    "accel_unit",
     "gyro_bias_stddev",
     "mounting_rpy",
     "base_frame",
@@ -38,9 +41,6 @@ _IN_THE_STATE = {
     "world_frame",
     "yaw_offset",
     "declination",
-    "mag_bias_x",
-    "mag_bias_y",
-    "mag_bias_z",
 }
 
 
@@ -116,8 +116,8 @@ class JournalRecording(Recording):
             self._note(f"The journal was resumed from its checkpoint, not bit for bit: {reason}.")
             checkpoint = block.start.checkpoint
             # What the filter learned was on top of another calibration.
-            checkpoint.trusted = checkpoint.trusted and not changed & _OF_THE_IMU
-            if changed & _OF_THE_COMPASS:
+            checkpoint.trusted = checkpoint.trusted and not changed & set(IMU_CALIBRATION)
+            if changed & set(MAG_CALIBRATION):
                 checkpoint.aids[MAGNETOMETER_AID] = AidRecord()
                 if checkpoint.heading_source == COMPASS:
                     checkpoint.heading_source = RECKONED
@@ -133,6 +133,9 @@ class JournalRecording(Recording):
         for entry in block.entries():
             if isinstance(entry, SensorFrame):
                 self.sensor_frame = entry.name
+            elif isinstance(entry, Recall):
+                if self._overrides.keys().isdisjoint(CALIBRATION):
+                    recompute.play(pipeline, settings, [entry], emit)
             elif isinstance(entry, Unknown):
                 self._note(
                     f"The journal's records of kind {entry.kind} are from a later release, "

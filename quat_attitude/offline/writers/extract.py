@@ -14,12 +14,10 @@ from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.offline.writers.bag import BagFile
 from quat_attitude.wire import inputs, topics
 
-_TYPES = {kind for row in inputs.TABLE for kind in row.decoders}
-
 
 def extract(bag: Bag, path: Path, stack: ExitStack, progress: Callable[[float], None]) -> str:
     """Copy every topic of a type that the node reads, and say which they were."""
-    kept = sorted(topic for topic, kind in bag.types.items() if kind in _TYPES)
+    kept = sorted(topic for topic, kind in bag.types.items() if kind in inputs.TYPES)
     if not kept:
         raise InputError("it has no messages of a type that the node reads")
     kept += topics.named(bag.types, topics.TF_STATIC) + ["/clock"] * ("/clock" in bag.types)

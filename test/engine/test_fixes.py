@@ -1,0 +1,131 @@
+"""A receiver that gives only positions."""
+
+import numpy as np
+import pytest
+from helpers import angle_deg, rms, run, tilt_deg, yaw_deg
+from vehicles import CALIBRATED, CHEAP, PLAIN, RTK, Vehicle, aided, bends, in_town, mower
+
+from quat_attitude import Filter, estimate
+
+MOWER, CAR = mower(45), Vehicle(60, in_town, bends, arm=(1.0, 0, 0.4), hz=50)
+MOWING, DRIVE = MOWER.motion.with_noise(1, CHEAP), CAR.motion.with_noise(gyro_bias=CALIBRATED)
+
+
+def mow(fixes, motion=MOWING):
+    return run(aided(motion, MOWER.odometry(hz=25), fixes))
+
+
+def warnings(out):
+    return [key for key, episode in out.episodes.items() if episode.finding.level]
+
+
+def with_status(fixes, status, when=lambda t: True):
+    for kind, arrival_ns, stamp_ns, values in fixes:
+        changed = when((stamp_ns - MOWING.stamp_ns[0]) / 1e9)
+        yield kind, arrival_ns, stamp_ns, (*values[:3], status if changed else 0.0)
+
+
+@pytest.mark.parametrize("hz", [1, 5, 10])
+def test_a_mower_finds_north(hz):
+    out = mow(MOWER.fixes(hz, PLAIN))
+    assert abs(yaw_deg(out.wxyz[-1], MOWING.truth[-1])) < min(4, out.sigma_deg[-1, 1])
+    assert warnings(out) == []
+
+
+@pytest.mark.parametrize("origin", [(0, 0), (-33.9, 151.2), (-16.8, 179.9995), (84, -180), (51, 0)])
+def test_a_car_is_level_and_has_north_anywhere_on_earth(origin):
+    out = run(aided(DRIVE, CAR.fixes(errors=RTK, origin=origin)))
+    by_velocity = run(aided(DRIVE, CAR.receiver()))
+    ours, theirs = (rms(tilt_deg(each.wxyz, DRIVE.truth)[1500:]) for each in (out, by_velocity))
+    assert ours < 1.5 * theirs
+    assert rms(yaw_deg(out.wxyz, DRIVE.truth)[1500:]) < 2
+    assert out.episodes == {}
+    speed = np.linalg.norm(out.pipeline.checkpoint().cruise) / 2**20
+    assert speed == pytest.approx(in_town(60), rel=0.004)
+
+
+@pytest.mark.parametrize("metres", [1, 5, 300, 3e4])
+def test_jumps_do_no_harm(metres):
+    def offset(t):
+        return (
+            np.outer((t > 1.5) * 1.0 + (t > 22) - ((t > 39) & (t < 39.5)), [0.6, -0.8, 0.3])
+            * metres
+        )
+
+    sound, out = mow(MOWER.fixes(errors=RTK)), mow(MOWER.fixes(errors=RTK, offset=offset))
+    assert angle_deg(out.wxyz, sound.wxyz)[1000:].max() < 4
+    assert angle_deg(out.wxyz[-1], sound.wxyz[-1]) < 1.5
+    assert angle_deg(out.wxyz[:150], sound.wxyz[:150]).max() < 0.2
+    assert warnings(out) == []
+
+
+def test_without_a_fix_the_position_is_not_used_and_that_is_said():
+    def wild(t):
+        return np.outer(np.maximum(t - 20, 0) ** 1.5, [0.3, 0, 0])
+
+    sound, spoiled = (
+        mow(with_status(MOWER.fixes(offset=offset), -1.0, lambda t: t >= 20))
+        for offset in (lambda t: 0, wild)
+    )
+    assert np.array_equal(spoiled.wxyz, sound.wxyz)
+    assert warnings(spoiled) == ["no fix"]
+    never = mow(with_status(MOWER.fixes(), -1.0))
+    assert never.sigma_deg[-1, 1] > 90
+    assert warnings(never) == ["no fix"]
+
+
+def test_a_status_that_was_never_set_is_a_fix_unless_it_is_all_zeros():
+    assert np.array_equal(mow(with_status(MOWER.fixes(), -2.0)).wxyz, mow(MOWER.fixes()).wxyz)
+    zeros = [(*event[:3], (0.0, 0.0, 0.0, -2.0)) for event in MOWER.fixes()]
+    assert warnings(mow(zeros)) == ["no fix"]
+
+
+@pytest.mark.parametrize("new_stamps", [False, True])
+def test_a_fix_that_is_sent_again_counts_once(new_stamps):
+    once = list(CAR.fixes(1, RTK))
+    again = [
+        (kind, arrival_ns + i * 10**8, stamp_ns + i * 10**8 * new_stamps, values)
+        for kind, arrival_ns, stamp_ns, values in once
+        for i in range(10)
+    ]
+    assert np.array_equal(run(aided(DRIVE, again)).wxyz, run(aided(DRIVE, once)).wxyz)
+
+
+def test_a_receivers_own_clock_and_a_missing_altitude_do_no_harm():
+    fixes = [(k, at, ns + 18 * 10**9, (*v[:2], np.nan, 0.0)) for k, at, ns, v in CAR.fixes(5, RTK)]
+    out = run(aided(DRIVE, fixes))
+    assert rms(angle_deg(out.wxyz, DRIVE.truth)[1500:]) < 2
+    assert out.episodes == {}
+
+
+def test_its_velocity_is_preferred_for_as_long_as_it_comes():
+    velocity = list(CAR.receiver())
+    both, alone = (run(aided(DRIVE, velocity, each)) for each in (CAR.fixes(), []))
+    assert np.array_equal(both.wxyz, alone.wxyz)
+    out = run(aided(DRIVE, velocity[:150], CAR.fixes(errors=RTK)))
+    assert warnings(out) == []
+    assert rms(tilt_deg(out.wxyz, DRIVE.truth)[1500:]) < 0.3
+
+
+@pytest.mark.parametrize("bias", [(0.3, 0.1, 0), (-0.2, -0.25, 0)])
+def test_a_cheap_accelerometers_first_turn_is_not_blamed_on_the_aids(bias):
+    motion = MOWER.motion.with_noise(2)
+    motion.accel[:] += bias
+    for receiver in (MOWER.fixes(errors=RTK), MOWER.receiver()):
+        out = mow(receiver, motion)
+        assert warnings(out) == []
+        assert abs(yaw_deg(out.wxyz[-1], motion.truth[-1])) < 3
+
+
+def test_arrays_give_the_bits_of_events():
+    count = len(MOWING.stamp_ns)
+    fixes = [(kind, ns, ns, values) for kind, _, ns, values in MOWER.fixes()]
+    wheels = [(k, at, ns, (v[0], 0.01, np.nan, *v[3:])) for k, at, ns, v in MOWER.odometry(hz=25)]
+    fix, speed = np.full((2, count, 3), np.nan)
+    fix[::10], speed[::2] = ([event[3][:3] for event in each] for each in (fixes, wheels))
+    track = estimate(MOWING.stamp_ns, MOWING.gyro, MOWING.accel, speed=speed, fix=fix)
+    assert np.array_equal(track.wxyz, run(aided(MOWING, wheels, fixes)).wxyz)
+    assert track.from_north[-1]
+    imu, rows = Filter(), zip(MOWING.stamp_ns, MOWING.gyro, MOWING.accel, speed, fix, strict=True)
+    found = [imu.update(ns, g, a, speed=v, fix=place).wxyz for ns, g, a, v, place in rows]
+    assert np.array_equal(found, track.wxyz)
