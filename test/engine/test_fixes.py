@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import angle_deg, rms, run, tilt_deg, yaw_deg
+from missions import with_errors
 from vehicles import CALIBRATED, CHEAP, PLAIN, RTK, Vehicle, aided, bends, in_town, mower
 
 from quat_attitude import Filter, estimate
@@ -115,6 +116,21 @@ def test_a_cheap_accelerometers_first_turn_is_not_blamed_on_the_aids(bias):
         out = mow(receiver, motion)
         assert warnings(out) == []
         assert abs(yaw_deg(out.wxyz[-1], motion.truth[-1])) < 3
+
+
+@pytest.mark.parametrize("seed", [3, 7, 9])
+def test_their_noise_is_no_evidence_against_them_in_ten_minutes(seed):
+    robot = mower(600, heading=seed, hz=25)
+    motion, fix = (
+        with_errors(np.random.default_rng(seed), robot.motion, 1),
+        np.full((15001, 3), np.nan),
+    )
+    fix[::5] = [values[:3] for *_, values in robot.fixes(seed=seed)]
+    track = estimate(
+        motion.stamp_ns, motion.gyro, motion.accel, speed=robot.speed(robot.t), fix=fix
+    )
+    assert [each["finding"] for each in track.episodes if each["level"] != "note"] == []
+    assert rms(yaw_deg(track.wxyz, motion.truth)[1500:]) < 4
 
 
 def test_arrays_give_the_bits_of_events():

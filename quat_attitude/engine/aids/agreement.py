@@ -44,6 +44,8 @@ _MEMORY_NS: Final[i64] = 15 * SECOND
 _LONG_MEMORY_NS: Final[i64] = 60 * SECOND  # so that one manoeuvre that fits clears no suspect
 _STRONGEST: Final[i64] = 3  # a hard manoeuvre counts for this many times its length
 
+_MOST_PASSED: Final[i64] = ONE * 2 // 5  # of the variance of a slow aid's noise, by the band-pass
+
 COHERENT: Final[i64] = ONE * 8 // 10
 _SAME_SIZE: Final[i64] = ONE * 45 // 100  # a ratio of 1.6
 _UNLIKE: Final[i64] = ONE * 6 // 10
@@ -65,8 +67,11 @@ class BandPass:
                 self.slow, mean, share(step_ns, age_ns)
             )
         else:
-            self.first = vector.blend(self.first, mean, share(step_ns, _FAST_NS))
-            self.fast = vector.blend(self.fast, self.first, share(step_ns, _FAST_NS))
+            weight = share(
+                step_ns, max(_FAST_NS, step_ns + _FAST_NS * 3 // 4)
+            )  # smooth a slow aid too
+            self.first = vector.blend(self.first, mean, weight)
+            self.fast = vector.blend(self.fast, self.first, weight)
             self.slow = vector.blend(self.slow, self.fast, share(step_ns, min(age_ns, _SLOW_NS)))
         return vector.saturate(vector.sub(self.fast, self.slow), LARGEST_VALUE)
 
@@ -124,7 +129,7 @@ class Agreement:
         usual = sqrt(seen.stated if seen.wanders else self.jitter)
         jumped = self.continuous and excess > 6 * usual + mul(seen.abrupt, seconds)
         if self.continuous and step_ns > _SHORTEST_STEP_NS and not jumped:
-            noise = sqrt(mul_wide(self.jitter, seconds))
+            noise = sqrt(mul_wide(self.jitter, min(seconds, _MOST_PASSED)))
             # A second difference has six times the variance of white noise, on two axes.
             difference = vector.flat(vector.sub(claimed, felt))
             white = div(vector.square(vector.sub(difference, self.difference)), 12)
