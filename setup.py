@@ -141,6 +141,7 @@ setup(
         "rosbags>=0.11.9",
         "mcap>=1.2",
         "zstandard",
+        "lz4",
         "matplotlib>=3.5",
         "scipy>=1.8",
         "orjson>=3.6",

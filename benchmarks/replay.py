@@ -16,7 +16,8 @@ from rosbags.rosbag2 import StoragePlugin
 
 from quat_attitude import estimate, simulation
 from quat_attitude.build import describe_build
-from quat_attitude.offline.replay import Options, Replay, reading
+from quat_attitude.offline.options import Options, reading
+from quat_attitude.offline.replay import Replay
 from quat_attitude.offline.writers.bag import BagFile
 from quat_attitude.offline.writers.csv_file import CsvWriter
 from quat_attitude.wire import topics

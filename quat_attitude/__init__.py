@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from quat_attitude.api.rotation import GimbalLock, Quaternion
     from quat_attitude.api.spline import Squad
     from quat_attitude.api.track import Track, estimate
+    from quat_attitude.offline.library import replay
 
-__all__ = ["Filter", "GimbalLock", "Quaternion", "Squad", "Track", "estimate"]
+__all__ = ["Filter", "GimbalLock", "Quaternion", "Squad", "Track", "estimate", "replay"]
 
 _HOMES = {
     "Filter": "api.filter",
@@ -18,6 +19,7 @@ _HOMES = {
     "Squad": "api.spline",
     "Track": "api.track",
     "estimate": "api.track",
+    "replay": "offline.library",
 }
 
 

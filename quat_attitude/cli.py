@@ -13,13 +13,14 @@ from quat_attitude.build import describe_build, describe_missing
 from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.signals import Stopped, stopping_on_signals
+from quat_attitude.offline.text import say
 from quat_attitude.settings import SettingError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Give 0 when done, 1 when a check failed, and 2 when the work could not be done."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a file name that is not UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
     args = _parser().parse_args(arguments)
     try:
         with stopping_on_signals():
@@ -37,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _refuse(text: str) -> int:
-    print(f"quat-attitude: {text}", file=sys.stderr)
+    say(f"quat-attitude: {text}", file=sys.stderr)
     return 2
 
 
@@ -56,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     replay = commands.add_parser("replay", help="compute attitude from a bag or a CSV file")
     add = replay.add_argument
     add("recording", type=Path)
-    add("-o", "--output", type=Path, metavar="OUT.csv|OUT_BAG", help="a CSV file, or a new bag")
+    add("-o", "--output", type=Path, metavar="OUT", help="a .csv or .mcap file, or a new folder")
     add("--q16", action="store_true", help="write the CSV as Q16.16 and 16-bit angles")
     add("--plot", type=Path, metavar="OUT.png", help="draw the run on one sheet")
     add("--smooth", action="store_true", help="use the future too; not bit for bit")
@@ -66,16 +67,26 @@ def _parser() -> argparse.ArgumentParser:
 
     check = commands.add_parser("check", help="gate CI on recordings")
     add = check.add_argument
-    add("recordings", type=Path, nargs="+", metavar="recording")
+    add("recordings", type=Path, nargs="+", metavar="recording", help="or a folder of them")
     add("--baseline", type=Path, metavar="FOLDER|FILE.json", help="default: beside each recording")
     add("--update", action="store_true", help="write the baselines")
     add("--tolerance-deg", type=_amount, metavar="DEG", help="default: bit for bit")
     add("--truth", metavar="TOPIC|TRACK.csv", help="the true orientation")
     add("--max-tilt-deg", type=_amount, metavar="DEG", help="RMS against the truth; default: 2")
     add("--max-yaw-deg", type=_amount, metavar="DEG", help="RMS drift against the truth")
+    add(
+        "--min-truth-percent",
+        type=_amount,
+        default=80.0,
+        metavar="N",
+        help="of the run; default: 80",
+    )
     add("--settle", type=_amount, default=0.0, metavar="S", help="seconds the truth does not score")
     for name in ("dropped", "gaps", "gimbal-warnings"):
         add(f"--max-{name}", type=_count, metavar="N")
+    add("--fail-on", choices=["warning", "error"], help="findings; this needs no baseline")
+    add("--json", action="store_true", help="print the verdicts as JSON")
+    add("--report", type=Path, metavar="OUT.html", help="write a page with findings and plots")
     add("--junit", type=Path, metavar="OUT.xml", help="write a JUnit report")
     add("-j", "--jobs", type=_count, metavar="N", help="default: one for each core")
     _add_reading_options(check)

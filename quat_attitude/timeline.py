@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.status import Status
-from quat_attitude.findings import ERROR, NOTE, Finding
+from quat_attitude.findings import ERROR, LEVELS, NOTE, Finding
 from quat_attitude.findings.aids import REQUIRED
 
 _APART_S = 1.0  # spells that lie closer are one
@@ -37,7 +37,7 @@ class Episode:
     def to_json(self) -> dict[str, object]:
         return {
             "finding": self.finding.text,
-            "level": ("note", "warning", "error")[self.finding.level],
+            "level": LEVELS[self.finding.level],
             "began": self.spells[0][0],
             "seconds": self.seconds(),
             "spells": self.spells,

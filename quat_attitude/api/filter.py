@@ -5,14 +5,19 @@ from __future__ import annotations
 import math
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from quat_attitude import findings
+from quat_attitude.api.arguments import nanoseconds, wxyz_of
+from quat_attitude.engine.counts import Counts
+from quat_attitude.engine.pipeline import ALGORITHM_VERSION
 from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array
-from quat_attitude.settings import Settings
+from quat_attitude.journal import portable
+from quat_attitude.settings import Settings, recorded
 from quat_attitude.wire import edge, inputs, outputs
 from quat_attitude.wire.config import start
 from quat_attitude.wire.inputs import Values
@@ -40,11 +45,34 @@ class Filter:
     """The pipeline of `estimate`, with the same settings and the same bits."""
 
     def __init__(self, **settings: object) -> None:
-        self._pipeline = start(Settings().updated(settings))
+        self._settings = Settings().updated(settings)
+        self._pipeline = start(self._settings)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles go by this. Another release resumes from the checkpoint."""
+        pipeline = self._pipeline
+        return {
+            "algorithm": ALGORITHM_VERSION,
+            "settings": dict(vars(self._settings)),
+            "state": pipeline.save(),
+            "checkpoint": portable.to_names(pipeline.checkpoint()),
+            "counts": _counts(pipeline.status().counts),
+        }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        self._settings = recorded(stored["settings"])
+        self._pipeline = start(self._settings)
+        if stored["algorithm"] == ALGORITHM_VERSION:
+            self._pipeline.restore(stored["state"])
+        else:
+            self._pipeline.resume(portable.from_names(stored["checkpoint"]))
+        counts = self._pipeline.status().counts
+        for name in _counts(counts):
+            setattr(counts, name, stored["counts"].get(name, 0))
 
     def update(
         self,
-        stamp_ns: int,
+        stamp_ns: int | np.datetime64,
         gyro: ArrayLike,
         accel: ArrayLike,
         mag: ArrayLike | None = None,
@@ -59,7 +87,7 @@ class Filter:
 
         Gives None if the sample is dropped, or held until the next shows that its stamp is right.
         """
-        stamp_ns, results = operator.index(stamp_ns), list[Result]()
+        stamp_ns, results = operator.index(nanoseconds(stamp_ns)), list[Result]()
         if abs(stamp_ns) >= inputs.LATEST_NS:
             raise ValueError("stamp_ns must be nanoseconds, within 136 years of 0")
         imu = _values("gyro", gyro, 3) + _values("accel", accel, 3)
@@ -93,8 +121,13 @@ class Filter:
         return [finding.text for finding in findings.find(self._pipeline.status())]
 
 
+def _counts(counts: Counts) -> dict[str, int]:
+    values = {name: getattr(counts, name) for name in dir(counts) if not name.startswith("_")}
+    return {name: value for name, value in values.items() if isinstance(value, int)}
+
+
 def _values(name: str, values: ArrayLike, count: int) -> Values:
-    numbers = np.asarray(values, float)
+    numbers = np.asarray(wxyz_of(values), float)
     if numbers.size != count:
         raise ValueError(f"{name} must have {count} values, not {numbers.size}")
     return tuple(numbers.ravel().tolist())

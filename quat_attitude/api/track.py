@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quat_attitude import findings
+from quat_attitude.api.arguments import nanoseconds, wxyz_of
 from quat_attitude.api.smoother import Smoother
 from quat_attitude.engine.hindsight import Retoucher
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.tape import Take, Tape
 from quat_attitude.floats import Array
 from quat_attitude.settings import Settings
-from quat_attitude.timeline import Timeline
+from quat_attitude.timeline import Episode, Timeline
 from quat_attitude.wire import arrays, inputs
 from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.config import start
@@ -29,7 +30,9 @@ _WIDTHS = {"reference": (4,), "setpoint": (4,)}
 class Track(Columns):
     """The body's attitude and all that goes with it, one row for each accepted sample."""
 
-    def __init__(self, takes: list[Take], dropped: dict[str, int], said: list[str]) -> None:
+    def __init__(
+        self, takes: list[Take], dropped: dict[str, int], said: list[str], episodes: list[Episode]
+    ) -> None:
         super().__init__(takes)
         digest = hashlib.sha256()
         for take in takes:
@@ -37,6 +40,7 @@ class Track(Columns):
         self.digest = digest.hexdigest()  # of the attitudes as little-endian Q2.30 int32
         self.dropped = dropped
         self.findings = said
+        self.episodes = [episode.to_json() for episode in episodes]  # as in `replay --json`
 
     def as_rotation(self) -> Any:
         """Give the attitudes as one `scipy.spatial.transform.Rotation`."""
@@ -62,11 +66,11 @@ def estimate(
 ) -> Track:
     """Estimate attitude exactly as the node would or, with `smooth`, using the future too.
 
-    Takes N integer stamps, and N×3 arrays in rad/s, m/s² and any unit of field. `speed` is N, along
-    the body's x, or N×3 in the body, and `world_velocity` is N×3, ENU; both are in m/s. `fix` is
-    N×3: latitude and longitude in degrees, and altitude. `reference` and `setpoint` are N×4, wxyz,
-    and `setpoint_rate` is N×3, in rad/s about the set-point's own axes. The optional arrays are NaN
-    where absent.
+    Takes N stamps, as integers or datetime64, and N×3 arrays in rad/s, m/s² and any unit of field.
+    `speed` is N, along the body's x, or N×3 in the body, and `world_velocity` is N×3, ENU; both are
+    in m/s. `fix` is N×3: latitude and longitude in degrees, and altitude. `reference` and
+    `setpoint` are N×4, wxyz, or SciPy rotations, and `setpoint_rate` is N×3, in rad/s about the
+    set-point's own axes. The optional arrays are NaN where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
     stamps, chosen = _stamps(stamp_ns), Settings().updated(settings)
@@ -87,8 +91,8 @@ def estimate(
         emit = Retoucher(pipeline, _knots(start(chosen), stamps, table), emit).record
     takes = [tape.take() for _ in _play(pipeline, stamps, table, emit)]
     timeline.note(status := pipeline.status())
-    said = [episode.finding.text for episode in timeline.episodes()]
-    return Track(takes, status.counts.dropped(), said)
+    episodes = timeline.episodes()
+    return Track(takes, status.counts.dropped(), [e.finding.text for e in episodes], episodes)
 
 
 def _knots(pipeline: Pipeline, stamps: NDArray[np.int64], table: Mapping[str, Array]) -> bytes:
@@ -114,7 +118,7 @@ def _play(
 
 
 def _stamps(values: ArrayLike) -> NDArray[np.int64]:
-    stamps = np.asarray(values)
+    stamps = np.asarray(nanoseconds(values))
     if stamps.ndim != 1 or stamps.dtype.kind not in "iuf":
         raise ValueError(f"stamp_ns must be a row of integers, not {stamps.dtype} {stamps.shape}")
     if not np.all((stamps > -inputs.LATEST_NS) & (stamps < inputs.LATEST_NS)):
@@ -125,7 +129,9 @@ def _stamps(values: ArrayLike) -> NDArray[np.int64]:
 
 
 def _rows(name: str, values: ArrayLike | None, count: int) -> NDArray[np.float64]:
-    rows = np.asarray(values, dtype=np.float64)
+    rows = np.asarray(wxyz_of(values), dtype=np.float64)
+    if rows.shape == (4,) and hasattr(values, "as_quat"):
+        return np.tile(rows, (count, 1))
     if name == "speed" and rows.shape == (count,):
         return rows[:, None]
     shape = count, *_WIDTHS.get(name, (3,))

@@ -73,11 +73,6 @@ def scale(v: Vec, factor: i64) -> Vec:
     return narrow(v[0] * factor), narrow(v[1] * factor), narrow(v[2] * factor)
 
 
-def scale_wide(v: Vec, factor: i64) -> Vec:
-    """Multiply values of up to 62 bits by a Q2.30 factor below 8."""
-    return mul_wide(v[0], factor), mul_wide(v[1], factor), mul_wide(v[2], factor)
-
-
 def halved(v: Vec) -> Vec:
     return shifted(v, 1)
 

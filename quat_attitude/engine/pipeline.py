@@ -12,7 +12,7 @@ from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import state
-from quat_attitude.engine.checkpoint import RECKONED, Checkpoint
+from quat_attitude.engine.checkpoint import RECKONED, REFERENCE, Checkpoint
 from quat_attitude.engine.config import INPUT, Config
 from quat_attitude.engine.control.controller import Controller
 from quat_attitude.engine.control.monitor import GimbalMonitor
@@ -323,7 +323,9 @@ class Pipeline:
         result = Result(config, self._clock.stamp_ns, self._attitude, run.mounting)
         result.usable, result.trusted = run.usable(), run.trusted()
         result.tilt_variance, result.yaw_variance = run.variances()
-        result.from_north = run.estimator.heading.source != RECKONED
+        heading = run.estimator.heading
+        result.from_north, result.slewing = heading.source != RECKONED, heading.slewing()
+        result.from_reference = heading.source == REFERENCE
         result.gimbal_warning = self._monitor.warning
         result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
         result.gyro, result.accel = run.gyro, run.accel

@@ -21,6 +21,8 @@ class Result:
         self.tilt_variance: i64 = 0  # Q4.60 rad², about either level axis
         self.yaw_variance: i64 = 0
         self.from_north = False  # yaw has a heading source
+        self.from_reference = False  # which is a reference, in a frame of its own
+        self.slewing = False  # a correction of heading is still on its way
         self.gimbal_warning = False
 
         # In the sensor's axes.

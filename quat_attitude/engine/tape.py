@@ -21,6 +21,8 @@ from quat_attitude.engine.status import Status
 TRUSTED: Final = 1
 GIMBAL_WARNING: Final = 2
 FROM_NORTH: Final = 4
+FROM_REFERENCE: Final = 8
+SLEWING: Final = 16
 
 _LOOK_NS: Final[i64] = 200 * MILLISECOND
 
@@ -105,6 +107,7 @@ def euler_angles(sequence: Sequence, attitudes: bytes) -> bytes:
 def _flags(result: Result) -> i64:
     flags: i64 = TRUSTED if result.trusted else 0
     flags += GIMBAL_WARNING if result.gimbal_warning else 0
+    flags += (FROM_REFERENCE if result.from_reference else 0) + (SLEWING if result.slewing else 0)
     return flags + FROM_NORTH if result.from_north else flags
 
 

@@ -1,6 +1,6 @@
 """What is wrong with a stream, in sentences that say what to do about it."""
 
-from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
+from quat_attitude.findings.finding import ERROR, LEVELS, NOTE, WARNING, Finding
 from quat_attitude.findings.hints import unused_aids
 from quat_attitude.findings.stream import (
     UnusableStreamError,
@@ -11,6 +11,7 @@ from quat_attitude.findings.stream import (
 
 __all__ = [
     "ERROR",
+    "LEVELS",
     "NOTE",
     "WARNING",
     "Finding",

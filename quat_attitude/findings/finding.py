@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 NOTE, WARNING, ERROR = 0, 1, 2  # as in diagnostic_msgs
+LEVELS = ("note", "warning", "error")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 import sys
 import time
 from argparse import Namespace
@@ -13,19 +14,26 @@ from pathlib import Path
 
 from quat_attitude import params
 from quat_attitude.offline import files
-from quat_attitude.offline.checks.check import Criteria, check_all, write_junit
+from quat_attitude.offline.checks.check import Criteria, check_all
+from quat_attitude.offline.checks.fleet import find_recordings
+from quat_attitude.offline.checks.report import write_report
 from quat_attitude.offline.checks.truth import Scores, TruthScore, describe_scores
+from quat_attitude.offline.checks.verdict import worst_first, write_junit
 from quat_attitude.offline.checks.verify import verify as verify_journal
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.options import Options
 from quat_attitude.offline.readers.storage import Bag
-from quat_attitude.offline.replay import Options, Replay, Sink, Summary, reading
+from quat_attitude.offline.replay import Replay, Sink, Summary, reading
+from quat_attitude.offline.text import say
 from quat_attitude.offline.writers.bag import BagWriter
 from quat_attitude.offline.writers.csv_file import CsvWriter
 from quat_attitude.offline.writers.extract import extract as extract_inputs
+from quat_attitude.offline.writers.panels import panels
+from quat_attitude.offline.writers.traces import Traces
 from quat_attitude.settings import IGNORED, Settings
 from quat_attitude.wire import topics
 
-_NOT_A_FOLDER = (".csv", ".bag", ".db3", ".mcap", ".txt", ".tsv", ".json", ".xlsx", ".png", ".yaml")
+_PLOT_SPANS = 4000
 
 
 def demo(args: Namespace) -> int:
@@ -33,26 +41,28 @@ def demo(args: Namespace) -> int:
 
     folder: Path = args.output
     folder.mkdir(parents=True, exist_ok=True)
+    for name in ("flight.mcap", "attitude.csv", "replay.png", "loop.png"):
+        files.refuse_to_replace(folder / name)
     with files.whole(folder / "flight.mcap") as draft:
         flights.write_flight(draft)
     summary, _ = _replay(
         folder / "flight.mcap", Options(), folder / "attitude.csv", folder / "replay.png"
     )
-    print(_describe(folder / "flight.mcap", summary))
+    say(*_describe(folder / "flight.mcap", summary))
     with files.whole(folder / "loop.png") as draft:
         ours, theirs = flights.draw_loop(draft)
-    print(
+    say(
         f"Flying that loop, our controller is never more than {ours:.0f}° off the set-point; "
-        f"one on Euler angles is up to {theirs:.0f}° off.\n"
-        f"Wrote loop.png, replay.png, attitude.csv and flight.mcap in {folder}."
+        f"one on Euler angles is up to {theirs:.0f}° off.",
+        f"Wrote loop.png, replay.png, attitude.csv and flight.mcap in {folder}.",
     )
     return 0
 
 
 def replay(args: Namespace) -> int:
     suffix = args.output.suffix.lower() if args.output else ""
-    if args.output and suffix != ".csv":
-        _check_new_bag(args.output, "a .csv file or ")
+    if args.output and suffix not in (".csv", ".mcap"):
+        _check_new_bag(args.output, "a .csv file, an .mcap file or ")
     if args.q16 and suffix != ".csv":
         raise InputError("--q16 needs -o OUT.csv.")
     _check_plot(args.plot)
@@ -62,7 +72,7 @@ def replay(args: Namespace) -> int:
     if args.json:
         print(json.dumps(summary.to_json() | ({"truth": scores} if scores else {})))
     else:
-        print(_describe(args.recording, summary))
+        say(*_describe(args.recording, summary))
         if scores:
             print(describe_scores(scores))
     return 0
@@ -72,16 +82,24 @@ def check(args: Namespace) -> int:
     criteria = Criteria(
         **{each.name: getattr(args, each.name) for each in dataclasses.fields(Criteria)}
     )
-    if args.junit and args.junit.suffix.lower() != ".xml":
-        raise InputError(f"--junit takes an .xml file, not {args.junit}.")
+    recordings = find_recordings(args.recordings)
+    for option, path, suffix in (("junit", args.junit, ".xml"), ("report", args.report, ".html")):
+        if path and path.suffix.lower() != suffix:
+            raise InputError(f"--{option} takes an {suffix} file, not {path}.")
+        if path and path.parent.exists():
+            files.refuse_to_replace(path)
     with _progress("Checking") as progress:
-        verdicts = check_all(args.recordings, _options(args), criteria, args.jobs, progress)
-    for verdict in verdicts:
-        print(verdict)
-    if args.junit:
-        args.junit.parent.mkdir(parents=True, exist_ok=True)
-        with files.whole(args.junit, args.recordings) as draft:
-            write_junit(verdicts, draft)
+        options, plots = _options(args), bool(args.report)
+        verdicts = check_all(recordings, options, criteria, args.jobs, progress, plots)
+    if args.json:
+        print(json.dumps({"recordings": [each.to_json() for each in worst_first(verdicts)]}))
+    else:
+        say(*(line for verdict in verdicts for line in verdict.lines()))
+    for path, write in ((args.junit, write_junit), (args.report, write_report)):
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with files.whole(path) as draft:
+                write(verdicts, draft)
     return max(verdict.status() for verdict in verdicts)
 
 
@@ -98,7 +116,7 @@ def calibrate(args: Namespace) -> int:
         run = Replay(args.recording, stack, options)
         taken = samples.collect(run.recording, run.settings, progress)
         outcome = fitting.calibrate(taken)
-    print(report.describe(f"{args.recording} ({run.recording.description})", taken, outcome))
+    say(*report.describe(f"{args.recording} ({run.recording.description})", taken, outcome))
     if args.plot:
         from quat_attitude.offline.calibration.sheet import draw
 
@@ -114,14 +132,14 @@ def calibrate(args: Namespace) -> int:
     if args.output:
         with files.whole(args.output, [args.recording]) as draft:
             draft.write_text(text, encoding="utf-8")
-    print(f"Wrote {args.output}." if args.output else f"\n{text}")
+    say(*([f"Wrote {args.output}."] if args.output else ["", *text.splitlines()]))
     return 0
 
 
 def verify(args: Namespace) -> int:
     with reading(args.bag) as stack, _progress("Verifying") as progress:
         identical, text = verify_journal(Bag(args.bag, stack), args.topic, progress)
-    print(text)
+    say(text)
     return 0 if identical else 1
 
 
@@ -133,13 +151,13 @@ def extract(args: Namespace) -> int:
         _progress("Copying") as progress,
     ):
         text = extract_inputs(Bag(args.bag, stack), draft, stack, progress)
-    print(text)
+    say(text)
     return 0
 
 
 def _check_new_bag(path: Path, besides: str = "") -> None:
     takes = f"-o takes {besides}a new folder for a bag"
-    if path.suffix.lower() in _NOT_A_FOLDER:
+    if re.fullmatch(r"\.[a-z]\w*", path.suffix.lower()):  # but run_1.2 is a folder's name
         raise InputError(f"{takes}, not {path}.")
     if path.exists():
         raise InputError(f"{takes}, and {path} already exists. Choose another name, or remove it.")
@@ -151,7 +169,7 @@ def _check_plot(plot: Path | None) -> None:
 
 
 def _remark(text: str) -> None:
-    print(text, file=sys.stderr)
+    say(text, file=sys.stderr)
 
 
 def _options(args: Namespace) -> Options:
@@ -160,7 +178,9 @@ def _options(args: Namespace) -> Options:
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:
         _remark(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.")
-    aids = {name: topic for name in topics.AIDS.values() if (topic := getattr(args, name))}
+    aids = {
+        name: topic for name in topics.AIDS.values() if (topic := getattr(args, name)) is not None
+    }
     return Options(args.topic, defaults, overrides, dict(args.column), args.time_unit, aids)
 
 
@@ -178,7 +198,7 @@ def _replay(
         output_draft = drafts.enter_context(files.whole(output, sources)) if output else None
         plot_draft = drafts.enter_context(files.whole(plot, sources)) if plot else None
         with reading(path) as stack:
-            run, knots, sheet = Replay(path, stack, options), None, None
+            run, knots, traces = Replay(path, stack, options), None, None
             truth = TruthScore(run, wanted_truth, 0.0) if wanted_truth else None
             sinks: list[Sink] = [truth] if truth else []
             if output_draft and output_draft.suffix.lower() == ".csv":
@@ -186,17 +206,19 @@ def _replay(
             elif output_draft:
                 sinks.append(BagWriter(output_draft, stack, run.recording, run.settings))
             if plot_draft:
-                from quat_attitude.offline.writers.sheet import Sheet
-
-                sinks.append(sheet := Sheet(run.recording, truth))
+                sinks.append(traces := Traces(run.recording, truth, _PLOT_SPANS))
             if smooth:
                 with _progress("Smoothing") as progress:
                     knots = run.smooth(progress)
             with _progress("Replaying") as progress:
                 summary = run.run(sinks, progress, knots)
             scores = truth.scores() if truth else None
-            if sheet and plot_draft:
-                sheet.draw(plot_draft, path.resolve().name + ", smoothed" * smooth, summary)
+            if traces and plot_draft:
+                from quat_attitude.offline.writers import sheet
+
+                title = path.resolve().name + ", smoothed" * smooth
+                title += f": {summary.accepted:,} of {summary.samples:,} samples"
+                sheet.draw(plot_draft, title, panels(traces, summary), summary.seconds)
             return summary, scores
 
 
@@ -219,16 +241,6 @@ def _progress(doing: str) -> Iterator[Callable[[float], None]]:
             print("\r\x1b[K", end="", file=sys.stderr)
 
 
-def _describe(path: Path, summary: Summary) -> str:
-    times = {each.finding.text: f" ({each.when().capitalize()}.)" for each in summary.episodes}
-    lines = [
-        f"{path} ({summary.input})",
-        f"{summary.accepted:,} of {summary.samples:,} samples used, over {summary.seconds:.1f} s. "
-        f"Gimbal warnings: {summary.gimbal_warnings}. Resets: {summary.resets}.",
-        *(
-            [f"- {finding}{times.get(finding, '')}" for finding in summary.findings]
-            or ["Nothing is wrong with the stream."]
-        ),
-        f"Digest: {summary.digest}",
-    ]
-    return "\n".join(lines)
+def _describe(path: Path, summary: Summary) -> list[str]:
+    said = [f"- {text}" for text in summary.said()] or ["Nothing is wrong with the stream."]
+    return [f"{path} ({summary.input})", summary.describe(), *said, f"Digest: {summary.digest}"]

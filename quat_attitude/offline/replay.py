@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from quat_attitude import findings
@@ -14,31 +14,22 @@ from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.hindsight import Retoucher
 from quat_attitude.engine.pipeline import Emit
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.status import Status
 from quat_attitude.engine.tape import Tape
+from quat_attitude.findings import LEVELS, NOTE
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers import storage
+from quat_attitude.offline.options import Options
+from quat_attitude.offline.readers import csv_folder, storage
 from quat_attitude.offline.readers.bag import BagRecording
 from quat_attitude.offline.readers.csv_file import CsvRecording
 from quat_attitude.offline.readers.journal import JournalRecording, find_journal
 from quat_attitude.offline.readers.recording import Recording
-from quat_attitude.settings import Change, Settings
+from quat_attitude.settings import Settings
 from quat_attitude.timeline import Episode, Timeline
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import IMU_TYPE
 from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.config import start
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to read a recording. Settings that it states itself beat `defaults`, not `overrides`."""
-
-    topics: Sequence[str] = ()  # the IMU or the journal; or rates and acceleration
-    defaults: Change = field(default_factory=dict)
-    overrides: Change = field(default_factory=dict)
-    columns: Mapping[str, str] = field(default_factory=dict)
-    time_unit: str | None = None
-    aids: Mapping[str, str] = field(default_factory=dict)  # topics, by the names in `topics.AIDS`
 
 
 @dataclass(frozen=True)
@@ -54,6 +45,22 @@ class Summary:
     findings: list[str]
     digest: str
     episodes: list[Episode]  # the findings about the stream, with their times
+    cut_off: bool
+
+    def describe(self) -> str:
+        return (
+            f"{self.accepted:,} of {self.samples:,} samples used, over {self.seconds:.1f} s. "
+            f"Gimbal warnings: {self.gimbal_warnings}. Resets: {self.resets}."
+        )
+
+    def said(self) -> list[str]:
+        """Give the findings, with their levels and times."""
+        timed = [
+            f"{LEVELS[each.finding.level].capitalize()}: " * (each.finding.level > NOTE)
+            + f"{each.finding.text} ({each.when().capitalize()}.)"
+            for each in self.episodes
+        ]
+        return timed + self.findings[: len(self.findings) - len(timed)]
 
     def to_json(self) -> dict[str, object]:
         return vars(self) | {"episodes": [episode.to_json() for episode in self.episodes]}
@@ -61,6 +68,12 @@ class Summary:
 
 class Sink:
     """Something that follows a replay: a sample at a time, or in columns, which is faster."""
+
+    def begin(self, status: Callable[[], Status]) -> None:
+        """Take what gives the status at any time."""
+
+    def note(self, status: Status) -> None:
+        """Take the status, whenever a finding or an aid's state may have changed."""
 
     def record(self, result: Result) -> None:
         """Take the result of an accepted sample."""
@@ -85,13 +98,15 @@ class Replay:
     """One recording, opened inside `reading`."""
 
     def __init__(self, path: Path, stack: ExitStack, options: Options) -> None:
-        self.bag = storage.Bag(path, stack) if storage.is_bag(path) else None
+        self.bag: storage.Bag | None = None
+        if storage.is_bag(path) and not csv_folder.is_export(path):
+            self.bag = storage.Bag(path, stack)
         self._path, self._stack, self._options = path, stack, options
         self.recording = self._open()
         values = options.defaults | self.recording.stated | options.overrides
         self.settings = Settings().updated(values)
 
-    def smooth(self, progress: Callable[[float], None]) -> bytes:
+    def smooth(self, progress: Callable[[float], None] = lambda _: None) -> bytes:
         """Run through once and back again, and give the knots that `run` takes."""
         pipeline = start(self.settings)
         with ExitStack() as stack:
@@ -110,7 +125,15 @@ class Replay:
         knots: bytes | None = None,
     ) -> Summary:
         pipeline, timeline, digest = start(self.settings), Timeline(), hashlib.sha256()
-        tape = Tape(pipeline, timeline.note)
+
+        def note(status: Status) -> None:
+            timeline.note(status)
+            for sink in sinks:
+                sink.note(status)
+
+        tape = Tape(pipeline, note)
+        for sink in sinks:
+            sink.begin(pipeline.status)
         takers = [sink.record for sink in sinks if type(sink).record is not Sink.record]
 
         def to_all(result: Result) -> None:
@@ -151,6 +174,7 @@ class Replay:
             findings=self.recording.notes + [each.finding.text for each in episodes],
             digest=digest.hexdigest(),
             episodes=episodes,
+            cut_off=self.recording.was_cut_off,
         )
 
     def _open(self) -> Recording:
@@ -171,4 +195,6 @@ class Replay:
         if bag and journal:
             overrides = options.defaults | options.overrides
             return JournalRecording(bag, journal, overrides, chosen=bool(topic))
+        if self._path.is_dir():
+            return csv_folder.FolderRecording(self._path, self._stack)
         return CsvRecording(self._path, self._stack, topic, options.columns, options.time_unit)

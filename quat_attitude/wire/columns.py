@@ -15,15 +15,22 @@ from quat_attitude.engine.tape import Take
 from quat_attitude.floats import Array
 from quat_attitude.wire import edge
 
+# Of the CSV file.
+TITLES = (
+    *("stamp_ns", "qw", "qx", "qy", "qz", "euler_x", "euler_y", "euler_z", "gimbal_lock"),
+    *("tilt_stddev", "yaw_stddev"),
+    *(f"{name}_{axis}" for name in ("gyro_bias", "rate", "command") for axis in "xyz"),
+)
+
 
 class Columns:
     """One row for each accepted sample, in SI units and radians."""
 
     def __init__(self, takes: Sequence[Take]) -> None:
-        self._takes = takes
+        self.takes = takes
 
     def __len__(self) -> int:
-        return sum(len(take.stamps) for take in self._takes) // 8
+        return sum(len(take.stamps) for take in self.takes) // 8
 
     @cached_property
     def stamp_ns(self) -> NDArray[np.int64]:
@@ -70,6 +77,10 @@ class Columns:
         """Whether yaw has a heading source. Otherwise it counts from the start."""
         return self._slow(lambda slow: slow[:, 1] & tape.FROM_NORTH, (), bool)
 
+    def flags(self) -> NDArray[np.int64]:
+        """Give each row's, as `engine.tape` names them."""
+        return self._slow(lambda slow: slow[:, 1], (), np.int64)
+
     @cached_property
     def command(self) -> Array:
         """Body rates; NaN without a set-point."""
@@ -80,12 +91,18 @@ class Columns:
         """From the set-point to the attitude, as wxyz; NaN without one."""
         return self._joined(lambda take: _control(take)[:, 3:] / edge.PER_UNIT, (4,))
 
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Give the columns of `replay -o OUT.csv`, by their titles, as pandas takes them."""
+        first = self.stamp_ns, *self.wxyz.T, *self.euler.T, self.gimbal_lock
+        more = self.tilt_stddev, self.yaw_stddev, *self.gyro_bias.T, *self.rate.T, *self.command.T
+        return dict(zip(TITLES, first + more, strict=True))
+
     def _joined(
         self, unpack: Callable[[Take], Any], shape: tuple[int, ...], kind: type = float
     ) -> NDArray[Any]:
         values: NDArray[Any] = np.empty((len(self), *shape), kind)
         first = 0
-        for take in self._takes:
+        for take in self.takes:
             count = len(take.stamps) // 8
             values[first : first + count] = unpack(take)
             first += count

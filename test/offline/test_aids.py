@@ -55,8 +55,10 @@ def test_our_own_names_are_taken_unasked_and_common_ones_only_pointed_out(tmp_pa
 def test_check_takes_them_too(tmp_path, command):
     path = bag(tmp_path / "run")
     assert command("check", path, "--odometry", "/odom", "--update")[0] == 0
-    assert command("check", path, "--odometry", "/odom")[0] == 0
-    assert command("check", path)[0] == 1
+    assert command("check", path, "--odometry", "/odom")[0] == command("check", path)[0] == 0
+    status, text = command("check", path, "--odometry", "")
+    assert status == 1
+    assert "odometry was /odom and is unset" in text
 
 
 def test_a_wrong_topic_is_refused_with_those_that_fit(tmp_path, command):

@@ -2,10 +2,13 @@
 
 import resource
 import shutil
+import struct
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import zstandard
 from helpers import angle_deg, rows, tumbling
 from mcap.writer import CompressionType, IndexType, Writer
 from recordings import ROS1, ROS2, Messages, read_bag, write_bag
@@ -142,3 +145,30 @@ def test_extract_keeps_the_inputs_as_they_were(tmp_path, command):
     assert set(read_bag(tmp_path / "new")) == {"/imu/data_raw", "/imu/mag"}
     assert command.summary(tmp_path / "new")["digest"] == DIGEST
     assert "new folder" in command.refusal("extract", bag, "-o", tmp_path / "new")
+
+
+@pytest.mark.parametrize("crc", [True, False])
+def test_a_flipped_bit_in_the_summary_never_loses_samples(tmp_path, command, crc):
+    path = write_mcap(tmp_path / "a.mcap", IMU[:250], enable_crcs=crc)
+    data, whole = path.read_bytes(), command.summary(path)["digest"]
+    (start,) = struct.unpack_from("<Q", data, len(data) - 28)
+    for at in range(start, len(data) - 8, 3):
+        path.write_bytes(data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
+        status, text = command("replay", path)
+        assert whole in text or (status == 2 and not crc), at
+
+
+@pytest.mark.parametrize("stated", [1 << 31, 1000])
+def test_a_chunk_that_inflates_without_end_is_refused(tmp_path, command, stated):
+    path = write_mcap(tmp_path / "a.mcap", IMU[:50])
+    data, compressor = path.read_bytes(), zstandard.ZstdCompressor(level=1).compressobj()
+    bomb = b"".join(compressor.compress(bytes(1 << 24)) for _ in range(20)) + compressor.flush()
+    chunk = struct.pack("<3QII4sQ", 0, 1, stated, 0, 4, b"zstd", len(bomb)) + bomb
+    start = 17 + struct.unpack_from("<Q", data, 9)[0]
+    path.write_bytes(data[:start] + struct.pack("<BQ", 6, len(chunk)) + chunk)
+    tracemalloc.start()
+    text = command.refusal("replay", path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert ("over the limit of 256 MiB" if stated > 1000 else "damaged") in text
+    assert peak < 20e6

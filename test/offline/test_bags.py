@@ -182,9 +182,10 @@ def test_the_plot_shades_gimbal_warnings(tmp_path, command):
 def test_degrees_stop_the_replay_and_leave_the_old_output(tmp_path, command):
     motion = tumbling(20).with_noise()
     bag = write_bag(tmp_path / "bag", M.imu(replace(motion, gyro=np.degrees(motion.gyro))))
-    (tmp_path / "out.csv").write_text("precious")
+    command.summary(write_bag(tmp_path / "bag/old", M.imu(MOTION)), "-o", tmp_path / "out.csv")
+    old = (tmp_path / "out.csv").read_text()
     assert "gyro_unit" in command.refusal("replay", bag, "-o", tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text() == "precious"
+    assert (tmp_path / "out.csv").read_text() == old
     assert sorted(each.name for each in tmp_path.iterdir()) == ["bag", "out.csv"]
     assert command.summary(bag, "-p", "gyro_unit:=deg/s")["findings"] == []
 

@@ -113,17 +113,18 @@ def test_a_baseline_of_version_1_is_read_whole():
     assert seconds[-1].wxyz == pytest.approx((np.cos(0.25), np.sin(0.25), 0, 0), abs=1e-4)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_baseline_still_checks_what_it_holds(tmp_path, command, version):
     bag = write_bag(tmp_path / "bag", M.imu(still(2, rpy_deg=(np.degrees(0.5), 0, 0))))
     stored = "--baseline", vectors.DATA / f"baseline_v{version}.json"
     options = *stored, "--tolerance-deg", 0.1, "-p", "setpoint_rpy:=[0.4, 0, 0]"
     status, text = command("check", bag, *options)
     assert (status, "holds no error or command" in text) == (0, version == 1)
-    assert command("check", bag, *options, "-p", "kp:=8")[0] == (version == 2)
+    assert command("check", bag, *options, "-p", "kp:=8")[0] == (version > 1)
     status, text = command("check", bag, *options, "-p", "mounting_rpy:=[0.1, 0, 0]")
     assert status == 1
-    assert (f"from version {version} of the algorithm" in text) == (version != ALGORITHM_VERSION)
+    algorithm = baseline.read(stored[1]).algorithm
+    assert (f"version {algorithm} of the algorithm" in text) == (algorithm != ALGORITHM_VERSION)
 
 
 @pytest.mark.parametrize("tolerance", [[], ["--tolerance-deg", 0.5]])
@@ -147,7 +148,7 @@ def test_a_baseline_covers_error_and_command_and_says_why(bag, command, toleranc
 
 def test_a_damaged_newer_or_foreign_baseline_is_refused_and_kept(tmp_path, bag, command):
     path = tmp_path / "b.json"
-    newer = (vectors.DATA / "baseline_v1.json").read_text().replace('"version": 1', '"version": 3')
+    newer = (vectors.DATA / "baseline_v1.json").read_text().replace('"version": 1', '"version": 4')
     for content, reason in (
         (newer, "upgrade"),
         (newer[:99], "damaged"),

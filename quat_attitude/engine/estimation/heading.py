@@ -35,6 +35,7 @@ from quat_attitude.engine.estimation.model import UNKNOWN_VARIANCE, allowing_for
 _SETTLING_NS: Final[i64] = SECOND
 _LASTING_NS: Final[i64] = 2 * SECOND
 _PER_RADIAN: Final[i64] = SECOND * RATE_ONE // ONE  # divides Q8.24 rad/s × ns to give Q2.30 radians
+_NOTICEABLE: Final[i64] = TURN // 1000
 _COMPASS_ERROR: Final[i64] = TURN // 12  # a receiver's axes are wrong by right angles, if at all
 
 
@@ -75,6 +76,9 @@ class Heading:
             turn = div(config.heading_slew_rate * step_ns, _PER_RADIAN)
             left = clamp(left, from_radians(turn))
         self.shown = wrap(self.shown + left)
+
+    def slewing(self) -> bool:
+        return magnitude(wrap(self.target - self.shown)) > _NOTICEABLE
 
     def left(self) -> i64:
         """Give the part of a slew that is still to come, in Q2.30 radians."""

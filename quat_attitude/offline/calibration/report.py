@@ -18,7 +18,7 @@ _EARTH_TESLA = (22e-6, 67e-6)
 _OWN = [name for name in SPECS if name.startswith(("gyro_", "accel_", "mag_"))]
 
 
-def describe(title: str, samples: Samples, outcome: Outcome) -> str:
+def describe(title: str, samples: Samples, outcome: Outcome) -> list[str]:
     length = f"The first {LONGEST_S} s" if samples.shortened else f"{np.ptp(samples.time):.0f} s"
     lines = [title, f"{length}. Pauses: {len(outcome.pauses)}."]
     if outcome.scores:
@@ -31,7 +31,7 @@ def describe(title: str, samples: Samples, outcome: Outcome) -> str:
         lines.append(f"Noise at rest: {gyro:.2g} rad/s/√Hz, {accel:.2g} m/s²/√Hz.")
     lines += [f"- {text}" for text in outcome.notes]
     lines += ["Not fitted:"] * bool(outcome.missing) + [f"- {text}" for text in outcome.missing]
-    return "\n".join(lines)
+    return lines
 
 
 def parameters(settings: Settings, samples: Samples, outcome: Outcome) -> Change:

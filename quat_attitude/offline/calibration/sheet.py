@@ -12,7 +12,8 @@ from scipy.ndimage import uniform_filter1d
 from quat_attitude.floats import GRAVITY, Array
 from quat_attitude.offline.calibration.correction import Correction, Outcome
 from quat_attitude.offline.calibration.samples import Samples
-from quat_attitude.offline.writers.sheet import COLOURS, legend_beside, plain
+from quat_attitude.offline.writers.panels import COLOURS
+from quat_attitude.offline.writers.sheet import legend_beside, plain, save
 
 _BEFORE, _PAUSE, _AFTER = COLOURS
 _SIDES = {
@@ -47,7 +48,7 @@ def draw(path: Path, title: str, samples: Samples, outcome: Outcome) -> None:
         if not axes.lines:
             axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", color="#777777")
             axes.set(xticks=[], yticks=[])
-    figure.savefig(path, dpi=100)
+    save(figure, path)
 
 
 def _angles(vectors: Array) -> Array:

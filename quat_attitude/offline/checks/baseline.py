@@ -11,20 +11,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from quat_attitude.core import quaternion
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION
 from quat_attitude.engine.result import Result
+from quat_attitude.floats import Array
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.options import Options
+from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.replay import Sink
 from quat_attitude.settings import Change, Settings, known
 from quat_attitude.wire import edge
+from quat_attitude.wire.topics import AIDS
 
 FORMAT = "quat_attitude baseline"
-VERSION = 2
+VERSION = 3
+SUFFIX = ".baseline.json"
 
 _pack_attitude = struct.Struct("<4i").pack
 _pack_control = struct.Struct("<I4i3q").pack
+
+
+class DamagedBaselineError(InputError):
+    """A file is no baseline that can be read."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,8 @@ class Baseline:
     algorithm: int
     settings: Change
     seconds: list[Second]
+    digest: str
+    options: Options  # with which it was made; versions 1 and 2 hold none
     has_control: bool = True  # version 1 holds attitudes only
 
 
@@ -68,9 +81,9 @@ class Seconds(Sink):
             self._second, self._results = second, []
         self._results.append(result)
 
-    def baseline(self, settings: Settings) -> Baseline:
+    def baseline(self, settings: Settings, options: Options, digest: str) -> Baseline:
         stated = json.loads(json.dumps(vars(settings)))
-        return Baseline(ALGORITHM_VERSION, stated, self._closed + self._open())
+        return Baseline(ALGORITHM_VERSION, stated, self._closed + self._open(), digest, options)
 
     def _open(self) -> list[Second]:
         results, control = self._results, None
@@ -96,9 +109,10 @@ def _rounded(values: tuple[float, ...]) -> Any:
     return tuple(round(value, 10) for value in values)
 
 
-def to_text(baseline: Baseline, digest: str) -> str:
+def to_text(baseline: Baseline) -> str:
     """Give JSON with one line for each second, so that a diff shows where a run changed."""
-    head = {"format": FORMAT, "version": VERSION, "algorithm": baseline.algorithm, "digest": digest}
+    head = {"format": FORMAT, "version": VERSION, "algorithm": baseline.algorithm}
+    head |= {"digest": baseline.digest, "options": baseline.options.to_json()}
     rows = ",\n".join(json.dumps(second, default=vars) for second in baseline.seconds)
     settings = json.dumps(baseline.settings)
     return f'{json.dumps(head)[:-1]},\n"settings": {settings},\n"seconds": [\n{rows}\n]}}\n'
@@ -112,11 +126,34 @@ def read(path: Path) -> Baseline:
         if stored["version"] <= VERSION:
             seconds = [_second(**row) for row in stored["seconds"]]
             if stored["version"] == 1:
-                return Baseline(1, {}, seconds, has_control=False)
-            return Baseline(int(stored["algorithm"]), dict(stored["settings"]), seconds)
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path} is not a baseline, or is damaged ({error})") from None
+                return Baseline(1, {}, seconds, stored["digest"], Options(), has_control=False)
+            options = _options(**stored.get("options", {}))
+            settings = dict(stored["settings"])
+            return Baseline(int(stored["algorithm"]), settings, seconds, stored["digest"], options)
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise DamagedBaselineError(f"{path} is not a baseline, or is damaged ({error})") from None
     raise InputError(f"{path} has version {stored['version']}; upgrade quat_attitude to read it")
+
+
+def _options(
+    topics: Any = (),
+    defaults: Any = (),
+    overrides: Any = (),
+    columns: Any = (),
+    time_unit: Any = None,
+    aids: Any = (),
+) -> Options:
+    titles, named = ({k: str(v) for k, v in dict(each).items()} for each in (columns, aids))
+    if titles.keys() - set(ROLES) or time_unit not in (None, *NANOSECONDS):
+        raise ValueError("its options are not those of a CSV file")
+    return Options([*map(str, topics)], dict(defaults), dict(overrides), titles, time_unit, named)
 
 
 def _second(second: int, samples: int, digest: str, wxyz: Any, control: Any = None) -> Second:
@@ -147,12 +184,45 @@ def first_difference(stored: Baseline, found: Baseline, tolerance_deg: float | N
     return ""
 
 
+def same_length(stored: Baseline, found: Baseline) -> bool:
+    old, new = ([(s.second, s.samples) for s in each.seconds] for each in (stored, found))
+    return old == new
+
+
+def angles_between(stored: Baseline, found: Baseline) -> Array:
+    """Give a time and the degrees between the two, for the end of each second that both have."""
+    old = {each.second: each for each in stored.seconds}
+    pairs = [(old[new.second], new) for new in found.seconds if new.second in old]
+    # A last second that only one of them fills ends at another sample.
+    pairs = pairs[:-1] if pairs[1:] and pairs[-1][0].samples != pairs[-1][1].samples else pairs
+    rows = [(new.second + 1, _degrees_between(old.wxyz, new.wxyz)) for old, new in pairs]
+    return np.reshape(rows, (-1, 2))
+
+
+def movement(stored: Baseline, found: Baseline) -> dict[str, float]:
+    rows = angles_between(stored, found)
+    end, worst = rows[rows[:, 1].argmax()] if len(rows) else (1, 0)
+    share = 100 * len(rows) / max(len(stored.seconds), len(found.seconds))
+    return {"worst_deg": float(worst), "worst_second": int(end) - 1, "compared_percent": share}
+
+
+def describe_movement(moved: dict[str, float]) -> str:
+    text = "the attitude has moved by {worst_deg:.3g}° at worst, in second {worst_second}"
+    text = text if moved["worst_deg"] else "the attitude has not moved"
+    return (text + ", with {compared_percent:.0f}% of the seconds compared").format_map(moved)
+
+
 def causes(stored: Baseline, found: Baseline) -> list[str]:
     """Say what has changed since a baseline was written, besides perhaps the recording."""
     said = [
         f"{name} was {json.dumps(old)} and is {json.dumps(found.settings[name])}"
         for name, old in known(stored.settings).items()
         if old != found.settings[name]
+    ]
+    old, new = stored.options.aids, found.options.aids
+    moved = [name for name in AIDS.values() if old and old.get(name) != new.get(name)]
+    said += [
+        f"{name} was {old.get(name, 'unset')} and is {new.get(name, 'unset')}" for name in moved
     ]
     if stored.algorithm != found.algorithm:
         said.append(
@@ -194,5 +264,7 @@ def _control_difference(
 
 
 def _degrees_between(a: edge.Floats4, b: edge.Floats4) -> float:
+    if a == b:
+        return 0.0
     between = quaternion.relative(edge.to_quat(a), edge.to_quat(b))
     return 2 * int(quaternion.half_angle(between)) / edge.PER_DEGREE

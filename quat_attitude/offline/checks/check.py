@@ -5,21 +5,29 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
+from quat_attitude.findings import LEVELS
 from quat_attitude.offline import files
 from quat_attitude.offline.checks import baseline
+from quat_attitude.offline.checks.baseline import Baseline
 from quat_attitude.offline.checks.truth import TruthScore
+from quat_attitude.offline.checks.verdict import Verdict
 from quat_attitude.offline.checks.workers import Death, in_processes
 from quat_attitude.offline.errors import InputError, describe_os_error
-from quat_attitude.offline.replay import Options, Replay, Summary, reading
+from quat_attitude.offline.options import Options
+from quat_attitude.offline.replay import Replay, Summary, reading
+from quat_attitude.offline.writers.panels import panels
+from quat_attitude.offline.writers.svg import svg
+from quat_attitude.offline.writers.traces import Traces
 from quat_attitude.settings import SettingError
 from quat_attitude.timeline import distrusted, lacking
 
 DEFAULT_MAX_TILT_DEG = 2.0
+
+_PLOT_SPANS = 1000
 
 
 @dataclass(frozen=True)
@@ -32,38 +40,19 @@ class Criteria:
     truth: str | None = None
     max_tilt_deg: float | None = None
     max_yaw_deg: float | None = None
+    min_truth_percent: float = 80.0
     settle: float = 0.0
     max_dropped: int | None = None
     max_gaps: int | None = None
     max_gimbal_warnings: int | None = None
+    fail_on: str | None = None  # the least level of a finding that fails
 
     def baseline_for(self, recording: Path) -> Path:
         whole = recording.parent if recording.name == "metadata.yaml" else recording
         whole = Path(os.path.abspath(whole))
         if self.baseline and self.baseline.suffix == ".json":
             return self.baseline
-        return (self.baseline or whole.parent) / f"{whole.name}.baseline.json"
-
-
-@dataclass
-class Verdict:
-    recording: Path
-    passed: list[str] = field(default_factory=list)
-    failed: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # about the file, such as that it was cut off
-    error: str = ""  # why it could not be checked at all
-
-    def add(self, ok: bool, text: str) -> None:
-        (self.passed if ok else self.failed).append(text)
-
-    def status(self) -> int:
-        return 2 if self.error else 1 if self.failed else 0
-
-    def __str__(self) -> str:
-        if self.error:
-            return f"ERROR {self.error}"
-        word = "FAIL" if self.failed else "ok"
-        return f"{word} {self.recording}: {'; '.join((self.failed or self.passed) + self.notes)}"
+        return (self.baseline or whole.parent) / f"{whole.name}{baseline.SUFFIX}"
 
 
 def check_all(
@@ -72,6 +61,7 @@ def check_all(
     criteria: Criteria,
     jobs: int | None,
     progress: Callable[[float], None] = lambda _: None,
+    plots: bool = False,
 ) -> list[Verdict]:
     if criteria.truth is None and (criteria.max_tilt_deg, criteria.max_yaw_deg) != (None, None):
         raise InputError("A limit on tilt or yaw needs a truth topic (--truth).")
@@ -80,7 +70,7 @@ def check_all(
             "Two recordings would share a baseline. Give --baseline a folder, and the recordings "
             "different names."
         )
-    check = partial(_check, options, criteria)
+    check = partial(_check, options, criteria, plots)
     workers = min(len(recordings), jobs or os.cpu_count() or 1)
     verdicts: dict[int, Verdict] = {}
 
@@ -104,20 +94,34 @@ def check_all(
 def _check(
     options: Options,
     criteria: Criteria,
+    plot: bool,
     path: Path,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Verdict:
     verdict, seconds = Verdict(path), baseline.Seconds()
     try:
         with reading(path) as stack:
+            stored = _stored(criteria.baseline_for(path), criteria.update)
+            options = options.or_else(stored.options) if stored else options
             replay = Replay(path, stack, options)
             truth = TruthScore(replay, criteria.truth, criteria.settle) if criteria.truth else None
-            summary = replay.run([seconds, truth] if truth else [seconds], progress)
+            traces = Traces(replay.recording, truth, _PLOT_SPANS) if plot else None
+            sinks = [sink for sink in (seconds, truth, traces) if sink]
+            summary = verdict.summary = replay.run(sinks, progress)
+            found = seconds.baseline(replay.settings, options, summary.digest)
+            moved = baseline.angles_between(stored, found) if stored else None
+            verdict.baseline = baseline.movement(stored, found) if stored else None
             _check_limits(verdict, summary, criteria)
             if truth:
                 _check_truth(verdict, truth, criteria)
-            _check_baseline(verdict, seconds.baseline(replay.settings), summary, criteria)
-            verdict.notes = replay.recording.notes
+            if criteria.update:
+                _update(verdict, found, criteria)
+            else:
+                _check_baseline(verdict, stored, found, criteria)
+                if summary.cut_off and not (stored and baseline.same_length(stored, found)):
+                    verdict.add(False, "it was cut off, and no baseline is of this part of it")
+            if traces:
+                verdict.plot = svg(panels(traces, summary, moved), summary.seconds)
     except InputError as error:
         verdict.error = str(error)
     except SettingError as error:
@@ -127,11 +131,25 @@ def _check(
     return verdict
 
 
+def _stored(path: Path, updating: bool) -> Baseline | None:
+    """One that is about to be replaced may be damaged."""
+    try:
+        return baseline.read(path) if path.exists() else None
+    except baseline.DamagedBaselineError:
+        if updating:
+            return None
+        raise
+
+
 def _check_limits(verdict: Verdict, summary: Summary, criteria: Criteria) -> None:
     for episode in distrusted(summary.episodes):
         verdict.add(False, f"distrusted {episode.when()}: {episode.finding.text}")
     for episode in lacking(summary.episodes):
         verdict.add(False, f"{episode.when()}: {episode.finding.text}")
+    if criteria.fail_on:
+        level = LEVELS.index(criteria.fail_on)
+        count = sum(episode.finding.level >= level for episode in summary.episodes)
+        verdict.add(count == 0, f"{criteria.fail_on}s: {count or 'none'}")
     for name, count, limit in (
         ("dropped samples", sum(summary.dropped.values()), criteria.max_dropped),
         ("gaps", summary.gaps, criteria.max_gaps),
@@ -143,68 +161,49 @@ def _check_limits(verdict: Verdict, summary: Summary, criteria: Criteria) -> Non
 
 def _check_truth(verdict: Verdict, truth: TruthScore, criteria: Criteria) -> None:
     if not truth.compared:
-        verdict.add(
-            False, f"nothing to compare: no valid {criteria.truth} is stamped within the run"
-        )
+        where = "the run" + " after --settle" * (criteria.settle > 0)
+        verdict.add(False, f"nothing to compare: no valid {criteria.truth} is stamped in {where}")
         return
+    scores = verdict.truth = truth.scores()
     max_tilt = DEFAULT_MAX_TILT_DEG if criteria.max_tilt_deg is None else criteria.max_tilt_deg
-    limits = {"tilt error": max_tilt, "yaw drift": criteria.max_yaw_deg}
-    for (name, limit), value in zip(limits.items(), truth.rms_deg(), strict=True):
+    for name, value, limit in (
+        ("tilt error", scores["tilt_rms_deg"], max_tilt),
+        ("yaw drift", scores["yaw_drift_rms_deg"], criteria.max_yaw_deg),
+    ):
         if limit is not None:
             verdict.add(value <= limit, f"{name}: {value:.3g}° RMS (limit {limit:g}°)")
+    share, least = scores["compared_percent"], criteria.min_truth_percent
+    verdict.add(share >= least, f"the truth covers {share:.0f}% of the run (at least {least:g}%)")
+
+
+def _update(verdict: Verdict, found: Baseline, criteria: Criteria) -> None:
+    path = criteria.baseline_for(verdict.recording)
+    if verdict.failed:
+        verdict.add(False, "so the baseline was not written")
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with files.whole(path) as draft:
+        draft.write_text(baseline.to_text(found), encoding="ascii")
+    verdict.add(True, f"wrote {path}")
+    if verdict.baseline:
+        verdict.add(True, baseline.describe_movement(verdict.baseline))
 
 
 def _check_baseline(
-    verdict: Verdict, found: baseline.Baseline, summary: Summary, criteria: Criteria
+    verdict: Verdict, stored: Baseline | None, found: Baseline, criteria: Criteria
 ) -> None:
-    path = criteria.baseline_for(verdict.recording)
-    if criteria.update:
-        if verdict.failed:
-            verdict.add(False, "so the baseline was not written")
-            return
-        if path.exists() and baseline.FORMAT.encode() not in path.read_bytes():
-            raise InputError(f"{path} is not a baseline, so it was left alone")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with files.whole(path) as draft:
-            draft.write_text(baseline.to_text(found, summary.digest), encoding="ascii")
-        verdict.add(True, f"wrote {path}")
-    elif path.exists():
-        _compare(verdict, baseline.read(path), found, criteria.tolerance_deg)
-    elif (
-        criteria.baseline
-        or criteria.tolerance_deg is not None
-        or not (verdict.passed or verdict.failed)
-    ):
-        verdict.add(False, f"nothing to compare: there is no {path} (write it with --update)")
+    tolerance_deg = criteria.tolerance_deg
+    if stored is None:
+        if criteria.baseline or tolerance_deg is not None or not (verdict.passed or verdict.failed):
+            path = criteria.baseline_for(verdict.recording)
+            verdict.add(False, f"nothing to compare: there is no {path} (write it with --update)")
+        else:
+            verdict.add(True, "no baseline compared")
+    elif difference := baseline.first_difference(stored, found, tolerance_deg):
+        moved = baseline.describe_movement(baseline.movement(stored, found))
+        verdict.failed += [difference, moved, *baseline.causes(stored, found)]
     else:
-        verdict.add(True, "no baseline compared")
-
-
-def _compare(
-    verdict: Verdict,
-    stored: baseline.Baseline,
-    found: baseline.Baseline,
-    tolerance_deg: float | None,
-) -> None:
-    if difference := baseline.first_difference(stored, found, tolerance_deg):
-        verdict.failed += [difference, *baseline.causes(stored, found)]
-        return
-    how = "bit for bit" if tolerance_deg is None else f"within {tolerance_deg:g}°"
-    verdict.add(True, f"matches the baseline {how}")
-    if not stored.has_control and any(second.control for second in found.seconds):
-        verdict.add(True, "it holds no error or command, so write it again with --update")
-
-
-def write_junit(verdicts: Sequence[Verdict], path: Path) -> None:
-    statuses = [verdict.status() for verdict in verdicts]
-    totals = {"tests": len(statuses), "failures": statuses.count(1), "errors": statuses.count(2)}
-    suite = ElementTree.Element(
-        "testsuite", {k: str(n) for k, n in totals.items()}, name="quat-attitude"
-    )
-    for verdict in verdicts:
-        name = files.printable(str(verdict.recording))
-        case = ElementTree.SubElement(suite, "testcase", classname="check", name=name)
-        if verdict.status():
-            tag = "error" if verdict.error else "failure"
-            ElementTree.SubElement(case, tag, message=files.printable(str(verdict)))
-    ElementTree.ElementTree(suite).write(path, encoding="utf-8", xml_declaration=True)
+        how = "bit for bit" if tolerance_deg is None else f"within {tolerance_deg:g}°"
+        verdict.add(True, f"matches the baseline {how}")
+        if not stored.has_control and any(second.control for second in found.seconds):
+            verdict.add(True, "it holds no error or command, so write it again with --update")

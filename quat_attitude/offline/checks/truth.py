@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine import tape
 from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array, inverse, product, turn, wrapped
 from quat_attitude.offline.errors import InputError
@@ -35,6 +36,51 @@ class Comparison:
     errors: Array  # about the world's x, y and z
 
 
+@dataclass
+class _Spell:
+    """Some rows in which yaw keeps to one frame."""
+
+    frame: int
+    first: float = np.nan  # the error of the first that counts
+    last: float = np.nan  # and of the latest, unwrapped
+    count: int = 0
+    total: float = 0.0  # of the errors less the first
+    squares: float = 0.0
+
+
+class _Drift:
+    """How yaw's error changes: since its start by the gyro, and about its mean with a source.
+
+    Taking up a source is no drift, so the slew to its frame is left out.
+    """
+
+    def __init__(self) -> None:
+        self._spells: list[_Spell] = []
+
+    def add(self, errors: Array, flags: NDArray[np.int64]) -> None:
+        frames = flags & (tape.FROM_NORTH | tape.FROM_REFERENCE)
+        for rows in np.split(np.arange(len(flags)), np.flatnonzero(np.diff(frames)) + 1):
+            if not self._spells or self._spells[-1].frame != frames[rows[0]]:
+                self._spells.append(_Spell(frames[rows[0]]))
+            spell = self._spells[-1]
+            if spell.count == 0:
+                rows = rows[np.logical_or.accumulate(flags[rows] & tape.SLEWING == 0)]
+                spell.first = spell.last = errors[rows[0]] if len(rows) else np.nan
+            if len(rows):
+                unwrapped = np.unwrap(np.append(spell.last, errors[rows]))[1:]
+                spell.last, spell.count = unwrapped[-1], spell.count + len(rows)
+                changes = (
+                    wrapped(unwrapped - spell.first) if spell.frame else unwrapped - spell.first
+                )
+                spell.total += np.sum(changes)
+                spell.squares += np.sum(changes**2)
+
+    def rms(self) -> float:
+        spells = [each for each in self._spells if each.count]
+        squares = sum(s.squares - bool(s.frame) * s.total**2 / s.count for s in spells)
+        return float(np.sqrt(max(0, squares) / max(1, sum(each.count for each in spells))))
+
+
 class TruthScore(Sink):
     """Compares each truth with the estimate interpolated to its stamp."""
 
@@ -52,8 +98,13 @@ class TruthScore(Sink):
         self._stamps, self._truth = stamps[order], truth[order] / size[order, None]
         self._settle_ns = round(settle_s * SECOND)
         self._last: tuple[int, Array] | None = None  # the stamp and attitude before these columns
-        self._yaw: tuple[float, float] | None = None  # the first, and the latest unwrapped
-        self._sums = np.zeros(4)
+        self._first_yaw: float | None = None
+        self._drift, self._sums = _Drift(), np.zeros(3)
+        self._had_north = False
+        # A truth stands for the time until the next, unless that is far later than usual.
+        usual_ns = np.median(np.diff(self._stamps)) if len(self._stamps) > 2 else 0
+        self._reach_ns = np.clip(3 * usual_ns, SECOND / 2, 5 * SECOND)
+        self._compared_ns, self._scored, self._covered = -np.inf, 0, 0
         self.compared = 0
         self.latest: Comparison | None = None
 
@@ -63,11 +114,16 @@ class TruthScore(Sink):
             self._settle_ns += int(columns.stamp_ns[0])
         last_ns, last = self._last or (int(columns.stamp_ns[0]) - 1, wxyz[0])
         self._last = int(columns.stamp_ns[-1]), wxyz[-1]
+        self._scored += int(np.sum(columns.stamp_ns >= self._settle_ns))
         if not len(self._stamps):
             return
         end, start = columns.stamp_ns, np.concatenate([[last_ns], columns.stamp_ns[:-1]])
         found = np.searchsorted(self._stamps, end, side="right") - 1
         hit = (found >= 0) & (self._stamps[found] > start) & (end - start < SECOND // 2)
+        compared_ns = np.maximum.accumulate(np.where(hit, end, self._compared_ns))
+        self._compared_ns = compared_ns[-1]
+        near = np.abs(end - compared_ns) < self._reach_ns
+        self._covered += int(np.sum(near & (end >= self._settle_ns)))
         if not len(rows := np.flatnonzero(hit & (end >= self._settle_ns))):
             return
         share = ((self._stamps[found] - start)[rows] / (end - start)[rows])[:, None]
@@ -77,19 +133,15 @@ class TruthScore(Sink):
             truth = product(truth, inverse(np.array(edge.from_quat(latest.mounting))))
         self._score(columns, rows, ours, truth)
 
-    def rms_deg(self) -> tuple[float, float]:
-        """Give the tilt error, and the yaw error less its first value."""
-        tilt, drift = np.degrees(np.sqrt(self._sums[:2] / self.compared))
-        return float(tilt), float(drift)
-
     def scores(self) -> Scores:
         if not self.compared:
             raise InputError(f"no valid orientation of {self._wanted} is stamped within the run")
-        (tilt, drift), (_, _, yaw, misleading) = self.rms_deg(), self._sums / self.compared
+        tilt, yaw, misleading = self._sums / self.compared
         return {
             "compared": self.compared,
-            "tilt_rms_deg": tilt,
-            "yaw_drift_rms_deg": drift,
+            "compared_percent": 100 * self._covered / self._scored,
+            "tilt_rms_deg": float(np.degrees(np.sqrt(tilt))),
+            "yaw_drift_rms_deg": float(np.degrees(self._drift.rms())),
             "yaw_rms_deg": float(np.degrees(np.sqrt(yaw))),
             "misleading_percent": float(100 * misleading),
         }
@@ -98,16 +150,17 @@ class TruthScore(Sink):
         error = product(ours, inverse(truth))
         w, x, y, z = error.T
         yaw = 2 * np.arctan2(z, w)
-        first, previous = self._yaw or (yaw[0], yaw[0])
-        unwrapped = np.unwrap(np.concatenate([[previous], yaw]))[1:]
-        self._yaw = first, unwrapped[-1]
+        self._drift.add(yaw, columns.flags()[rows])
+        self._first_yaw = yaw[0] if self._first_yaw is None else self._first_yaw
+        north = self._had_north | np.logical_or.accumulate(columns.from_north[rows])
+        self._had_north = north[-1]
         tilt = 2 * np.arctan2(np.hypot(x, y), np.hypot(w, z))
-        start = np.where(columns.from_north[rows], 0.0, first)
+        start = np.where(north, 0.0, self._first_yaw)
         off = wrapped(yaw - start)
         misleading = (tilt > np.maximum(np.radians(2), 3.5 * columns.tilt_stddev[rows])) | (
             abs(off) > np.maximum(np.radians(5), 3 * columns.yaw_stddev[rows])
         )
-        self._sums += np.sum([tilt**2, (unwrapped - first) ** 2, wrapped(yaw) ** 2, misleading], 1)
+        self._sums += np.sum([tilt**2, wrapped(yaw) ** 2, misleading], 1)
         self.compared += len(rows)
 
         level = product(error, turn(np.outer(-yaw, [0, 0, 1])))
@@ -133,9 +186,9 @@ class TruthScore(Sink):
 
 def describe_scores(scores: Scores) -> str:
     return (
-        "Against the truth, at {compared:,} stamps, RMS: tilt {tilt_rms_deg:.3g}°, yaw "
-        "{yaw_rms_deg:.3g}°, yaw drift {yaw_drift_rms_deg:.3g}°. Misleading: "
-        "{misleading_percent:.1f}%."
+        "Against the truth, at {compared:,} stamps over {compared_percent:.0f}% of the run, RMS: "
+        "tilt {tilt_rms_deg:.3g}°, yaw {yaw_rms_deg:.3g}°, yaw drift {yaw_drift_rms_deg:.3g}°. "
+        "Misleading: {misleading_percent:.1f}%."
     ).format_map(scores)
 
 

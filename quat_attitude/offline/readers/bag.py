@@ -92,7 +92,7 @@ class BagRecording(Recording):
                 yield from events
         except (struct.error, IndexError, SerdeError):
             raise InputError(f"message {self._done} is damaged or cut short") from None
-        self.notes += bag.say_if_cut_off(first_ns, time_ns)
+        self.cut_off(*bag.say_if_cut_off(first_ns, time_ns))
 
     def _read_transforms(self, reader: MessageReader) -> None:
         bag = self._bag

@@ -6,9 +6,10 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers.csv_exports import Export
+from quat_attitude.offline.readers.csv_exports import Export, bare
 from quat_attitude.settings import TESLA
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE
@@ -68,21 +69,24 @@ class Column:
     prefix: str = ""  # a topic's name, in an export of several
     unit: str = ""  # as written
     named: bool = False  # by the user
+    factor: Decimal | None = None  # that turns its numbers into that unit
 
 
 def find_columns(
-    header: list[str], topic: str | None, given: Mapping[str, str], export: Export | None
+    header: list[str],
+    topic: str | None,
+    given: Mapping[str, str],
+    export: Export | None,
+    above: str,
 ) -> dict[str, Column]:
     """Give the column for each role that this row names. `given` is the user's own choice.
 
-    Besides ROLES there are "arrival", "instance" (which of several IMUs), and "g-", "a-" and "q-"
-    for the covariance entries in which -1 marks a quantity as absent.
+    Besides ROLES there are "arrival", "instance" (which of several IMUs), "stray" (a part of a
+    magnetometer), and "g-", "a-" and "q-" for the covariance entries in which -1 marks a quantity
+    as absent.
     """
-    known = {} if export is None else export.columns
-    columns = _guess(header, topic, {*given, *known})
-    for role, title in known.items():
-        unit = export.time_unit if export and role == "time" else ""
-        columns[role] = Column(_index(header, title), title, unit=unit)
+    known = _exported(header, export, above) if export else {}
+    columns = ({} if export and export.units else _guess(header, topic, {*given, *known})) | known
     for role, title in given.items():
         index, found = _index(header, title), columns.pop(role, None)
         if not 0 <= index < len(header):
@@ -96,7 +100,44 @@ def find_columns(
         columns[role] = Column(index, title, unit=_written_unit(role, header[index]), named=True)
     if "counter" in given and "time" not in given:
         columns.pop("time", None)
+    if (
+        "time" in columns
+        and "counter" in columns
+        and columns["time"].index != columns["counter"].index
+    ):
+        del columns["counter"]
+    for group in (ORIENTATION, MAG):  # a part of one is of no use, and need not stop the rest
+        if "gx" in columns and set(group) - columns.keys() and given.keys().isdisjoint(group):
+            parts = [columns.pop(role) for role in group if role in columns]
+            columns |= {"stray": parts[0]} if parts and group == MAG else {}
     return columns
+
+
+def _exported(header: list[str], export: Export, above: str) -> dict[str, Column]:
+    titles, columns = [bare(cell) for cell in header], {}
+    for role, title in {**export.columns, **export.optional}.items():
+        if export.row or bare(title) in titles:
+            index = int(title) - 1 if export.row else titles.index(bare(title))
+            unit, factor = export.units.get(role) or export.units.get(role[0], ("", 1))
+            if written := "".join(header[index].partition("(")[1:]):
+                unit, factor = written, 1
+            scale = (
+                _stated_scale(factor, above) if isinstance(factor, str) else Decimal(str(factor))
+            )
+            unit = unit or export.time_unit * (role == "time")
+            columns[role] = Column(index, title, unit=unit, factor=None if scale == 1 else scale)
+    columns.pop("clock", None)
+    return columns
+
+
+def _stated_scale(name: str, above: str) -> Decimal:
+    """Without its line, Gyroflow takes milliseconds, and the other units as they are."""
+    if not (line := re.search(rf"^\W*{name}\W(.*)", above, re.MULTILINE)):
+        return Decimal("0.001" if name == "tscale" else 1)
+    text = line[1].strip(' ",;\t\r').replace(",", ".")
+    if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?", text) or not Decimal(text):
+        raise InputError(f"its {name} of {text[:40]!r} is not a positive number")
+    return Decimal(text)
 
 
 def is_data(cells: list[str]) -> bool:
@@ -143,6 +184,8 @@ def _guess(header: list[str], topic: str | None, settled: set[str]) -> dict[str,
         if role in (*MAG, *ACCEL, *SPEED, *VELOCITY, "time", "counter"):
             own = own or candidates
         matters = role not in (*settled, "counter") and ("gx" in found or "gx" in settled)
+        if len(own) > 1 and role in (*ORIENTATION, "q-") and "gx" in found:
+            continue  # with rates, no orientation is needed
         if len(own) > 1 and matters:
             titles = " and ".join(repr(each.title) for each in own[:2])
             raise InputError(f"both {titles} could be {role}; choose with --column {role}=TITLE")

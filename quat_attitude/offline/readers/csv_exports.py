@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,28 @@ class Export:
     time_unit: str
     row: str = ""  # without a header, the pattern of a row, with commas between its cells
     chatter: str = ""  # the pattern of lines that the program prints among the rows
+    above: str = ""  # the pattern that the lines above the header start with
+    optional: Mapping[str, str] = field(default_factory=dict)  # more columns
+    wraps: int = 0  # the time at which its clock goes back to 0
+
+    # For a role, or its first letter: the unit where a title states none, and what turns the
+    # numbers into that. A name stands for the value that a line above the header gives it. With
+    # any units, no column is guessed.
+    units: Mapping[str, tuple[str, float | str]] = field(default_factory=dict)
+
+
+def _named(**prefixes: str) -> dict[str, str]:
+    """Give the titles of sensors whose columns are a prefix and the axis."""
+    return {
+        letter + axis: f"{prefix}{axis}" for letter, prefix in prefixes.items() for axis in "xyz"
+    }
 
 
 def _axes(letter: str, titles: str) -> dict[str, str]:
     return {letter + axis: title for axis, title in zip("xyzw", titles.split(), strict=False)}
 
+
+_HALF_A_DAY = 43_200  # a time of day may have 12 hours, with no AM or PM
 
 EXPORTS = (
     Export(
@@ -49,6 +66,59 @@ EXPORTS = (
         row=r"[\d.]+,[\d.]+,(?![-+.\de]+,)[^,]*(,[^,]*){36},[^,]+,?",
         chatter=r"A message was lost|\ttotal count",
     ),
+    Export(
+        "Betaflight's blackbox_decode",
+        {"time": "time"}
+        | _axes("g", "gyroADC[0] gyroADC[1] gyroADC[2]")
+        | _axes("a", "accSmooth[0] accSmooth[1] accSmooth[2]"),
+        "us",
+        units={"g": ("deg/s", 1), "a": ("g", 1 / 2048)},
+    ),
+    *(
+        Export(
+            "Gyroflow",
+            {"time": title} | _named(g="g"),
+            "s",
+            above=r"\W*(GYROFLOW|CAMERA) IMU LOG",
+            optional=_named(a="a", m="m"),
+            units={
+                "t": ("s", "tscale"),
+                "g": ("rad/s", "gscale"),
+                "a": ("g", "ascale"),
+                "m": ("gauss", "mscale"),
+            },
+        )
+        for title in ("t", "time")
+    ),
+    Export(
+        "Movella DOT",
+        {"time": "SampleTimeFine"} | _named(g="Gyr_", a="Acc_"),
+        "us",
+        above=r"(?!\W*//)",  # MT Manager has the same titles, in other units
+        optional=_named(m="Mag_"),
+        wraps=1 << 32,
+        units={"g": ("deg/s", 1), "a": ("m/s^2", 1), "m": ("gauss", 1)},
+    ),
+    *(
+        Export(
+            "OpenLog Artemis",
+            {"time": title, "clock": "rtcTime"} | _named(g="g", a="a"),
+            unit,
+            optional=_named(m="m"),
+            wraps=wraps,
+            # The ICM-20948's magnetometer has its y and z the other way round.
+            units={"g": ("deg/s", 1), "a": ("g", 0.001), "m": ("uT", -1), "mx": ("uT", 1)},
+        )
+        for title, unit, wraps in (("micros", "us", 1 << 32), ("rtcTime", "s", _HALF_A_DAY))
+    ),
+    Export(
+        "Physics Toolbox",
+        {"time": "time"} | _named(g="w", a="gF"),  # its ax is without gravity
+        "s",
+        optional=_named(m="B"),
+        wraps=_HALF_A_DAY,
+        units={"g": ("rad/s", 1), "a": ("g", 1), "m": ("uT", 1)},
+    ),
     *(
         Export("", {"time": whole, "nanoseconds": part}, "s")
         for whole, part in (
@@ -73,16 +143,22 @@ _LOGS = {
 }
 
 
-def find_export(cells: list[str]) -> Export | None:
+def find_export(cells: list[str], above: str) -> Export | None:
     """Give the export that has this header or, if it has none, this row."""
-    titles = [cell.strip().lower() for cell in cells]
+    titles = {bare(cell) for cell in cells}
     for export in EXPORTS:
         if export.row:
-            if re.fullmatch(export.row, ",".join(t.replace(",", ".") for t in titles)):
+            row = ",".join(cell.strip().lower().replace(",", ".") for cell in cells)
+            if re.fullmatch(export.row, row):
                 return export
-        elif {title.lower() for title in export.columns.values()} <= set(titles):
+        elif set(map(bare, export.columns.values())) <= titles and re.match(export.above, above):
             return export
     return None
+
+
+def bare(title: str) -> str:
+    """Give a title without its case and unit."""
+    return title.partition("(")[0].strip().lower()
 
 
 def describe_log(start: bytes) -> str:

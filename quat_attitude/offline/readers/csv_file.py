@@ -39,6 +39,10 @@ class CsvRecording(Recording):
                 f"The unit of {', '.join(titles)} is not one we know, so the numbers are taken as "
                 "they are: in gyro_unit, accel_unit or m/s."
             )
+        if stray := table.columns.get("stray"):
+            self.notes.append(
+                f"{stray.title!r} is not used. For a magnetometer, give --column mx, my and mz."
+            )
         aids = [name for role, name in _AIDS.items() if role in table.columns]
         origin = f" of {table.export.name}" if table.export and table.export.name else ""
         self.description = f"CSV{origin}" + f", with {' and '.join(aids)}" * bool(aids)
@@ -75,9 +79,7 @@ class CsvRecording(Recording):
                 if values and not math.isnan(values[0]):
                     yield aid, arrival_ns, stamp_ns, values + (0.0,) * (aid.count - len(values))
         if table.cut_off_in:
-            self.notes.append(
-                f"The file was cut off in line {table.cut_off_in}, which is left out."
-            )
+            self.cut_off(f"The file was cut off in line {table.cut_off_in}, which is left out.")
 
     def _is_first_imus(self, row: Row) -> bool:
         """An autopilot logs all its IMUs in one table."""

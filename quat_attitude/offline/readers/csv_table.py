@@ -60,9 +60,14 @@ class Table:
         layout = _find_layout(top, topic, given)
         self.columns, self.export = layout.columns, layout.export
         self.preamble = "".join(top[: layout.skipped - bool(layout.header)])
+        self._unneeded = (
+            {*ORIENTATION, "q-", "stray"} - given.keys() if "gx" in self.columns else set()
+        )
         self._remaining = self._rows(itertools.chain(top[layout.skipped :], lines), layout)
         self.preview = list(itertools.islice(self._remaining, _PREVIEW))
         self._take_units_row()
+        self._skip_untimed()
+        self._factors = {role: float(c.factor) for role, c in self.columns.items() if c.factor}
         used = [cells[each.index] for _, cells in self.preview for each in self.columns.values()]
         self._decimal_comma = not any("." in cell and ":" not in cell for cell in used)
 
@@ -93,8 +98,10 @@ class Table:
             blank = text.lower() in _BLANKS
             blanks += blank
             try:
-                values.append(math.nan if blank else float(text))
+                values.append(math.nan if blank else float(text) * self._factors.get(role, 1.0))
             except ValueError:
+                if role in self._unneeded:
+                    return ()
                 raise self.bad_cell(row, role, "a plain number") from None
         if blanks == len(values):
             return ()
@@ -118,6 +125,14 @@ class Table:
                         self.columns[role] = replace(each, unit=f"({units[role]})")
                 del self.preview[0]
 
+    def _skip_untimed(self) -> None:
+        """A logger may write its first rows before it has a time."""
+        if "time" in self.columns and "arrival" not in self.columns:
+            timed = (
+                self.text(row, "time").lower() not in (*_BLANKS, "nan") for row in self.preview
+            )
+            del self.preview[: next((number for number, has in enumerate(timed) if has), 0)]
+
     def _lines(self) -> Iterator[str]:
         for number, line in enumerate(iter(lambda: self._file.readline(_LONGEST_LINE), ""), 1):
             self._read += len(line)
@@ -135,7 +150,8 @@ class Table:
         if layout.export and (chatter := layout.export.chatter):
             lines = ("" if re.match(chatter, line) else line for line in lines)
         reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
-        header, width = layout.header, max(each.index for each in self.columns.values()) + 1
+        header, whole = layout.header, max(each.index for each in self.columns.values()) + 1
+        width = max(c.index for role, c in self.columns.items() if role not in self._unneeded) + 1
         short, line = 0, layout.skipped
         try:
             for cells in reader:
@@ -149,7 +165,7 @@ class Table:
                 if len(cells) < width:
                     short = line
                 else:
-                    yield line, cells
+                    yield line, cells + [""] * (whole - len(cells))
         except csv.Error as error:
             raise InputError(
                 f"line {line + 1} is not CSV; is a quote left open? ({error})"
@@ -161,9 +177,10 @@ class Table:
 def _find_layout(top: list[str], topic: str | None, given: Mapping[str, str]) -> _Layout:
     best: dict[str, Column] = {}
     for number, line in enumerate(top):
+        above = "".join(top[:number])
         for delimiter, cells in _splits(line):
-            export = csv_exports.find_export(cells)
-            columns = csv_columns.find_columns(cells, topic, given, export)
+            export = csv_exports.find_export(cells, above)
+            columns = csv_columns.find_columns(cells, topic, given, export, above)
             groups = [[role in columns for role in g] for g in (GYRO, *_WHOLE)]
             complete = all(all(group) or not any(group) for group in groups)
             if complete and (all(groups[0]) or all(groups[3])) and given.keys() <= columns.keys():

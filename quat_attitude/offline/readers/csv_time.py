@@ -1,4 +1,4 @@
-"""A CSV file's stamps: numbers in some unit, ISO 8601 times, or a count of samples."""
+"""A CSV file's stamps: numbers in some unit, dates, times of day, or a count of samples."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ Stamper = Callable[[Row], int]
 
 _PLAUSIBLE_STEP_NS = (118_000, 200_000_000)  # 8.5 kHz to 5 Hz
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(\.\d+)? ?(?:Z|UTC|([-+]\d\d):?(\d\d)?)?")
+_CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d)(?:[.:](\d+))?")
+_DAY = 86_400
 _RATE = re.compile(r"(?:sampl(?:e|ing)|update).?(?:rate|frequency)\W*(\d+(?:[.,]\d+)?)\s*Hz", re.I)
 _COUNTER_SIZES = (1 << 8, 1 << 16, 1 << 32)
 
@@ -67,7 +69,9 @@ def _time(table: Table, role: str, unit: str | None, constant_dt: float) -> Stam
     rows = [row for row in table.preview if table.text(row, role)]
     rows = [row for row in rows if table.values(row, GYRO)] or rows
     rows = [next(same) for _, same in itertools.groupby(rows, lambda row: row[1])]
-    times = [_number(table, row, role) for row in rows]
+    clock = bool(rows and _CLOCK.fullmatch(table.text(rows[0], role)))
+    number = _time_of_day if clock else _number
+    times = [number(table, row, role) for row in rows]
     steps = [b - a for a, b in itertools.pairwise(times) if b > a]
     title, texts = table.columns[role].title, [table.text(row, role) for row in rows]
     advancing = len(steps) / (len(times) - 1) if times[1:] else 1.0
@@ -82,13 +86,23 @@ def _time(table: Table, role: str, unit: str | None, constant_dt: float) -> Stam
                 f"most rows repeat the time in {title!r}, so it is too coarse; name the column of "
                 "its fraction with --column nanoseconds=TITLE, or give -p constant_dt:=SECONDS"
             )
-    if texts and _ISO.fullmatch(texts[0]):
+    if clock or (texts and _ISO.fullmatch(texts[0])):
         unit = "s"
     unit = unit or csv_columns.unit_of({"time": table.columns[role]}, ("time",))
     if not unit and advancing < 0.45:
         unit = "ns" if abs(times[0]) > 4e9 else "s"
     tick = NANOSECONDS[unit] if unit else _tick_from_steps(title, steps)
-    return lambda row: _within_range(table, row, role, round(_number(table, row, role) * tick))
+    period = (table.export.wraps if table.export else 0) or _DAY * clock
+    last, wraps = Decimal(0), 0
+
+    def stamp(row: Row) -> int:
+        nonlocal last, wraps
+        now = number(table, row, role)
+        wraps += max(0, round((last - now) / period)) if period else 0
+        last = now
+        return _within_range(table, row, role, round((now + wraps * period) * tick))
+
+    return stamp
 
 
 def _tick_from_steps(title: str, steps: list[Decimal]) -> int:
@@ -124,11 +138,17 @@ def _number(table: Table, row: Row, role: str) -> Decimal:
             zone = f"{iso[4] or '+00'}:{iso[5] or '00'}"
             moment = datetime.fromisoformat(f"{iso[1]}T{iso[2]}{zone}").astimezone(timezone.utc)
             return round(moment.timestamp()) + Decimal(iso[3] or 0)
-        if abs(number := Decimal(text)) < LATEST_NS:
+        if abs(number := Decimal(text) * (table.columns[role].factor or 1)) < LATEST_NS:
             return number
     except (ArithmeticError, ValueError):
         pass
     raise table.bad_cell(row, role, "a time, as a plain number or as 2025-03-04T10:00:00.010")
+
+
+def _time_of_day(table: Table, row: Row, role: str) -> Decimal:
+    if not (clock := _CLOCK.fullmatch(table.text(row, role))):
+        raise table.bad_cell(row, role, "a time of day, as those before it are")
+    return 3600 * int(clock[1]) + 60 * int(clock[2]) + Decimal(f"{clock[3]}.{clock[4] or 0}")
 
 
 def _within_range(table: Table, row: Row, role: str, time_ns: int) -> int:

@@ -92,7 +92,7 @@ class JournalRecording(Recording):
             expected = block.run, block.number + 1
             first_ns = first_ns or block.start.checkpoint.stamp_ns
             yield self.progress()
-        self.notes += self._bag.say_if_cut_off(first_ns or 0, pipeline.status().latest.stamp_ns)
+        self.cut_off(*self._bag.say_if_cut_off(first_ns or 0, pipeline.status().latest.stamp_ns))
 
     def events(self, settings: Settings) -> Iterator[Event]:
         """Give the inputs alone, without the state that they began from."""

@@ -18,6 +18,7 @@ class Recording:
     def __init__(self) -> None:
         self.description = ""  # what is being read, for the summary
         self.notes: list[str] = []  # findings about the file itself
+        self.was_cut_off = False
         self.stated: Change = {}  # settings that the file states, such as units
         self.last_imu: tuple[Decoder, bytes] | None = None  # for its covariances
         self.sensor_frame = ""
@@ -39,6 +40,11 @@ class Recording:
 
     def progress(self) -> float:
         raise NotImplementedError
+
+    def cut_off(self, *texts: str) -> None:
+        """Note what there is to say of a recording that ends too early, if anything."""
+        self.notes += texts
+        self.was_cut_off = self.was_cut_off or bool(texts)
 
     def _watched(self, event: Event) -> Event:
         if self.watch:

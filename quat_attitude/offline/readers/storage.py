@@ -15,6 +15,7 @@ import zstandard
 from rosbags import rosbag1
 
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.files import holds_results
 from quat_attitude.offline.readers.mcap_part import McapPart
 from quat_attitude.offline.readers.part import Part, Raw, Topic
 from quat_attitude.offline.readers.sqlite_part import SqlitePart
@@ -25,7 +26,7 @@ from quat_attitude.wire.cdr import Decoder
 
 Value = TypeVar("Value")
 
-_ROS2_SUFFIXES = (".db3", ".mcap", ".zstd")
+ROS2_SUFFIXES = (".db3", ".mcap", ".zstd")
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _ENCODINGS = {"ros1": "ROS 1's format inside MCAP"}
 
@@ -52,8 +53,12 @@ class _Ros1Part(Part):
 
 
 def is_bag(path: Path) -> bool:
-    ros2 = path.is_dir() or path.name == "metadata.yaml" or path.suffix in _ROS2_SUFFIXES
+    ros2 = path.is_dir() or path.name == "metadata.yaml" or path.suffix in ROS2_SUFFIXES
     return ros2 or _is_ros1(path)
+
+
+def recording_name(part: Path) -> str:
+    return re.sub(r"(_\d+)?\.(db3|mcap)(\.zstd)?$", "", part.name)
 
 
 def _is_ros1(path: Path) -> bool:
@@ -128,9 +133,13 @@ def _files(path: Path) -> list[Path]:
             more = f", as are {len(missing) - 1} more" if missing[1:] else ""
             raise InputError(f"metadata.yaml lists {missing[0]}, which is missing{more}")
         return listed
-    files = [file for file in folder.iterdir() if file.suffix in _ROS2_SUFFIXES]
+    files = [
+        file
+        for file in folder.iterdir()
+        if file.suffix in ROS2_SUFFIXES and not holds_results(file)
+    ]
     files = [file for file in files if file.suffix != ".zstd" or file.with_suffix("") not in files]
-    names = {re.sub(r"(_\d+)?\.(db3|mcap)(\.zstd)?$", "", file.name) for file in files}
+    names = set(map(recording_name, files))
     if len(names) != 1:
         found = f"several recordings ({', '.join(sorted(names))})" if names else "no ROS 2 bag"
         raise InputError(f"the folder holds {found}; name one recording")

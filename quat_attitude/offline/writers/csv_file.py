@@ -12,12 +12,7 @@ import orjson
 from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array
 from quat_attitude.offline.replay import Sink
-from quat_attitude.wire.columns import Columns
-
-_COLUMNS = "stamp_ns,qw,qx,qy,qz,euler_x,euler_y,euler_z,gimbal_lock"
-_MORE = ",tilt_stddev,yaw_stddev" + "".join(
-    f",{name}_{axis}" for name in ("gyro_bias", "rate", "command") for axis in "xyz"
-)
+from quat_attitude.wire.columns import TITLES, Columns
 
 
 class CsvWriter(Sink):
@@ -26,7 +21,7 @@ class CsvWriter(Sink):
     def __init__(self, path: Path, stack: ExitStack, q16: bool) -> None:
         self._write = stack.enter_context(path.open("wb")).write
         self._q16 = q16
-        self._write(f"{_COLUMNS}{'' if q16 else _MORE}\n".encode())
+        self._write(",".join(TITLES[: 9 if q16 else None]).encode() + b"\n")
 
     def flush(self, columns: Columns, latest: Result) -> None:
         c, lock = columns, columns.gimbal_lock.astype(np.int64)[:, None]

@@ -29,6 +29,6 @@ def extract(bag: Bag, path: Path, stack: ExitStack, progress: Callable[[float], 
             data = bytes(types.ros1_to_cdr(data, kind)) if bag.ros1 else data
         except SerdeError:
             raise InputError(f"a message on {topic} is damaged") from None
-        copy.write("/" + topic.lstrip("/"), time_ns, data, kind)
+        copy.write("/" + topic.lstrip("/"), kind, time_ns, data)
         progress(done / total)
     return " ".join([f"Copied {', '.join(kept)}.", *bag.say_if_cut_off(first_ns, time_ns)])

@@ -1,111 +1,124 @@
-"""What the sheet of a replay shows, thinned to a bounded size as it comes."""
+"""What the plot of a replay shows, thinned to a bounded size as it comes."""
 
 from __future__ import annotations
 
-import math
+from collections import defaultdict
 
 import numpy as np
 
 from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine.checkpoint import ABSENT
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.status import Status
 from quat_attitude.engine.tape import euler_angles
 from quat_attitude.floats import Array, inverse, product
 from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.replay import Sink
 from quat_attitude.params import to_ros
-from quat_attitude.settings import Change
+from quat_attitude.settings import AIDS, Change
 from quat_attitude.wire import edge, inputs
 from quat_attitude.wire.columns import Columns
 from quat_attitude.wire.inputs import Event
 
-_MOST_BUCKETS = 4000
-_MOST_CHANGES = 30
-_STALE_NS = 2 * SECOND
-_INPUTS = {"field": inputs.MAG, "odometry": inputs.ODOMETRY, "velocity": inputs.VELOCITY}
+_MOST_CHANGES = 12  # of different kinds
+_BREAK_S = 2.0  # without values, for which a line is broken
+_INPUTS = {inputs.MAG: "field", inputs.ODOMETRY: "odometry", inputs.VELOCITY: "velocity"}
 _SERVICES = {inputs.RESET: "reset", inputs.ZERO_YAW: "zero_yaw"}
-_NOTHING = (math.nan,) * 3
+
+
+class Envelope:
+    """A quantity's least and greatest values in spans of time, which double as the run grows."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._span = most, 2.0**-10
+        self._low = self._high = np.empty((0, 0))  # the first column is the time
+
+    def add(self, time: Array, values: Array) -> None:
+        rows = np.column_stack([time, values])
+        if len(rows := rows[np.abs(rows[:, 1]) < edge.LARGEST_FIELD]):
+            while rows[-1, 0] > self._most * self._span:
+                self._span *= 2
+            low, high = (
+                np.vstack([kept, rows]) if len(kept) else rows for kept in (self._low, self._high)
+            )
+            starts = np.flatnonzero(np.diff(low[:, 0] // self._span, prepend=-1))
+            self._low, self._high = np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
+
+    def __bool__(self) -> bool:
+        return len(self._low) > 0
+
+    def line(self) -> tuple[Array, Array]:
+        """Give times, and rows that visit the low and the high of each span. NaN is a break."""
+        falling = np.diff(self._low, axis=0, append=self._low[-1:]) < 0  # then the high comes first
+        pairs = np.where(falling, self._high, self._low), np.where(falling, self._low, self._high)
+        rows = np.stack(pairs, axis=1).reshape(-1, self._low.shape[1])
+        steps = np.diff(rows[:, 0])
+        breaks = np.flatnonzero(steps > max(_BREAK_S, 3 * np.median(steps), 2 * self._span))
+        rows = np.insert(rows, breaks + 1, np.nan, axis=0)
+        return rows[:, 0], np.where(np.abs(rows[:, 1:]) < edge.LARGEST_FIELD, rows[:, 1:], np.nan)
 
 
 class Traces(Sink):
-    """Keeps each quantity's least and greatest value in a bounded number of runs of samples."""
+    """Times are seconds from the first sample."""
 
-    def __init__(self, recording: Recording, truth: TruthScore | None) -> None:
+    def __init__(self, recording: Recording, truth: TruthScore | None, spans: int) -> None:
         recording.watch = self._watch
         self._truth = truth
-        self._rows: list[tuple[float, ...]] = []
-        self._heard = dict.fromkeys(_INPUTS.values(), (-_STALE_NS, _NOTHING))
-        self._now_ns = 0
-        self._per_bucket = 1
-        self._samples = 0
-        self.low: dict[str, Array] = {}
-        self.high: dict[str, Array] = {}
-        self.changes: list[tuple[float, str]] = []  # of settings, and by services, with times
+        self._times_ns, self._heard = [0], defaultdict[str, list[tuple[float, ...]]](list)
+        self.envelopes = defaultdict[str, Envelope](lambda: Envelope(spans))
+        self.changes: dict[str, list[float]] = {}  # of settings, and by services
+        self.states: dict[str, list[tuple[float, int]]] = {}  # each aid's, from when they hold
         self.proper = False  # the Euler sequence
 
     def record(self, result: Result) -> None:
-        self._now_ns = now_ns = int(result.elapsed_ns)
-        row: tuple[float, ...] = now_ns / SECOND, int(result.step_ns or result.period_ns) / SECOND
-        for heard_ns, values in self._heard.values():
-            row += values if now_ns - heard_ns < _STALE_NS else _NOTHING
-        self._rows.append(row)
+        self._times_ns.append(result.elapsed_ns)
+
+    def note(self, status: Status) -> None:
+        for name, record in zip(AIDS, status.aids, strict=True):
+            if record.state != self.states.get(name, [(0.0, ABSENT)])[-1][1]:
+                now = int(status.counts.elapsed_ns) / SECOND
+                self.states.setdefault(name, []).append((now, record.state))
 
     def flush(self, columns: Columns, latest: Result) -> None:
-        rows, self._rows, self.proper = np.array(self._rows), [], latest.config.sequence.proper
-        true_angles, errors = np.full((2, len(rows), 3), np.nan)
-        if self._truth and (compared := self._truth.latest):
-            true_angles[compared.rows] = _angles(latest, compared.wxyz)
-            errors[compared.rows] = compared.errors
-        aimed, setpoint = ~np.isnan(columns.error[:, 0]), np.full((len(rows), 3), np.nan)
-        setpoint[aimed] = _angles(latest, product(columns.wxyz, inverse(columns.error))[aimed])
-        values = {
-            "time": rows[:, :1],
-            "step": rows[:, 1:2],
-            **{name: rows[:, 2 + 3 * i : 5 + 3 * i] for i, name in enumerate(_INPUTS)},
-            "lock": columns.gimbal_lock[:, None].astype(float),
+        times, self.proper = np.array(self._times_ns) / SECOND, latest.config.sequence.proper
+        self._times_ns, time, steps = self._times_ns[-1:], times[1:], np.diff(times)
+        for name, values in {
+            "step": np.where(steps > 0, steps, np.nan),
+            "lock": columns.gimbal_lock,
             "angles": columns.euler,
-            "true angles": true_angles,
-            "setpoint": setpoint,
-            "errors": errors,
             "rates": columns.rate,
             "bias": columns.gyro_bias,
             "stddevs": np.column_stack([columns.tilt_stddev, columns.yaw_stddev]),
-            "control error": 2 * np.arccos(columns.error[:, :1].clip(-1, 1)),
-            "command": columns.command,
-        }
-        first = np.arange(len(self.low.get("time", ()))) * self._per_bucket
-        index = np.concatenate([first, self._samples + np.arange(len(rows))])
-        self._samples += len(rows)
-        while self._samples > _MOST_BUCKETS * self._per_bucket:
-            self._per_bucket *= 2
-        starts = np.flatnonzero(np.diff(index // self._per_bucket, prepend=-1))
-        for name, new in values.items():
-            for kept, extreme in ((self.low, np.fmin), (self.high, np.fmax)):
-                kept[name] = extreme.reduceat(
-                    np.concatenate([kept.get(name, new[:0]), new]), starts
-                )
-
-    def line(self, name: str) -> Array:
-        """Give rows that visit the low and the high of each bucket."""
-        both = np.stack([self.low[name], self.high[name]], axis=1)
-        return both.reshape(-1, both.shape[-1])
-
-    def has(self, name: str) -> bool:
-        return bool(np.isfinite(self.low[name]).any())
+        }.items():
+            self.envelopes[name].add(time, np.asarray(values, float))
+        if len(aimed := np.flatnonzero(~np.isnan(columns.error[:, 0]))):
+            error = columns.error[aimed]
+            setpoint = _angles(latest, product(columns.wxyz[aimed], inverse(error)))
+            self.envelopes["setpoint"].add(time[aimed], setpoint)
+            self.envelopes["control error"].add(time[aimed], 2 * np.arccos(error[:, 0].clip(-1, 1)))
+            self.envelopes["command"].add(time[aimed], columns.command[aimed])
+        if self._truth and (compared := self._truth.latest):
+            self.envelopes["true angles"].add(time[compared.rows], _angles(latest, compared.wxyz))
+            self.envelopes["errors"].add(time[compared.rows], compared.errors)
+        while self._heard:
+            name, heard = self._heard.popitem()
+            rows = np.array(heard)
+            self.envelopes[name].add(rows[:, 0] / SECOND, rows[:, 1:])
 
     def _watch(self, entry: Event | Change) -> None:
         if isinstance(entry, dict):
             self._note(", ".join(f"{name}: {to_ros(value)}" for name, value in entry.items()))
-        elif entry[0] in _SERVICES:
-            self._note(_SERVICES[entry[0]])
-        elif entry[0] in self._heard:
-            x, y, z = entry[3][:3]
-            if abs(x) < edge.LARGEST_FIELD:
-                self._heard[entry[0]] = self._now_ns, (x, y, z)
+        elif (kind := entry[0]) is not inputs.IMU:
+            if kind in _INPUTS:
+                self._heard[_INPUTS[kind]].append((self._times_ns[-1], *entry[3][:3]))
+            self._note(_SERVICES.get(kind, ""))
 
     def _note(self, change: str) -> None:
-        if change and len(self.changes) < _MOST_CHANGES:
-            self.changes.append((self._now_ns / SECOND, change))
+        if change:
+            known = change in self.changes or len(self.changes) < _MOST_CHANGES
+            times = self.changes.setdefault(change if known else "others", [])
+            times.append(self._times_ns[-1] / SECOND)
 
 
 def _angles(latest: Result, wxyz: Array) -> Array:
