@@ -4,7 +4,7 @@ import platform
 
 from quat_attitude.engine import pipeline
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 MISSING_PACKAGE = "This needs the Python package"
 COMPILED = not pipeline.__file__.endswith(".py")
 
