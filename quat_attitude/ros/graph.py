@@ -31,6 +31,9 @@ class Graph:
         offered = {each.topic_type for each in self._publishers(row.topic)}
         return next((kind for kind in (present, *row.decoders) if kind in offered), present)
 
+    def is_published(self, topic: str) -> bool:
+        return bool(self._publishers(topic))
+
     def mismatches(self, subscriptions: Mapping[str, Any], now_ns: int) -> list[Finding]:
         """No executor serves our subscriptions, so rclpy's own warning about QoS never runs."""
         if now_ns >= self._compare_ns:

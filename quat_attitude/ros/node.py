@@ -139,12 +139,22 @@ class AttitudeNode:
                 )
 
     def _subscribe(self) -> list[tuple[Any, Handler]]:
-        sources = [(each, self._on_clock) for each in ports.take_over_clock(self.node)]
-        transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
-        self._subscriptions[topics.TF_STATIC] = transforms
-        sources.append((transforms, self._on_transforms))
+        clocks = ports.take_over_clock(self.node)
+        sources: list[tuple[Any, Handler]] = [(each, self._on_clock) for each in clocks]
+        sources += [self._listen_to_transforms()] if self._settings.base_frame else []
         rows = reversed(inputs.BY_TOPIC.values())  # the IMU last
         return [*sources, *(self._listen(row, topics.TYPES[row.topic]) for row in rows)]
+
+    def _listen_to_transforms(self) -> tuple[Any, Handler]:
+        transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
+        self._subscriptions[topics.TF_STATIC] = transforms
+        return transforms, self._on_transforms
+
+    def _find_transforms(self) -> None:
+        """Without `base_frame`, they serve only to turn a magnetometer."""
+        wanted = topics.TF_STATIC not in self._subscriptions
+        if wanted and all(map(self._graph.is_published, (topics.MAG, topics.TF_STATIC))):
+            self._reader.add(*self._listen_to_transforms())
 
     def _listen(self, row: Input, kind: str) -> tuple[Any, Handler]:
         """Subscribe to an input with one of its types, in place of any other."""
@@ -270,6 +280,7 @@ class AttitudeNode:
             if len(row.decoders) > 1 and row.topic not in self._heard:
                 self._match_type(row)
         self._heard.clear()
+        self._find_transforms()
         more = [
             *self._graph.mismatches(self._subscriptions, self._now_ns),
             *([] if status.mounted else self._name_frames()),

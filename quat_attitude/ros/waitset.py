@@ -46,7 +46,7 @@ class RawReader:
         self._sources = [(each.handle, each.msg_type, handler) for each, handler in subscriptions]
         size = len(self._sources)
         self._active = list(range(0 if strict else size - 1, size))
-        self._wait_set = rclpy_implementation.WaitSet(size, 0, 0, 0, 0, 0, node.context.handle)
+        self._wait_set = rclpy_implementation.WaitSet(size + 1, 0, 0, 0, 0, 0, node.context.handle)
 
     def wait(self, timeout_ns: int) -> list[int]:
         """Wait for messages, and give the indices of the subscriptions that have some."""
@@ -86,6 +86,11 @@ class RawReader:
             _, index, taken = min(heads.values())
             del heads[index]
             self._sources[index][2](*taken)
+
+    def add(self, subscription: Any, handler: Handler) -> None:
+        """Read one more. There is room for a single one."""
+        self._active += [len(self._sources)] * self._strict
+        self._sources.append((subscription.handle, subscription.msg_type, handler))
 
     def replace(self, old: Any, subscribe: Callable[[], tuple[Any, Handler]]) -> None:
         """Read another subscription in place of one that `subscribe` first destroys."""

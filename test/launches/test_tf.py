@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 from geometry_msgs.msg import TransformStamped
-from helpers import angle_deg, rotation, rows, still, wxyz
+from helpers import angle_deg, rotation, rows, still, wxyz, yaw_deg
 from rclpy.serialization import deserialize_message
-from rig import fill, imu_message, running, stamped, wxyz_of
+from rig import aid_message, fill, imu_message, running, stamped, transforms, wxyz_of
+from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
+from vehicles import mounted
 
 from quat_attitude.floats import turn
-from quat_attitude.wire import cdr, topics
+from quat_attitude.wire import cdr, inputs, topics
 
 STAMP = 1_700_000_000_123_456_789
 FRAMES = ["f" * length for length in range(17)]
@@ -59,3 +61,18 @@ def test_transforms_with_every_pair_of_name_lengths():
             fill(expected.transform.rotation, "xyzw", (1, 2, 3, 4))
             data = cdr.encode_transform(STAMP, parent, child, (1, 2, 3, 4))
             assert list(deserialize_message(data, TFMessage).transforms) == [expected]
+
+
+def test_a_compass_on_its_own_mount_needs_no_base_frame():
+    parked, mount = still(6, 25, (0, 0, 40)).with_noise(), Rotation.from_euler("z", 2)
+    compass = {
+        ns: [(topics.MAG, aid_message((inputs.MAG, ns, ns, field), frame="compass"))]
+        for ns, field in zip(parked.stamp_ns, mounted(parked, mount).mag, strict=True)
+    }
+    with running(input_timeout=60.0) as rig:
+        attitude = rig.listen(topics.ATTITUDE)
+        rig.connect(topics.RAW, topics.MAG, topics.TF_STATIC)
+        rig.send(topics.TF_STATIC, transforms({"imu_link": (1, 0, 0, 0), "compass": wxyz(mount)}))
+        rig.idle(0.5)
+        rig.play(parked, attitude, aids=compass)
+    assert abs(yaw_deg(wxyz_of(attitude)[-1], parked.truth[-1])) < 2
