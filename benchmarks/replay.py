@@ -6,22 +6,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import vqf
 from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import StoragePlugin
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 
 from quat_attitude import estimate, simulation
 from quat_attitude.build import describe_build
-from quat_attitude.offline.options import Options, reading
-from quat_attitude.offline.replay import Replay
-from quat_attitude.offline.writers.bag import BagFile
+from quat_attitude.offline.options import Options
+from quat_attitude.offline.replay import Replay, reading
 from quat_attitude.offline.writers.csv_file import CsvWriter
 from quat_attitude.wire import topics
-from quat_attitude.wire.cdr import Encoder
+from quat_attitude.wire.cdr import IMU_TYPE, Encoder
 
 FLIGHT = simulation.simulate(simulation.loop, 12, 1000).with_noise()
 
@@ -30,11 +29,12 @@ def write_bag(path, samples, plugin, every=1):
     encode, blank = Encoder("imu_link", 37), [0.0] * 9
     pairs = zip(FLIGHT.gyro.tolist(), FLIGHT.accel.tolist(), strict=True)
     rows = [[0, 0, 0, 1, -1, *blank[1:], *gyro, *blank, *accel, *blank] for gyro, accel in pairs]
-    with ExitStack() as stack:
-        bag = BagFile(path, stack, plugin)
+    with Writer(path, version=8, storage_plugin=plugin) as bag:
+        types = get_typestore(Stores.ROS2_HUMBLE)
+        imu = bag.add_connection(f"/{topics.RAW}", IMU_TYPE, typestore=types)
         for i in range(samples):
             stamp_ns = simulation.START_NS + i * every * 10**6
-            bag.write(topics.RAW, stamp_ns, encode(stamp_ns, rows[i * every % len(rows)]))
+            bag.write(imu, stamp_ns, encode(stamp_ns, rows[i * every % len(rows)]))
     return path
 
 
