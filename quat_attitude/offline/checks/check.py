@@ -109,7 +109,6 @@ def _check(
             sinks = [sink for sink in (seconds, truth, traces) if sink]
             summary = verdict.summary = replay.run(sinks, progress)
             found = seconds.baseline(replay.settings, options, summary.digest)
-            moved = baseline.angles_between(stored, found) if stored else None
             verdict.baseline = baseline.movement(stored, found) if stored else None
             _check_limits(verdict, summary, criteria)
             if truth:
@@ -121,6 +120,7 @@ def _check(
                 if summary.cut_off and not (stored and baseline.same_length(stored, found)):
                     verdict.add(False, "it was cut off, and no baseline is of this part of it")
             if traces:
+                moved = baseline.angles_between(stored, found) if stored else None
                 verdict.plot = svg(panels(traces, summary, moved), summary.seconds)
     except InputError as error:
         verdict.error = str(error)
