@@ -27,11 +27,11 @@ class Options:
 
     def or_else(self, stored: Options) -> Options:
         """Take what is not given here from a baseline. Its settings serve only if none is given."""
-        settings = self if self.defaults or self.overrides else stored
+        given = self.defaults or self.overrides
         return Options(
             self.topics or stored.topics,
-            known(settings.defaults),
-            known(settings.overrides),
+            self.defaults if given else known(stored.defaults),
+            self.overrides if given else known(stored.overrides),
             self.columns or stored.columns,
             self.time_unit or stored.time_unit,
             {name: topic for name, topic in {**stored.aids, **self.aids}.items() if topic},

@@ -107,6 +107,12 @@ def test_it_is_one_assertion_in_a_test(bag):
         assert_replays(bag, settings={"source": "gyro"})
 
 
+def test_a_misspelt_setting_is_refused_beside_a_baseline_too(bag):
+    assert_replays(bag, update=True)
+    with pytest.raises((AssertionError, ValueError), match="sorce"):
+        assert_replays(bag, settings={"sorce": "gyro"})
+
+
 def test_a_baseline_of_version_1_is_read_whole():
     seconds = baseline.read(vectors.DATA / "baseline_v1.json").seconds
     assert [(each.second, each.samples) for each in seconds] == [(0, 100), (1, 100), (2, 1)]
