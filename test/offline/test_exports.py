@@ -41,7 +41,23 @@ DOT = "PacketCounter,SampleTimeFine,Acc_X,Acc_Y,Acc_Z,Gyr_X,Gyr_Y,Gyr_Z"
 APDM = ",".join(
     f"arm/{name}/{axis}" for name in ("Acceleration", "Angular Velocity") for axis in "XYZ"
 )
+
+
+def explorer(resolution, per_g):
+    """Its settings come first, a line each."""
+    stated = {"gyroScale": np.radians(1e-6), "acc_1G": per_g}
+    stated |= {"blackbox_high_resolution": int(resolution > 1) or '""'}
+    stated = {f"gyro_notch_{n}": '"0,0"' for n in range(300)} | stated
+    titles = BETAFLIGHT.format("", "").replace(" (us)", "").split(", ")
+    head = [f'"{name}",{value}' for name, value in stated.items()]
+    head.append(",".join(f'"{title}"' for title in titles))
+    rates, accel = np.round(resolution * DEGREES, 2), np.rint(per_g * G)
+    return table("\n".join(head), ticks(100), ticks(1e6), rates, accel, ["NaN"] * len(T))
+
+
 FILES = {
+    "Blackbox Explorer": (explorer(1, 2048), SIX),
+    "Blackbox Explorer, in high resolution": (explorer(10, 4096), SIX),
     "Betaflight": (
         table(
             BETAFLIGHT.format("", ""),
@@ -171,6 +187,15 @@ def test_an_export_reads_as_it_is(tmp_path, text, expected):
     assert angle_deg(track.wxyz, expected).max() < 0.2
     assert np.all(np.diff(track.stamp_ns) == 10**7)
     assert track.findings == []
+
+
+def test_a_movella_dot_without_gravity_has_rates_in_degrees_all_the_same(tmp_path):
+    head = "PacketCounter,SampleTimeFine,Quat_W,Quat_X,Quat_Y,Quat_Z,Gyr_X,Gyr_Y,Gyr_Z"
+    text = table(f"sep=,\n\n{head}", ticks(100), ticks(1e6), MOTION.truth, DEGREES)
+    (tmp_path / "log.csv").write_text(text)
+    track = replay(tmp_path / "log.csv")
+    assert np.allclose(track.rate, GYRO, atol=1e-6)
+    assert angle_deg(track.wxyz, MOTION.truth).max() < 0.01
 
 
 def test_a_part_of_a_magnetometer_is_left_out_and_named(tmp_path):

@@ -121,23 +121,11 @@ def _exported(header: list[str], export: Export, above: str) -> dict[str, Column
             unit, factor = export.units.get(role) or export.units.get(role[0], ("", 1))
             if written := "".join(header[index].partition("(")[1:]):
                 unit, factor = written, 1
-            scale = (
-                _stated_scale(factor, above) if isinstance(factor, str) else Decimal(str(factor))
-            )
+            scale = factor(above) if callable(factor) else Decimal(str(factor))
             unit = unit or export.time_unit * (role == "time")
             columns[role] = Column(index, title, unit=unit, factor=None if scale == 1 else scale)
     columns.pop("clock", None)
     return columns
-
-
-def _stated_scale(name: str, above: str) -> Decimal:
-    """Without its line, Gyroflow takes milliseconds, and the other units as they are."""
-    if not (line := re.search(rf"^\W*{name}\W(.*)", above, re.MULTILINE)):
-        return Decimal("0.001" if name == "tscale" else 1)
-    text = line[1].strip(' ",;\t\r').replace(",", ".")
-    if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?", text) or not Decimal(text):
-        raise InputError(f"its {name} of {text[:40]!r} is not a positive number")
-    return Decimal(text)
 
 
 def is_data(cells: list[str]) -> bool:

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
+
+from quat_attitude.offline.errors import InputError
+
+Factor = float | Callable[[str], Decimal]  # or a function of the lines above the header
 
 
 @dataclass(frozen=True)
@@ -19,9 +24,8 @@ class Export:
     wraps: int = 0  # the time at which its clock goes back to 0
 
     # For a role, or its first letter: the unit where a title states none, and what turns the
-    # numbers into that. A name stands for the value that a line above the header gives it. With
-    # any units, no column is guessed.
-    units: Mapping[str, tuple[str, float | str]] = field(default_factory=dict)
+    # numbers into that. With any units, no column is guessed.
+    units: Mapping[str, tuple[str, Factor]] = field(default_factory=dict)
 
 
 def _named(**prefixes: str) -> dict[str, str]:
@@ -35,6 +39,26 @@ def _axes(letter: str, titles: str) -> dict[str, str]:
     return {letter + axis: title for axis, title in zip("xyzw", titles.split(), strict=False)}
 
 
+def _stated(above: str, name: str, default: str = "1") -> Decimal:
+    """Give the scale that a line above the header states."""
+    line = re.search(rf"^\W*{name}\W(.*)", above, re.MULTILINE)
+    text = line[1].strip(' ",;\t\r').replace(",", ".") if line else default
+    if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?", text) or not Decimal(text):
+        raise InputError(f"its {name} of {text[:40]!r} is not a positive number")
+    return Decimal(text)
+
+
+def _blackbox_rate(above: str) -> Decimal:
+    """Its gyroScale gives radians for each microsecond."""
+    tenths = re.search(r"^\W*blackbox_high_resolution\W+1", above, re.MULTILINE)
+    return _stated(above, "gyroScale") * 10 ** (5 if tenths else 6)
+
+
+_BLACKBOX = (
+    {"time": "time"}
+    | _axes("g", "gyroADC[0] gyroADC[1] gyroADC[2]")
+    | _axes("a", "accSmooth[0] accSmooth[1] accSmooth[2]")
+)
 _HALF_A_DAY = 43_200  # a time of day may have 12 hours, with no AM or PM
 
 EXPORTS = (
@@ -67,10 +91,15 @@ EXPORTS = (
         chatter=r"A message was lost|\ttotal count",
     ),
     Export(
+        "Betaflight's Blackbox Explorer",
+        _BLACKBOX,
+        "us",
+        above=r"(?ms).*^\W*gyroScale\W",
+        units={"g": ("rad/s", _blackbox_rate), "a": ("g", lambda a: 1 / _stated(a, "acc_1G"))},
+    ),
+    Export(
         "Betaflight's blackbox_decode",
-        {"time": "time"}
-        | _axes("g", "gyroADC[0] gyroADC[1] gyroADC[2]")
-        | _axes("a", "accSmooth[0] accSmooth[1] accSmooth[2]"),
+        _BLACKBOX,
         "us",
         units={"g": ("deg/s", 1), "a": ("g", 1 / 2048)},
     ),
@@ -82,20 +111,20 @@ EXPORTS = (
             above=r"\W*(GYROFLOW|CAMERA) IMU LOG",
             optional=_named(a="a", m="m"),
             units={
-                "t": ("s", "tscale"),
-                "g": ("rad/s", "gscale"),
-                "a": ("g", "ascale"),
-                "m": ("gauss", "mscale"),
+                "t": ("s", lambda above: _stated(above, "tscale", "0.001")),
+                "g": ("rad/s", lambda above: _stated(above, "gscale")),
+                "a": ("g", lambda above: _stated(above, "ascale")),
+                "m": ("gauss", lambda above: _stated(above, "mscale")),
             },
         )
         for title in ("t", "time")
     ),
     Export(
         "Movella DOT",
-        {"time": "SampleTimeFine"} | _named(g="Gyr_", a="Acc_"),
+        {"time": "SampleTimeFine"} | _named(g="Gyr_"),
         "us",
         above=r"(?!\W*//)",  # MT Manager has the same titles, in other units
-        optional=_named(m="Mag_"),
+        optional=_named(a="Acc_", m="Mag_") | _axes("q", "Quat_X Quat_Y Quat_Z Quat_W"),
         wraps=1 << 32,
         units={"g": ("deg/s", 1), "a": ("m/s^2", 1), "m": ("gauss", 1)},
     ),

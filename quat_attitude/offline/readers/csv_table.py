@@ -27,7 +27,7 @@ from quat_attitude.offline.readers.csv_exports import Export
 Row = tuple[int, list[str]]  # line number and cells
 
 _LONGEST_LINE = 1_000_000
-_HEADER_WITHIN = 50  # lines
+_HEADER_WITHIN = 500  # lines, which together are no longer than the longest
 _PREVIEW = 500  # rows from which the decimal mark and unstated units are told
 _GROUPED = re.compile(r"\d{1,3}(,\d{3}){2,}(\.\d*)?")
 _THOUSAND = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -56,7 +56,11 @@ class Table:
         self._file = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
         self.cut_off_in = 0  # the line, once the end is reached
         lines = self._lines()
-        top = list(itertools.islice(lines, _HEADER_WITHIN))
+        top: list[str] = []
+        while (
+            len(top) < _HEADER_WITHIN and self._read < _LONGEST_LINE and (line := next(lines, ""))
+        ):
+            top.append(line)
         layout = _find_layout(top, topic, given)
         self.columns, self.export = layout.columns, layout.export
         self.preamble = "".join(top[: layout.skipped - bool(layout.header)])
