@@ -74,14 +74,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--truth", metavar="TOPIC|TRACK.csv", help="the true orientation")
     add("--max-tilt-deg", type=_amount, metavar="DEG", help="RMS against the truth; default: 2")
     add("--max-yaw-deg", type=_amount, metavar="DEG", help="RMS drift against the truth")
-    add(
-        "--min-truth-percent",
-        type=_amount,
-        default=80.0,
-        metavar="N",
-        help="of the run; default: 80",
-    )
-    add("--settle", type=_amount, default=0.0, metavar="S", help="seconds the truth does not score")
+    add("--min-truth-percent", type=_amount, metavar="N", help="of the run; default: 80")
+    add("--settle", type=_amount, metavar="S", help="seconds the truth does not score")
     for name in ("dropped", "gaps", "gimbal-warnings"):
         add(f"--max-{name}", type=_count, metavar="N")
     add("--fail-on", choices=["warning", "error"], help="findings; this needs no baseline")

@@ -79,9 +79,8 @@ def replay(args: Namespace) -> int:
 
 
 def check(args: Namespace) -> int:
-    criteria = Criteria(
-        **{each.name: getattr(args, each.name) for each in dataclasses.fields(Criteria)}
-    )
+    given = {each.name: getattr(args, each.name) for each in dataclasses.fields(Criteria)}
+    criteria = Criteria(**{name: value for name, value in given.items() if value is not None})
     recordings = find_recordings(args.recordings)
     for option, path, suffix in (("junit", args.junit, ".xml"), ("report", args.report, ".html")):
         if path and path.suffix.lower() != suffix:

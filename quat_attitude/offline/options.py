@@ -25,6 +25,14 @@ class Options:
     time_unit: str | None = None
     aids: Mapping[str, str] = field(default_factory=dict)  # topics, by the names in `topics.AIDS`
 
+    def __post_init__(self) -> None:
+        if self.time_unit not in (None, *NANOSECONDS):
+            units = ", ".join(NANOSECONDS)
+            raise InputError(f"time_unit must be one of {units}, not {self.time_unit!r}.")
+        if unknown := set(self.columns) - set(ROLES):
+            roles = ", ".join(ROLES)
+            raise InputError(f"There is no role {min(unknown)!r}; the roles are {roles}.")
+
     def or_else(self, stored: Options) -> Options:
         """Take what is not given here from a baseline. Its settings serve only if none is given."""
         given = self.defaults or self.overrides
@@ -56,10 +64,6 @@ def from_keywords(
     **aids: str | None,
 ) -> Options:
     """Take the command's options as Python has them."""
-    if time_unit not in (None, *NANOSECONDS):
-        raise InputError(f"time_unit must be one of {', '.join(NANOSECONDS)}, not {time_unit!r}.")
-    if unknown := set(columns or ()) - set(ROLES):
-        raise InputError(f"There is no role {min(unknown)!r}; the roles are {', '.join(ROLES)}.")
     paths = [params_file] if isinstance(params_file, str | Path) else params_file or ()
     return Options(
         [topic] if isinstance(topic, str) else topic or (),

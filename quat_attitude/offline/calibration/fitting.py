@@ -227,7 +227,7 @@ def _scale_about_up(
     outcome.scores.append(Score("Turn in 3 s", "°", before, after, 0.2))
     if not outcome.scores[-1].better():
         return gyro
-    found = scale(left_out | ~left_out)
+    found = scale(np.ones(len(seen), bool))
     # A gross factor is a unit or a range, which all axes share.
     shape = np.outer(up, up) if abs(found - 1) < 0.2 else np.eye(3)
     outcome.gyro = Correction(np.eye(3) + (found - 1) * shape, gyro.bias)

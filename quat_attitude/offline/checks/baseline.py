@@ -20,7 +20,6 @@ from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.options import Options
-from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.replay import Sink
 from quat_attitude.settings import Change, Settings, known
 from quat_attitude.wire import edge
@@ -151,8 +150,6 @@ def _options(
     aids: Any = (),
 ) -> Options:
     titles, named = ({k: str(v) for k, v in dict(each).items()} for each in (columns, aids))
-    if titles.keys() - set(ROLES) or time_unit not in (None, *NANOSECONDS):
-        raise ValueError("its options are not those of a CSV file")
     return Options([*map(str, topics)], dict(defaults), dict(overrides), titles, time_unit, named)
 
 

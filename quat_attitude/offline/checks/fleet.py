@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,30 +17,22 @@ from quat_attitude.wire.topics import TopicError
 
 def find_recordings(paths: Iterable[Path]) -> list[Path]:
     """A folder of recordings stands for them all. A shell's `*` names their baselines too."""
-    found = [
-        each for path in paths if not path.name.endswith(SUFFIX) for each in _within(path) or [path]
-    ]
+    named = [path for path in paths if not path.name.endswith(SUFFIX)]
+    found = [each for path in named for each in (path.is_dir() and _within(path)) or [path]]
     if not found:
         raise InputError("Those are baselines; name the recordings.")
     return found
 
 
-def _within(folder: Path) -> list[Path]:
-    """Give nothing for a file, or for a folder that is one recording."""
-    if not folder.is_dir() or (folder / "metadata.yaml").exists() or csv_folder.is_export(folder):
-        return []
-    found = list(_children(folder))
-    return [] if _are_parts(folder, found) else found
-
-
-def _children(folder: Path) -> Iterator[Path]:
-    for path in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
-        if path.is_dir():
-            inside = _within(path)
-            one = (path / "metadata.yaml").exists() or any(_children(path))
-            yield from inside or [path] * one
-        elif _is_recording(path) and not files.holds_results(path):
-            yield path
+def _within(path: Path) -> list[Path]:
+    """Give the recordings in a folder and under it, or the path itself if it is one."""
+    if not path.is_dir():
+        return [path] * (_is_recording(path) and not files.holds_results(path))
+    if (path / "metadata.yaml").exists() or csv_folder.is_export(path):
+        return [path]
+    children = sorted(each for each in path.iterdir() if not each.name.startswith("."))
+    found = [each for child in children for each in _within(child)]
+    return [path] if _are_parts(path, found) else found
 
 
 def _is_recording(path: Path) -> bool:
