@@ -125,8 +125,8 @@ class Run:
         status.gravity_present = self.gravity.present()
         status.rates_in_degrees, status.rates_absent = rates.state == DEGREES, rates.state == ABSENT
         status.gyro_contradicted = rates.state == CONTRADICTED and self.source != INPUT
-        if status.gyro_contradicted and (culprit := rates.culprit()) is not None:
-            status.gyro_wiring, status.gyro_scale = culprit.axes, culprit.scale()
+        if status.gyro_contradicted and (wiring := rates.likely_wiring()) is not None:
+            status.gyro_wiring, status.gyro_scale = wiring.axes, wiring.scale()
         status.frozen, status.stuck_channel = self.stuck.frozen, self.stuck.channel
         self.estimator.report(status)
 
@@ -172,11 +172,11 @@ class Run:
         calibration, spikes = config.calibration, self.spikes
         checked = self.source != INPUT or self.rates.state == ABSENT
         if checked:
-            counts.spikes += 1 if spikes.sift(gyro, accel) else 0
-            if not (vector.is_zero(spikes.owed_rate) and vector.is_zero(spikes.owed_accel)):
-                rate = calibration.rate_change(spikes.owed_rate)
-                force = calibration.force_change(spikes.owed_accel)
-                self.estimator.make_up(rate, force, self.last_step_ns)
+            counts.spikes += 1 if spikes.check(gyro, accel) else 0
+            if not (vector.is_zero(spikes.late_rate) and vector.is_zero(spikes.late_accel)):
+                rate = calibration.rate_change(spikes.late_rate)
+                force = calibration.force_change(spikes.late_accel)
+                self.estimator.add_late(rate, force, self.last_step_ns)
             gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
             counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
         if calibration.corrects_imu:
@@ -226,7 +226,7 @@ class Run:
         before = self.rates.state
         self.rates.watch(gyro, accel, step_ns, self.estimator)
         if before == CONTRADICTED and self.rates.state in (SOUND, UNTESTED):
-            self.estimator.acquit_gyro(config)
+            self.estimator.restart_after_gyro_fault(config)
 
     def _unlevel(self, config: Config) -> None:
         """Keep only the gyro's turn, because what was taken for gravity was not.

@@ -77,7 +77,7 @@ class Aid:
         seen.measure(ekf.kalman, self.gate.noise(seen))
 
     def let_go(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        """Allow for what the filter was taught before the gate closed."""
+        """Allow for what the filter learned from it before the gate closed."""
 
     def take_correction(self, p: Kalman, posterior: Kalman) -> None:
         angle, delay, _ = p.move(self.first, (0, self.delay, 0), posterior, 64 * ONE)

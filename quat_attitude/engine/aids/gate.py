@@ -39,7 +39,7 @@ class Gate:
         self.test_ratio: i64 = 0  # Q20: the last innovation's χ² over the gate's
         self.outliers: i64 = 0  # in a row
         self.losses: i64 = 0
-        self.served_ns: i64 = 0  # how long it had been fused when it was last rejected
+        self.fused_ns: i64 = 0  # before it was last rejected
         self.changes: i64 = 0  # of the readings, then
         self.frozen = False  # they have not changed since
 
@@ -105,8 +105,10 @@ class Gate:
             return IGNORE
         agreement = self.agreement
         turned = agreement.contradicted and agreement.coherent()  # a first guess may mend that
-        served = self.state_ns >= _PROBATION_NS and (turned or agreement.agreed_ns >= _PROBATION_NS)
-        return ELIGIBLE if self.state == WAITING or served else IGNORE
+        cleared = self.state_ns >= _PROBATION_NS and (
+            turned or agreement.agreed_ns >= _PROBATION_NS
+        )
+        return ELIGIBLE if self.state == WAITING or cleared else IGNORE
 
     def noise(self, seen: Observation) -> Vec:
         """Give the variances to fuse by. An error that lasts does not average out."""
@@ -132,7 +134,7 @@ class Gate:
     def _carry_on(self, seen: Observation, changes: i64) -> i64:
         self.outliers = 0 if self.fits() and not seen.stale else self.outliers + 1
         if self.outliers >= _OUTLIERS or self.agreement.contradicted:
-            self.served_ns = self.state_ns
+            self.fused_ns = self.state_ns
             self._enter(REJECTED)
             self.losses, self.changes, self.frozen = self.losses + 1, changes, True
             return LET_GO

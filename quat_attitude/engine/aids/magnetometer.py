@@ -94,7 +94,7 @@ class Magnetometer(Aid):
         self.misfit: Vec = (0, 0, 0)  # its recent mean: along the field, sideways and up
         self.disturbed = False
 
-        self.vouched = False  # for by a calibration
+        self.iron_known = False  # its iron is stated, or remembered
         self.turns: i64 = 0  # in a row, through which it has fitted; it stays at _PROOF
         self.refitted = False  # its field has been guessed again, and is not proven since
         self.upright: Vec = (1, 1, 1)  # 1 for an axis that has kept near the vertical
@@ -222,7 +222,7 @@ class Magnetometer(Aid):
         strength, blur = self.strength(), self._blur(seen)
         astray = max(0, sideways - 15 * min(along + up, sideways // 8) - blur // 32)
         drift = ratio(min(sqrt(astray), mul(strength, _NOISE)), strength)
-        ekf.blame_drift(seen.then.attitude, _square(drift), self.gate.step_ns)
+        ekf.allow_for_heading_error(seen.then.attitude, _square(drift), self.gate.step_ns)
         up_in_sensor = quaternion.to_matrix(seen.then.attitude)[2]
         seen.measure(ekf.kalman, self.gate.noise(seen), heading_only(up_in_sensor))
 
@@ -243,7 +243,7 @@ class Magnetometer(Aid):
         # The field's errors last for seconds, where the filter takes them for white noise.
         spread = 2 * (stddev + magnitude(vector.dot(moved, across)))
         sigma = ratio(spread, level) if 2 * spread < 3 * level else ONE * 3 // 2
-        least: i64 = 0 if self.vouched or self.proven() else UNPROVEN
+        least: i64 = 0 if self.iron_known or self.proven() else UNPROVEN
         self.variance = _square(max(sigma, least)) + _square(_UNMODELLED)
 
     def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
@@ -256,7 +256,7 @@ class Magnetometer(Aid):
         checkpoint.iron_stddev = ekf.kalman.stddevs(self.first + _IRON)
         checkpoint.mag_delay = self.delay + calibration.mag_delay
         checkpoint.mag_mounting = self.mounting
-        known = (self.vouched or self.proven()) if self.started else self.remembered
+        known = (self.iron_known or self.proven()) if self.started else self.remembered
         checkpoint.iron_proven = known and not self.gate.agreement.contradicted
         if self.started and not self.lost():
             record.heading, record.heading_stddev = self.north(ekf), sqrt(self.variance)
@@ -276,8 +276,8 @@ class Magnetometer(Aid):
         left = quaternion.rotate(quaternion.conjugate(attitude), vector.sub(field, self.field))
         self.iron = self.first_iron = vector.saturate(vector.add(self.iron, left), _LARGEST)
         self._reopen(ekf.kalman, checkpoint.field_stddev, checkpoint.iron_stddev, attitude)
-        self.vouched = record.heading_stddev < UNPROVEN
-        self.turns = _PROOF if self.vouched and self.gate.agreement.confirmed() else 0
+        self.iron_known = record.heading_stddev < UNPROVEN
+        self.turns = _PROOF if self.iron_known and self.gate.agreement.confirmed() else 0
 
     def recall(self, config: Config, p: Kalman, before: Checkpoint) -> None:
         """Keep an earlier run's iron for the first reading."""
@@ -312,10 +312,10 @@ class Magnetometer(Aid):
             aligned(calibration.mag_bias_stddev, self.exponent),
             calibration.mag_bias[0],
         )
-        self.vouched = not (vector.is_zero((x, y, z)) and vector.is_zero(iron))
+        self.iron_known = not (vector.is_zero((x, y, z)) and vector.is_zero(iron))
         if self.remembered:
             self._widen(p, 0, _square(2 * change))
-            self.vouched, iron = True, p.stddevs(self.first + _IRON)
+            self.iron_known, iron = True, p.stddevs(self.first + _IRON)
         elif vector.is_zero(iron):
             iron = vector.scale((_iron_share(x), _iron_share(y), _iron_share(z)), size)
         self.least_strength, self.turns = size // 8, 0

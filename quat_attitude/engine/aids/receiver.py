@@ -125,7 +125,7 @@ class Receiver(VelocityAid):
     def align(self, ekf: AttitudeFilter, seen: Observation) -> bool:
         """Take north from the accelerations or, with odometry, from the direction of travel."""
         agreement = self.gate.agreement
-        if self.lost() and self.seconded and not agreement.contradicted and self._travels(seen):
+        if self.lost() and self.other_fusing and not agreement.contradicted and self._travels(seen):
             error = atan2(self.course[1], self.course[0])
         elif agreement.coherent() and (self.lost() or not agreement.confirmed()):
             error = -agreement.angle()
@@ -156,7 +156,7 @@ class Receiver(VelocityAid):
     def let_go(self, ekf: AttitudeFilter, seen: Observation) -> None:
         """A receiver does not slip, so a residual that crept up is likely our own doing."""
         super().let_go(ekf, seen)
-        if self.gate.crept() and not self.seconded:
+        if self.gate.crept() and not self.other_fusing:
             ekf.kalman.widen(self.first, q60_to_q48(_YAW_MISTAKE * _YAW_MISTAKE), 2 * ONE)
             ekf.doubt_bias(_BIAS_MISTAKE)
 
@@ -202,7 +202,7 @@ class Receiver(VelocityAid):
             self.gate.scatter = jitter, jitter, 4 * jitter
 
     def _follow_course(self) -> None:
-        if not (self.lost() and self.seconded):
+        if not (self.lost() and self.other_fusing):
             self.course = vector.zero()
             return
         x, y, _ = vector.saturate(self.own, SPEED_LIMIT // 8)

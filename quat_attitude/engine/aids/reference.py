@@ -123,7 +123,9 @@ class Reference(Aid):
     def fuse(self, ekf: AttitudeFilter, seen: Observation) -> None:
         super().fuse(ekf, seen)
         lasting = _square(self.gate.offset[2]) - div(seen.variances[2] + self.gate.scatter[2], 2)
-        ekf.blame_drift(seen.then.attitude, 16 * min(lasting, _square(_RADIAN)), self.gate.step_ns)
+        ekf.allow_for_heading_error(
+            seen.then.attitude, 16 * min(lasting, _square(_RADIAN)), self.gate.step_ns
+        )
 
     def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
         self.record_frame(ekf, checkpoint.aids[REFERENCE_AID])

@@ -75,11 +75,14 @@ class Aids:
     def update(self, config: Config, ekf: AttitudeFilter, aid: Aid, then: Kinematics) -> bool:
         """Use one's readings, and tell whether it made a first guess."""
         wheels, satellites = self.odometry, self.receiver
-        wheels.seconded, satellites.seconded = satellites.gate.fusing(), wheels.gate.fusing()
+        wheels.other_fusing, satellites.other_fusing = (
+            satellites.gate.fusing(),
+            wheels.gate.fusing(),
+        )
         guessed = aid.update(config, ekf, then)
         # North may have come from the wheels' direction of travel.
-        let_down = satellites.seconded and wheels.discredited() and satellites.aligned
-        if let_down and not satellites.gate.agreement.confirmed():
+        misled = satellites.other_fusing and wheels.discredited() and satellites.aligned
+        if misled and not satellites.gate.agreement.confirmed():
             satellites.forget_frame(ekf.kalman)
         return guessed
 

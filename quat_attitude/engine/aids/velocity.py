@@ -47,7 +47,7 @@ class VelocityAid(Aid):
     def __init__(self) -> None:
         super().__init__()
         self.arm: Vec = (0, 0, 0)  # Q20 m from the sensor, in its axes
-        self.seconded = False  # the other velocity aid is in use
+        self.other_fusing = False  # the other velocity aid
         self.travel: i64 = UNTOLD  # what it says of a standstill
 
         # Of the last observation.
@@ -92,19 +92,19 @@ class VelocityAid(Aid):
         seen.depend_on(ACCEL_BIAS, matrix.product_wide(from_sensor, since))
         seen.depend_on(self.first + ARM, matrix.times_skew(from_sensor, rate_of(then)))
         seen.felt, self.gained = vector.sub(then.gained, self.gained), then.gained
-        seen.noticeable, seen.abrupt = _NOTICEABLE + _feigned(ekf, then.attitude), _HARDEST_SLIP
+        seen.noticeable, seen.abrupt = _NOTICEABLE + _own_error(ekf, then.attitude), _HARDEST_SLIP
         if self.gate.fusing():  # then the filter is learning the bias that a turn shows
             offset = q30_to_q20(vector.largest(vector.flat(ekf.kalman.stddevs(ACCEL_BIAS))))
             seen.excusable = 10 * offset
         return seen
 
     def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:
-        """Move our velocity to the aid's, unless the other aid vouches for it.
+        """Move our velocity to the aid's, unless the other velocity aid is in use.
 
         An offset then never pulls on tilt. If the two are drawing apart, tilt is what is wrong.
         """
         believed = self.gate.agreement.believed()
-        if self.seconded or not believed:
+        if self.other_fusing or not believed:
             return believed and self.gate.fits()
         ekf.expect_tilt(as_tilt(self.gate.agreement.drift()))
         jump = vector.apply_transposed(self.axes, seen.residual)
@@ -114,10 +114,10 @@ class VelocityAid(Aid):
     def let_go(self, ekf: AttitudeFilter, seen: Observation) -> None:
         ekf.doubt_tilt(_SLIP_TILT)
         if self.discredited():
-            ekf.unlearn(seen.then.attitude, self.gate.served_ns)
+            ekf.unlearn(seen.then.attitude, self.gate.fused_ns)
 
     def discredited(self) -> bool:
-        """Tell whether it may have been wrong all along, and so all that it has taught."""
+        """Tell whether it may have been wrong all along, and so all that was learned from it."""
         agreement = self.gate.agreement
         return self.gate.crept() and (agreement.suspect or not agreement.confirmed())
 
@@ -153,7 +153,7 @@ def measured(variances: Vec) -> Vec:
     return 1 if x < UNMEASURED else 0, 1 if y < UNMEASURED else 0, 1 if z < UNMEASURED else 0
 
 
-def _feigned(ekf: AttitudeFilter, attitude: Quat) -> i64:
+def _own_error(ekf: AttitudeFilter, attitude: Quat) -> i64:
     """Give 2σ of the acceleration that our own errors could make: gyro bias, and a large tilt."""
     x, y, _ = quaternion.to_matrix(attitude)
     bias = ekf.bias_covariance

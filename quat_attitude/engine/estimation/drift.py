@@ -1,8 +1,8 @@
 """How fast the gyro's bias wanders, as when it warms up or cools. The setting is only the least.
 
-Two things show a drift that the filter is too sure of itself to follow. A standstill or an aid
+Two things show a drift that is faster than the filter allows for. A standstill or an aid
 keeps correcting the bias the same way. Or the gyro keeps tilting the body at one slow rate, and
-nothing else bears that out. The cruise model is no witness: its noise grows with the error.
+nothing else bears that out. The cruise model cannot show it: its noise grows with the error.
 """
 
 from typing import Final
@@ -22,8 +22,8 @@ from quat_attitude.core.scalar import (
 )
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.estimation.kalman import Lesson
-from quat_attitude.engine.estimation.rocking import Rocking
+from quat_attitude.engine.estimation.kalman import Tally
+from quat_attitude.engine.estimation.tilt_rate import TiltRate
 from quat_attitude.engine.estimation.window import Window
 
 _FASTEST: Final[i64] = ONE * 3 // 1000  # rad/s for each root second
@@ -32,7 +32,7 @@ _STRAYING_GROWTH: Final[i64] = 5 * ONE  # each second; such evidence comes in sh
 _REFUTING_SECONDS: Final = 15
 _FORGETTING_SECONDS: Final = 100
 
-_LESSON_NS: Final[i64] = 8 * SECOND
+_TALLY_NS: Final[i64] = 8 * SECOND
 _SMOOTHING_NS: Final[i64] = SECOND
 _LASTING_NS: Final[i64] = 3 * SECOND
 
@@ -47,7 +47,7 @@ class Drift:
 
     def __init__(self) -> None:
         self.excess: i64 = 0  # Q4.60: the bias's process noise beyond the setting's, each second
-        self.taught: Vec = (0, 0, 0)  # the recent sum of corrections
+        self.corrections: Vec = (0, 0, 0)  # the recent sum of corrections
         self.expected: i64 = 0  # its mean square, if the filter is right
 
         self.once: Vec = (0, 0, 0)  # the rate about level axes, smoothed
@@ -57,29 +57,29 @@ class Drift:
         self.felt: Vec = (0, 0, 0)  # the lasting rate by the accelerometer
         self.rolling: i64 = 0  # and by a turn that tightens, as an aircraft banks
 
-    def watch(self, window: Window, rocking: Rocking, speed: i64) -> None:
+    def watch(self, window: Window, tilt_rate: TiltRate, speed: i64) -> None:
         """Follow the rate about level axes, and what shows that the body really tilts."""
         rotation = window.mean_rotation()
         fast, slow = window.weight(_SMOOTHING_NS), window.weight(_LASTING_NS)
-        self.once = vector.blend(self.once, _in_sensor(rotation, rocking.rate), fast)
+        self.once = vector.blend(self.once, _in_sensor(rotation, tilt_rate.rate), fast)
         self.twice = vector.blend(self.twice, self.once, fast)
         self.lasting = vector.blend(self.lasting, self.twice, slow)
         change = vector.square(vector.sub(self.twice, self.lasting))
         self.scatter = approach(self.scatter, change, slow)
-        self.felt = vector.blend(self.felt, _in_sensor(rotation, rocking.leaning), slow)
-        rolling = div(clamp(rocking.banking, RATE_ONE) * speed, GRAVITY)
+        self.felt = vector.blend(self.felt, _in_sensor(rotation, tilt_rate.leaning), slow)
+        rolling = div(clamp(tilt_rate.banking, RATE_ONE) * speed, GRAVITY)
         self.rolling = approach(self.rolling, q24_to_q30(clamp(rolling, RATE_ONE // 4)), slow)
 
-    def learn(self, window: Window, lesson: Lesson, straying: bool, setting: i64) -> None:
-        """Grow while there is a witness, and else shrink."""
-        weight = window.weight(_LESSON_NS)
-        taught = vector.add(vector.scale(self.taught, ONE - weight), lesson.correction)
-        self.taught = vector.saturate(taught, ONE // 4)
-        expected = approach(self.expected, 0, min(2 * weight, ONE)) + lesson.variance
+    def learn(self, window: Window, tally: Tally, straying: bool, setting: i64) -> None:
+        """Raise the process noise while either sign of drift shows, and else lower it."""
+        weight = window.weight(_TALLY_NS)
+        total = vector.add(vector.scale(self.corrections, ONE - weight), tally.correction)
+        self.corrections = vector.saturate(total, ONE // 4)
+        expected = approach(self.expected, 0, min(2 * weight, ONE)) + tally.variance
         self.expected = min(expected, ONE * ONE // 4)
         expected = self.expected + _NOTICEABLE * _NOTICEABLE // 50
-        surprise = ratio_wide(min(vector.square(self.taught), 4 * expected), expected) - _USUAL
-        seconds: i64 = _REFUTING_SECONDS if lesson.variance > 0 else _FORGETTING_SECONDS
+        surprise = ratio_wide(min(vector.square(self.corrections), 4 * expected), expected) - _USUAL
+        seconds: i64 = _REFUTING_SECONDS if tally.variance > 0 else _FORGETTING_SECONDS
         growth = surprise if surprise > 0 else div(surprise, seconds)
         if straying:
             growth = _STRAYING_GROWTH

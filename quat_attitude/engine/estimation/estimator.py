@@ -83,8 +83,8 @@ class Estimator:
         if self.age_ns >= self.history.due_ns:
             self.history.remember(self._now())
 
-    def make_up(self, rate: Vec, accel: Vec, step_ns: i64) -> None:
-        """Add what was kept back from the last step."""
+    def add_late(self, rate: Vec, accel: Vec, step_ns: i64) -> None:
+        """Integrate a jump that was left out of the last step, and has proved real."""
         self.strapdown.interrupt()
         self.strapdown.step(vector.saturate(rate, LIMIT), step_ns)
         self.strapdown.interrupt()
@@ -174,7 +174,7 @@ class Estimator:
         self.aids.odometry.gate.agreement.interrupt()
         self.aids.receiver.gate.agreement.interrupt()
 
-    def acquit_gyro(self, config: Config) -> None:
+    def restart_after_gyro_fault(self, config: Config) -> None:
         """Start tilt again once a faulty gyro has come right. Yaw is lost."""
         self.filter.forget_gyro()
         self.gravity = GravityTest()

@@ -30,7 +30,7 @@ from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation import model, standstill
 from quat_attitude.engine.estimation.bias_prior import UNKNOWN_BIAS, BiasPrior
 from quat_attitude.engine.estimation.drift import Drift
-from quat_attitude.engine.estimation.kalman import Kalman, Lesson, Term, state
+from quat_attitude.engine.estimation.kalman import Kalman, Tally, Term, state
 from quat_attitude.engine.estimation.model import (
     ACCEL_BIAS,
     ANGLE,
@@ -42,9 +42,9 @@ from quat_attitude.engine.estimation.model import (
     YAW,
 )
 from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE, Motion
-from quat_attitude.engine.estimation.rocking import Rocking
 from quat_attitude.engine.estimation.standstill import Standstill
 from quat_attitude.engine.estimation.steadiness import Steadiness
+from quat_attitude.engine.estimation.tilt_rate import TiltRate
 from quat_attitude.engine.estimation.window import Window
 
 UNKNOWN_TILT: Final[i64] = ONE // 2
@@ -52,8 +52,8 @@ UNKNOWN_TILT: Final[i64] = ONE // 2
 _LARGEST_BIAS: Final[i64] = ONE // 2
 _LARGEST_SCALE: Final[i64] = ONE // 16
 _LARGEST_ACCEL_BIAS: Final[i64] = ONE
-_LESSON_SECONDS: Final = 20  # over which a wrong tilt is blamed on bias
-_BLAME_SECONDS: Final = 10  # over which a lasting error of heading is
+_TILT_SECONDS: Final = 20  # a tilt error over this time is the bias that would explain it
+_HEADING_SECONDS: Final = 10  # likewise, for a lasting error of heading
 
 # Standard deviations.
 _PARKED_SPEED: Final[i64] = SPEED_ONE // 20
@@ -80,7 +80,7 @@ class AttitudeFilter:
         self.yaw: i64 = 0  # its corrections, added up, as a binary angle
         self.drift = Drift()
         self.motion = Motion()
-        self.rocking = Rocking()
+        self.tilt_rate = TiltRate()
         self.steadiness = Steadiness()
         self.standstill = Standstill()
         self.bias_fresh = False  # it was measured at rest, and the body has not moved off since
@@ -133,19 +133,19 @@ class AttitudeFilter:
         model.add_bias_along(self.kalman, up, variance)
         self.doubt_bias(0)
 
-    def blame_drift(self, attitude: Quat, square: i64, step_ns: i64) -> None:
+    def allow_for_heading_error(self, attitude: Quat, square: i64, step_ns: i64) -> None:
         """Take the square of a heading's lasting error, which a wrong bias would explain."""
         if square > 0 and not self.standstill.resting:
-            self.doubt_drift(attitude, mul_wide(square, ratio(step_ns, _BLAME_SECONDS * SECOND)))
+            self.doubt_drift(attitude, mul_wide(square, ratio(step_ns, _HEADING_SECONDS * SECOND)))
 
     def doubt_sensors(self) -> None:
-        """Allow for what a wrong tilt has taught the filter."""
+        """Allow for the biases that were learned from a wrong tilt."""
         self.accel_bias = vector.zero()
         self.kalman.reopen_block(ACCEL_BIAS, vector.uniform(model.UNKNOWN_ACCEL_BIAS))
         self.doubt_bias(_BIAS_MISTAKE)
 
     def move_velocity(self, attitude: Quat, change: Vec) -> None:
-        """Take an aid's word for the velocity, without a lesson for any other state."""
+        """Take an aid's word for the velocity, and correct no other state."""
         rotation = quaternion.to_matrix(attitude)
         self.motion.move(rotation, change)
         self._doubt_velocity(rotation, vector.norm(change))
@@ -155,10 +155,10 @@ class AttitudeFilter:
         self.tilt_drift = min(self.tilt_drift + stddev, ONE)
 
     def expect_tilt(self, error: i64) -> None:
-        """Allow for an error that is beyond our σ, and for the bias that it has taught us."""
+        """Allow for a tilt error beyond our σ, and for the bias that was learned from it."""
         excess = max(0, error - sqrt(self.tilt_variance) - _NOTICEABLE_TILT)
         self.doubt_tilt(excess)
-        self.doubt_bias(div(excess, _LESSON_SECONDS))
+        self.doubt_bias(div(excess, _TILT_SECONDS))
 
     def forget_gyro(self) -> None:
         """Drop what has been learned of a gyro while it was at fault."""
@@ -170,18 +170,18 @@ class AttitudeFilter:
         self.doubt_sensors()
 
     def unlearn(self, attitude: Quat, duration_ns: i64) -> None:
-        """Doubt all that a wrong velocity may have taught since the last standstill."""
-        taught = vector.norm(vector.sub(self.bias, self.standstill.anchor))
+        """Doubt all that was learned from a wrong velocity since the last standstill."""
+        learned = vector.norm(vector.sub(self.bias, self.standstill.anchor))
         speed = vector.norm(self.motion.velocity)
-        self.lose_yaw(min(taught * div(duration_ns, SECOND), ONE))
+        self.lose_yaw(min(learned * div(duration_ns, SECOND), ONE))
         # At speed, a wrong bias and a wrong tilt explain each other, and the filter keeps both.
-        if as_tilt(mul(speed, taught)) > _ENTANGLED_TILT:
+        if as_tilt(mul(speed, learned)) > _ENTANGLED_TILT:
             self.prior, self.bias = BiasPrior(not self.standstill.anchored), self.standstill.anchor
             self.forget_gyro()
             self.start_again(attitude)
             self.tilt_drift = ONE
         else:
-            self.doubt_bias(taught)
+            self.doubt_bias(learned)
             self.expect_tilt(as_tilt(vector.norm(self.motion.lasting_surge)))
             self._doubt_velocity(quaternion.to_matrix(attitude), 2 * speed)
 
@@ -191,16 +191,16 @@ class AttitudeFilter:
         before = motion.velocity
         if window.accel_seconds > 0:
             self.weightless = False
-            self.rocking.follow(window)
-            self.drift.watch(window, self.rocking, vector.norm(motion.cruise))
+            self.tilt_rate.follow(window)
+            self.drift.watch(window, self.tilt_rate, vector.norm(motion.cruise))
             # A car that coasts over a hill strays too, which is likelier than a good gyro's drift.
             straying = self.drift.strays(window.mean_rotation(), self.bias_covariance)
             straying = straying and not self.prior.calibrated()
-            self.drift.learn(window, p.lesson, straying, config.gyro_bias_drift)
+            self.drift.learn(window, p.tally, straying, config.gyro_bias_drift)
             rate = vector.sub(window.mean_gyro(), vec_q30_to_q24(self.bias))
-            motion.follow(window, rate, self.rocking.square())
+            motion.follow(window, rate, self.tilt_rate.square())
             self.steadiness.follow(window)
-        p.lesson = Lesson(BIAS)
+        p.tally = Tally(BIAS)
         velocity = vector.halved(vector.add(before, motion.velocity))
         model.propagate(p, window, velocity)
         self.add_noise(p, config, window, velocity, aided)
@@ -220,10 +220,10 @@ class AttitudeFilter:
 
     def measure_cruise(self, window: Window, attitude: Quat) -> None:
         """Take what holds of any vehicle, for want of a velocity aid."""
-        lesson, self.kalman.lesson = self.kalman.lesson, Lesson(BIAS)
+        tally, self.kalman.tally = self.kalman.tally, Tally(BIAS)
         self._measure_sway(window, quaternion.to_matrix(attitude))
-        self._measure_rocking(window)
-        self.kalman.lesson = lesson
+        self._measure_tilt_rate(window)
+        self.kalman.tally = tally
 
     def settle_yaw(self, held: bool) -> None:
         """Give back the yaw that a false standstill has cost, unless an aid has `held` it."""
@@ -340,11 +340,11 @@ class AttitudeFilter:
             ]
             self.kalman.measure(h, vector.component(residual, axis), noise)
 
-    def _measure_rocking(self, window: Window) -> None:
+    def _measure_tilt_rate(self, window: Window) -> None:
         """R ω = 0 about the level axes, in Q8.24. So the axis of a steady turn is the vertical."""
-        x, y, _ = self.rocking.rate
-        z = self.rocking.sure_turn()
-        rotation, noise = window.mean_rotation(), window.averaged(self.rocking.noise)
+        x, y, _ = self.tilt_rate.rate
+        z = self.tilt_rate.sure_turn()
+        rotation, noise = window.mean_rotation(), window.averaged(self.tilt_rate.noise)
         h = [Term(BIAS, vec_q30_to_q24(self.prior.seen(rotation[0]))), Term(ANGLE, (0, -z, 0))]
         self.kalman.measure(h, x, noise)
         h = [Term(BIAS, vec_q30_to_q24(self.prior.seen(rotation[1]))), Term(ANGLE, (z, 0, 0))]

@@ -23,6 +23,7 @@ from quat_attitude.engine.aids.suite import Aids
 from quat_attitude.engine.checkpoint import (
     ABSENT,
     COMPASS,
+    ODOMETRY_AID,
     RECEIVER,
     RECKONED,
     REFERENCE,
@@ -147,7 +148,7 @@ class Heading:
 
 
 def _requires_heading(config: Config) -> bool:
-    return config.required > 1  # odometry is the first aid
+    return config.required & ~(1 << ODOMETRY_AID) != 0
 
 
 def _radians(angle: i64) -> i64:

@@ -47,8 +47,8 @@ class Term:
         self.weights = weights
 
 
-class Lesson:
-    """The sum of one block's corrections, and what they have taken from its variances."""
+class Tally:
+    """The sum of one block's corrections, and of the variance that they have removed."""
 
     def __init__(self, first: i64) -> None:
         self.block: i64 = first // 3
@@ -92,7 +92,7 @@ class Kalman:
         self.blocks = [Block() for _ in range(self.size)]
         tiles = self.size * (self.size + 1) // 2
         self.tiles = [Tile(matrix.zero()) for _ in range(tiles)]  # the lower triangle, by rows
-        self.lesson = Lesson(0)
+        self.tally = Tally(0)
 
     def use(self, states: i64) -> None:
         """Work on the first so many states only. The rest cost nothing until they are used."""
@@ -199,7 +199,7 @@ class Kalman:
         With S = H P Hᵀ + R and u = P Hᵀ / √S, P loses u uᵀ, and the correction gains u for each
         standard deviation of the innovation. If a part w of u is withheld, P gets w wᵀ back.
         """
-        blocks, lesson = self.blocks, self.lesson
+        blocks, tally = self.blocks, self.tally
         for i in range(self.size):
             blocks[i].gain = self._times_h(i, h)
         sigmas, stddev = self._innovation(h, residual, noise)
@@ -209,8 +209,8 @@ class Kalman:
             w = block.withheld = vector.zero() if only is None else only.withheld(i, u)
             change = _times_sigmas(vector.sub(u, w), sigmas)
             block.offset(change)
-            if i == lesson.block:
-                lesson.add(vector.sub(u, w), change)
+            if i == tally.block:
+                tally.add(vector.sub(u, w), change)
             for j in range(i + 1):
                 tile, other = self._stored(i, j), blocks[j]
                 m = matrix.sub(tile.m, matrix.outer(u, other.gain))

@@ -35,9 +35,9 @@ _SURGE_NS: Final[i64] = SECOND
 _LASTING_NS: Final[i64] = 3 * SECOND
 _LARGEST_SURGE: Final[i64] = ACCEL_ONE * 12 // 10
 _SURGE_SECONDS: Final = 7  # twice how long a surge lasts
-_ROCKING: Final[i64] = RATE_ONE * 32 // 1000  # tilting this fast halves the belief in it
+_TILTING: Final[i64] = RATE_ONE * 32 // 1000  # tilting this fast halves the belief in it
 _TUMBLING: Final[i64] = RATE_ONE // 10
-_MOST_ROCKING: Final[i64] = RATE_ONE * RATE_ONE // 4
+_MOST_TILTING: Final[i64] = RATE_ONE * RATE_ONE // 4
 _LEAST_SURGE_SHARE: Final[i64] = ONE // 250
 _CRUISE_DRIFT: Final[i64] = SPEED_ONE * 17 // 1000  # for each root second
 
@@ -59,9 +59,9 @@ class Motion:
         self.surge: Vec = (0, 0, 0)  # the acceleration that turning does not explain, smoothed
         self.lasting_surge: Vec = (0, 0, 0)  # the same, over longer and without a limit
         self.acceleration: Vec = (0, 0, 0)  # of the last window, in the level frame
-        self.rocking: i64 = 0  # Q48: its squared rate about level axes
+        self.tilting: i64 = 0  # Q48: its squared rate about level axes
 
-    def follow(self, window: Window, sensor_rate: Vec, rocking: i64) -> None:
+    def follow(self, window: Window, sensor_rate: Vec, tilting: i64) -> None:
         """Integrate a window that has accelerations, given its squared rate about level axes."""
         acceleration = vector.sub(window.mean_force(), (0, 0, GRAVITY))
         self.acceleration = vector.saturate(acceleration, _ACCELERATION_LIMIT)
@@ -72,8 +72,8 @@ class Motion:
         turning = vec_q24_to_q30(vector.saturate(sensor_rate, _RATE_LIMIT))
         felt = vector.apply_transposed(window.mean_rotation(), self.acceleration)
         surge = vector.sub(felt, vector.cross(turning, self.cruise))
-        self.rocking = min(rocking, _MOST_ROCKING)
-        cruising = vector.scale(surge, roll_off(self.rocking, _TUMBLING * _TUMBLING))
+        self.tilting = min(tilting, _MOST_TILTING)
+        cruising = vector.scale(surge, roll_off(self.tilting, _TUMBLING * _TUMBLING))
         self.lasting_surge = vector.blend(self.lasting_surge, cruising, window.weight(_LASTING_NS))
         self.surge = vector.blend(self.surge, surge, window.weight(_SURGE_NS))
         if vector.norm(self.surge) > _LARGEST_SURGE:
@@ -113,7 +113,7 @@ class Motion:
 
         A force that moves while the body tilts is gravity, not a change of speed.
         """
-        cruising = roll_off(self.rocking, _ROCKING * _ROCKING) + _LEAST_SURGE_SHARE
+        cruising = roll_off(self.tilting, _TILTING * _TILTING) + _LEAST_SURGE_SHARE
         density = mul_wide(vector.square(self.surge), cruising)
         return _CRUISE_DRIFT * _CRUISE_DRIFT + density * _SURGE_SECONDS
 

@@ -59,7 +59,7 @@ class Standstill:
     def __init__(self) -> None:
         self.seen = False
         self.resting = False
-        self.vouched = False  # wheels have stood still
+        self.wheels_stopped = False  # at some time
         self.away_ns: i64 = 0  # since the last one, up to a minute
         self.anchored = False
         self.anchor: Vec = (0, 0, 0)  # the last bias that was beyond doubt
@@ -83,8 +83,13 @@ class Standstill:
 
         While an aid has yaw `watched`, a rate that may be a turn or a bias is left for it to tell.
         """
-        self.vouched = self.vouched or travel == STOPPED
-        if travel == TRAVELLING and self.resting and steady.from_the_start and not self.vouched:
+        self.wheels_stopped = self.wheels_stopped or travel == STOPPED
+        if (
+            travel == TRAVELLING
+            and self.resting
+            and steady.from_the_start
+            and not self.wheels_stopped
+        ):
             return MISTAKEN
         verdict: i64 = MOVING
         up = self.turn_axis = vector.zero()

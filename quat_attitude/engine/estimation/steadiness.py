@@ -128,7 +128,7 @@ class Steadiness:
         self.late_accel = vector.blend(self.late_accel, self.accel, weight)
 
     def _quiet(self) -> bool:
-        """A good gyro shows a rocking that is far under the floor, since that is not white."""
+        """Motion far under the floor still shows on a good gyro, because it is not white."""
         return self.scatter < min(_NOISE_FLOOR * _NOISE_FLOOR, 2 * self.white + _FLICKER * _FLICKER)
 
     def _only_noisy(self) -> bool:

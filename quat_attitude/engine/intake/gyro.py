@@ -44,7 +44,7 @@ class GyroWatch:
         self.next_state: i64 = UNTESTED  # what the evidence has pointed to, and for how long
         self.next_ns: i64 = 0
         self.been_quiet = False
-        self.calm_turn: i64 = 0  # that the gyro has made since gravity last leaned
+        self.calm_turn: i64 = 0  # the gyro's, since the gravity test last showed a lean
         self.fit = GyroFit()
         self.fault = Regression()  # over the time that the rates have been contradicted
         self.fault_ns: i64 = 0
@@ -57,7 +57,8 @@ class GyroWatch:
     def interrupt(self) -> None:
         self.broken = True
 
-    def culprit(self) -> Wiring | None:
+    def likely_wiring(self) -> Wiring | None:
+        """Give the wiring that explains the present fault, if one does."""
         best = self.fault.best()
         return best if self.fault_ns > 0 and self.fault.explains(best) else None
 
@@ -84,29 +85,29 @@ class GyroWatch:
         recent = self.fit.recent
         seen, misfit = sqrt(recent.seen), sqrt(recent.misfit)
         claimed = sqrt(recent.as_it_is().square)
-        # Acceleration can feign a turn of gravity, but not without stretching the force.
-        feigned = _TURN_PER_STRETCH * self.fit.stretch
-        surely_gravity = seen > max(_BRISK, 5 * feigned)
+        # Acceleration turns the specific force too, but it also changes its size.
+        apparent = _TURN_PER_STRETCH * self.fit.stretch
+        surely_gravity = seen > max(_BRISK, 5 * apparent)
         silent = self.jitter == 0 and vector.is_zero(self.last_gyro) and 2 * claimed <= seen
         if silent and (surely_gravity or gravity.lean > _LARGE_LEAN):
             return ABSENT
-        if self.state != SOUND and self._like_degrees(seen, claimed - 5 * feigned):
+        if self.state != SOUND and self._like_degrees(seen, claimed - 5 * apparent):
             return DEGREES
         borne_out = claimed > max(_BRISK, 2 * misfit)
-        if self.state == CONTRADICTED and self.culprit() is not None:
+        if self.state == CONTRADICTED and self.likely_wiring() is not None:
             refuted = recent.error_of(self.fault) > 3 * misfit + _NOTICEABLE
             return SOUND if borne_out and refuted else CONTRADICTED
-        if gravity.alarmed() or (misfit > feigned and _miswired(recent, surely_gravity)):
+        if gravity.alarmed() or (misfit > apparent and _miswired(recent, surely_gravity)):
             return CONTRADICTED
         if self.state == CONTRADICTED:
             return UNTESTED if self.calm_turn == _PROOF_TURN else CONTRADICTED
         return SOUND if borne_out else self.state
 
     def _like_degrees(self, seen: i64, claimed: i64) -> bool:
-        """Degrees claim wild turns that gravity shows a 57th of, or that it does not feel.
+        """Rates in deg/s read as fast turns, of which gravity shows a 57th or nothing.
 
-        So does a drone's flip or a turntable, but such a gyro is quiet at times. One in degrees
-        never is.
+        A drone's flip or a turntable also hides its turn from gravity. But a gyro in rad/s is
+        quiet at times, and the noise of one in deg/s never is.
         """
         fit, as_it_is = self.fit, self.fit.recent.as_it_is()
         if claimed < 10 * seen or seen == 0:
@@ -134,7 +135,10 @@ class GyroWatch:
 
 
 def _miswired(recent: Regression, surely_gravity: bool) -> bool:
-    """Suspension ties much acceleration to a little rotation, and thrust the other way round."""
+    """Tell whether another wiring fits far better, at a scale that no vehicle would mimic.
+
+    On a suspension the force turns far more than the body does, and under thrust far less.
+    """
     best = recent.best()
     scale = magnitude(best.scale())
     plausible = (scale < 5 * UNIT or surely_gravity) and (best.partial() or 5 * scale > UNIT)

@@ -7,54 +7,54 @@ from quat_attitude.core.scalar import ACCEL_ONE, RATE_ONE
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 
-_LEAST_GYRO_LEAP: Final[i64] = RATE_ONE
-_LEAST_ACCEL_LEAP: Final[i64] = 15 * ACCEL_ONE
+_LEAST_GYRO_JUMP: Final[i64] = RATE_ONE
+_LEAST_ACCEL_JUMP: Final[i64] = 15 * ACCEL_ONE
 _HARDEST_TAP: Final[i64] = 40 * ACCEL_ONE  # that is over within one sample, without ringing
 _LEARNING: Final = 8  # samples
 
 
-class Sieve:
-    """Keeps back a sensor's leap until the next sample shows whether it was real."""
+class JumpHold:
+    """Holds a sensor's last value over a jump, until the next sample shows whether it was real."""
 
-    def __init__(self, least: i64) -> None:
-        self.least = least
-        self.seen: i64 = 0
+    def __init__(self, least_jump: i64) -> None:
+        self.least_jump = least_jump
+        self.count: i64 = 0  # of samples, up to _LEARNING
         self.value: Vec = (0, 0, 0)  # to be used for this sample
         self.usual: i64 = 0  # the largest recent change
-        self.leap: Vec = (0, 0, 0)  # kept back from this sample
+        self.jump: Vec = (0, 0, 0)  # left out of that value
 
     def came_back(self, value: Vec) -> bool:
         change = vector.largest(vector.sub(value, self.value))
-        return change < 3 * self.usual + vector.largest(self.leap) // 16
+        return change < 3 * self.usual + vector.largest(self.jump) // 16
 
-    def take(self, value: Vec, may_keep: bool) -> None:
+    def take(self, value: Vec, may_hold: bool) -> None:
         change = vector.sub(value, self.value)
         size = vector.largest(change)
-        if may_keep and self.seen >= _LEARNING and size > self.least + 6 * self.usual:
-            self.leap = change
+        if may_hold and self.count >= _LEARNING and size > self.least_jump + 6 * self.usual:
+            self.jump = change
         else:
-            if self.seen > 0:
+            if self.count > 0:
                 self.usual = max(size, self.usual - self.usual // 32)
-            self.value, self.leap, self.seen = value, vector.zero(), min(self.seen + 1, _LEARNING)
+            self.value, self.jump, self.count = value, vector.zero(), min(self.count + 1, _LEARNING)
 
 
 class Spikes:
-    """A knock rings on, or shows in both sensors. What it is owed comes a sample late."""
+    """A real knock rings on, or shows in both sensors. Its jump is integrated one sample late."""
 
     def __init__(self) -> None:
-        self.gyro = Sieve(_LEAST_GYRO_LEAP)
-        self.accel = Sieve(_LEAST_ACCEL_LEAP)
-        self.owed_rate: Vec = (0, 0, 0)
-        self.owed_accel: Vec = (0, 0, 0)
+        self.gyro = JumpHold(_LEAST_GYRO_JUMP)
+        self.accel = JumpHold(_LEAST_ACCEL_JUMP)
+        self.late_rate: Vec = (0, 0, 0)  # the last sample's jumps, if they have proved real
+        self.late_accel: Vec = (0, 0, 0)
 
-    def sift(self, gyro: Vec, accel: Vec) -> bool:
+    def check(self, gyro: Vec, accel: Vec) -> bool:
         """Take a sample, and tell whether the one before it was wild."""
-        rate, force = self.gyro.leap, self.accel.leap
+        rate, force = self.gyro.jump, self.accel.jump
         pending = not (vector.is_zero(rate) and vector.is_zero(force))
         wild = pending and self.gyro.came_back(gyro) and self.accel.came_back(accel)
         if wild and not (vector.is_zero(rate) or vector.is_zero(force)):
             wild = vector.largest(force) > _HARDEST_TAP
-        self.owed_rate, self.owed_accel = (vector.zero(), vector.zero()) if wild else (rate, force)
+        self.late_rate, self.late_accel = (vector.zero(), vector.zero()) if wild else (rate, force)
         self.gyro.take(gyro, wild or not pending)
         self.accel.take(accel, wild or not pending)
         return wild

@@ -27,8 +27,8 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.window import Window
 
 # Each time turns a squared rate into a noise density.
-_LEAST_ROCKING: Final[i64] = RATE_ONE // 500  # for each root second
-_ROCKING_TIME: Final[i64] = ONE // 2  # Q2.30 seconds
+_LEAST_NOISE: Final[i64] = RATE_ONE // 500  # for each root second
+_TILTING_TIME: Final[i64] = ONE // 2  # Q2.30 seconds
 _LEANING_SECONDS: Final = 16
 _STARTING_TIME: Final[i64] = ONE * 15 // 100
 _BANKING_SECONDS_CUBED: Final = 40
@@ -61,7 +61,7 @@ class Trend:
         return vector.divided(vector.times(lag, 1000), div(span_ns, MILLISECOND))
 
 
-class Rocking:
+class TiltRate:
     def __init__(self) -> None:
         self.age_ns: i64 = 0
         self.rate: Vec = (0, 0, 0)  # of the last window, about the level frame's axes
@@ -85,7 +85,7 @@ class Rocking:
         banking = self.turn_trend.follow(window, self.rate, min(age_ns, _BANKING_NS))[2]
         self.banking = banking
 
-        noise = _LEAST_ROCKING * _LEAST_ROCKING + mul_wide(self.square(), _ROCKING_TIME)
+        noise = _LEAST_NOISE * _LEAST_NOISE + mul_wide(self.square(), _TILTING_TIME)
         noise += vector.square(leaning) * _LEANING_SECONDS
         noise += max(0, self.agreement)  # times one second
         noise += min(banking * banking, RATE_ONE * RATE_ONE) * _BANKING_SECONDS_CUBED
