@@ -33,6 +33,7 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.agreement import COHERENT
 from quat_attitude.engine.aids.aid import LOST_HEADING, Aid
+from quat_attitude.engine.aids.coverage import PROOF, Coverage, differ
 from quat_attitude.engine.aids.observation import LARGEST_VALUE, Observation
 from quat_attitude.engine.aids.readings import taken_at
 from quat_attitude.engine.calibration import aligned
@@ -58,13 +59,7 @@ _LARGEST: Final[i64] = 512 * FIELD_ONE
 _HEADROOM: Final = 4  # bits that a reading may grow by from the first, to reach 30
 _UNKNOWN_DELAY: Final[i64] = ONE // 40
 _UNMODELLED: Final[i64] = ONE * 35 // 1000  # 2°: soft iron, and a field that is bent everywhere
-_MOVING: Final[i64] = RATE_ONE // 100
 _CALIBRATED_BOUND: Final[i64] = 96 * SIGMA  # of χ²
-
-# The cosines of half of two turns.
-_JITTER: Final[i64] = ONE - ONE // 35_000  # 0.9°
-_PROVING_TURN: Final[i64] = ONE * 92 // 100  # 46°
-_PROOF: Final = 3  # such turns
 
 # Shares of the field's strength.
 _UNKNOWN_IRON: Final[i64] = ONE // 2
@@ -95,16 +90,11 @@ class Magnetometer(Aid):
         self.disturbed = False
 
         self.iron_known = False  # its iron is stated, or remembered
-        self.turns: i64 = 0  # in a row, through which it has fitted; it stays at _PROOF
+        self.coverage = Coverage()
         self.refitted = False  # its field has been guessed again, and is not proven since
-        self.upright: Vec = (1, 1, 1)  # 1 for an axis that has kept near the vertical
-        self.turned_from: Quat = (ONE, 0, 0, 0)
-        self.anchor: Quat = (ONE, 0, 0, 0)  # the sensor's attitude in our frame, without its jitter
 
         # Of the last observation.
         self.reading: Vec = (0, 0, 0)
-        self.changes: i64 = 0  # as in Readings
-        self.stale = False
         self.gyro_attitude: Quat = (ONE, 0, 0, 0)
 
     def take(self, config: Config, counts: Counts, reading: Reading, now_ns: i64) -> None:
@@ -113,7 +103,7 @@ class Magnetometer(Aid):
             return
         field, typical = reading.vector(), config.calibration.earth_field
         if not (config.calibration.mag_turned or quaternion.equal(reading.mounting, self.mounting)):
-            moved = magnitude(quaternion.inner(reading.mounting, self.mounting)) < _JITTER
+            moved = differ(reading.mounting, self.mounting)
             self.mounting, self.started = reading.mounting, self.started and not moved
             self.readings.clear()
         if not vector.is_zero(field):
@@ -138,12 +128,13 @@ class Magnetometer(Aid):
     def strength(self) -> i64:
         return max(self.least_strength, min(vector.norm(self.likeliest), LARGEST_VALUE))
 
-    def proven(self) -> bool:
-        return self.turns == _PROOF
-
     def never_fitted(self) -> bool:
         agreement = self.gate.agreement
-        return agreement.contradicted and agreement.correlation() < ONE // 2 and not self.proven()
+        return (
+            agreement.contradicted
+            and agreement.correlation() < ONE // 2
+            and not self.coverage.proven()
+        )
 
     def north(self, ekf: AttitudeFilter) -> i64:
         """Give the binary angle from the level frame to one whose x is magnetic north."""
@@ -151,7 +142,9 @@ class Magnetometer(Aid):
 
     def iron_stddev(self, p: Kalman) -> Vec:
         """Give that of the iron to report. Along an axis that stayed vertical, it is guesswork."""
-        return vector.add(p.stddevs(self.first + _IRON), vector.times(self.upright, _LARGEST))
+        return vector.add(
+            p.stddevs(self.first + _IRON), vector.times(self.coverage.upright, _LARGEST)
+        )
 
     def add_noise(self, p: Kalman, window: Window) -> None:
         strength = self.strength()
@@ -168,7 +161,9 @@ class Magnetometer(Aid):
         own_rate = quaternion.rotate(quaternion.conjugate(self.mounting), then.rate)
         if not self.started:
             self._begin(config, ekf.kalman, reading, in_frame)
-        self._follow_turn(in_frame, vector.norm(then.rate))
+        fitted = self.gate.fusing() and self.gate.agreement.believed() and not self.disturbed
+        self.coverage.follow(in_frame, vector.norm(then.rate), self.readings.changes, fitted)
+        self.refitted = self.refitted and not self.coverage.proven()
 
         # The rows are about the frame's axes.
         rotation, strength = quaternion.to_matrix(in_frame), self.strength()
@@ -184,7 +179,7 @@ class Magnetometer(Aid):
         by_delay = vector.saturate(vec_q24_to_q30(vector.cross(rate, field)), 2 * ONE)
         seen.depend_on_frame(self.first, matrix.transpose(by_angle), by_delay)
         seen.depend_on(self.first + _FIELD, matrix.diagonal(vector.uniform(ONE)))
-        seen.depend_on(self.first + _IRON, quaternion.to_matrix(self.anchor))
+        seen.depend_on(self.first + _IRON, quaternion.to_matrix(self.coverage.steady))
 
         # Whatever the iron is, a turn changes the reading by what it does to the field.
         turn = quaternion.relative(self.gyro_attitude, gyro_attitude)
@@ -193,7 +188,7 @@ class Magnetometer(Aid):
         seen.claimed = vector.apply(rotation, vector.sub(reading, self.reading))
         seen.wanders = True
         seen.noticeable, seen.abrupt = 2 * mul(strength, _NOISE), strength // 5
-        seen.stale, self.reading, self.gyro_attitude = self.stale, reading, gyro_attitude
+        seen.stale, self.reading, self.gyro_attitude = self.coverage.stale, reading, gyro_attitude
         return seen
 
     def align(self, ekf: AttitudeFilter, seen: Observation) -> bool:
@@ -206,14 +201,14 @@ class Magnetometer(Aid):
         # It turns as the gyro does, but in another field than ours, as after a start on steel.
         self._widen(ekf.kalman, _square(self.strength()), _square(self.strength()))
         agreement.turn(agreement.angle())
-        agreement.along, agreement.excess, self.refitted, self.turns = ONE, 0, True, 0
+        agreement.along, agreement.excess, self.refitted, self.coverage.turns = ONE, 0, True, 0
         return True
 
     def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:
         """A misfit that has lasted is most likely iron, of which it may show only a part."""
         if not self.gate.fits():
             misfit = min(vector.square(seen.residual), _square(LARGEST_VALUE))
-            self._widen(ekf.kalman, 0 if self.proven() else div(misfit, 4), 10 * misfit)
+            self._widen(ekf.kalman, 0 if self.coverage.proven() else div(misfit, 4), 10 * misfit)
         return True
 
     def fuse(self, ekf: AttitudeFilter, seen: Observation) -> None:
@@ -243,7 +238,7 @@ class Magnetometer(Aid):
         # The field's errors last for seconds, where the filter takes them for white noise.
         spread = 2 * (stddev + magnitude(vector.dot(moved, across)))
         sigma = ratio(spread, level) if 2 * spread < 3 * level else ONE * 3 // 2
-        least: i64 = 0 if self.iron_known or self.proven() else UNPROVEN
+        least: i64 = 0 if self.iron_known or self.coverage.proven() else UNPROVEN
         self.variance = _square(max(sigma, least)) + _square(_UNMODELLED)
 
     def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
@@ -256,7 +251,7 @@ class Magnetometer(Aid):
         checkpoint.iron_stddev = ekf.kalman.stddevs(self.first + _IRON)
         checkpoint.mag_delay = self.delay + calibration.mag_delay
         checkpoint.mag_mounting = self.mounting
-        known = (self.iron_known or self.proven()) if self.started else self.remembered
+        known = (self.iron_known or self.coverage.proven()) if self.started else self.remembered
         checkpoint.iron_proven = known and not self.gate.agreement.contradicted
         if self.started and not self.lost():
             record.heading, record.heading_stddev = self.north(ekf), sqrt(self.variance)
@@ -277,7 +272,7 @@ class Magnetometer(Aid):
         self.iron = self.first_iron = vector.saturate(vector.add(self.iron, left), _LARGEST)
         self._reopen(ekf.kalman, checkpoint.field_stddev, checkpoint.iron_stddev, attitude)
         self.iron_known = record.heading_stddev < UNPROVEN
-        self.turns = _PROOF if self.iron_known and self.gate.agreement.confirmed() else 0
+        self.coverage.turns = PROOF if self.iron_known and self.gate.agreement.confirmed() else 0
 
     def recall(self, config: Config, p: Kalman, before: Checkpoint) -> None:
         """Keep an earlier run's iron for the first reading."""
@@ -318,13 +313,13 @@ class Magnetometer(Aid):
             self.iron_known, iron = True, p.stddevs(self.first + _IRON)
         elif vector.is_zero(iron):
             iron = vector.scale((_iron_share(x), _iron_share(y), _iron_share(z)), size)
-        self.least_strength, self.turns = size // 8, 0
+        self.least_strength, self.coverage.turns = size // 8, 0
         self._reopen(p, vector.uniform(size * 9 // 4), iron, attitude)
 
     def _reopen(self, p: Kalman, field: Vec, iron: Vec, attitude: Quat) -> None:
         """Start the states with these standard deviations."""
         self.started, self.likeliest = True, self.field
-        self.anchor = self.turned_from = attitude
+        self.coverage.start_from(attitude)
         self.pin_frame(p, 0)
         p.reopen(self.first + 1, _UNKNOWN_DELAY)
         p.reopen_block(self.first + _FIELD, vector.saturate(field, LARGEST_VALUE))
@@ -337,7 +332,7 @@ class Magnetometer(Aid):
         p, (x, y, z) = ekf.kalman, self.field
         east, north, _ = vector.add(self.field, seen.residual)
         level, across = hypot(x, y), _across(self.field)
-        in_sensor = vector.apply_transposed(quaternion.to_matrix(self.anchor), across)
+        in_sensor = vector.apply_transposed(quaternion.to_matrix(self.coverage.steady), across)
         row = [Term(self.first + _FIELD, across), Term(self.first + _IRON, in_sensor)]
         spread = sqrt(p.variance_of(row) + seen.variances[0] + _square(hypot(east, north) - level))
         if 5 * spread < level:
@@ -348,20 +343,6 @@ class Magnetometer(Aid):
             self.pin_frame(p, 0)
             variance = _square(2 * min(max(level, spread), LARGEST_VALUE))
             p.widen_block(self.first + _FIELD, (variance, variance, 0), LARGEST_VALUE)
-
-    def _follow_turn(self, attitude: Quat, rate: i64) -> None:
-        """In a row of H, the attitude's jitter would pass for turning, and show iron at rest."""
-        if rate > _MOVING or magnitude(quaternion.inner(attitude, self.anchor)) < _JITTER:
-            self.anchor = attitude
-        x, y, z = quaternion.to_matrix(attitude)[2]
-        self.upright = vector.masked(self.upright, (_is_steep(x), _is_steep(y), _is_steep(z)))
-        self.stale = self.readings.changes == self.changes and (self.stale or rate > 10 * _MOVING)
-        self.changes = self.readings.changes
-        if magnitude(quaternion.inner(attitude, self.turned_from)) < _PROVING_TURN:
-            fitted = self.gate.fusing() and self.gate.agreement.believed() and not self.disturbed
-            self.turned_from = attitude
-            self.turns = min(self.turns + 1, _PROOF) if fitted or self.proven() else 0
-            self.refitted = self.refitted and not self.proven()
 
     def _adapt(self, p: Kalman, seen: Observation) -> Vec:
         """Let the iron follow a lasting misfit, so that heading does not. Give that misfit."""
@@ -399,10 +380,6 @@ class Magnetometer(Aid):
 
 def _iron_share(stated: i64) -> i64:
     return _UNKNOWN_IRON if stated == 0 else _STATED_IRON
-
-
-def _is_steep(sine: i64) -> i64:
-    return 1 if magnitude(sine) > _PROVING_TURN else 0  # within 23°
 
 
 def _across(field: Vec) -> Vec:

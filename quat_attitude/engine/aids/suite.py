@@ -116,6 +116,6 @@ class Aids:
         status.tilt_from_reference = self.reference.levels and self.reference.gate.fusing()
         compass = self.magnetometer
         status.field_disturbed = compass.disturbed
-        if compass.proven() and compass.gate.fusing():
+        if compass.coverage.proven() and compass.gate.fusing():
             status.iron, status.iron_stddev = compass.iron, compass.iron_stddev(ekf.kalman)
             status.field_strength, status.mag_exponent = compass.strength(), compass.exponent

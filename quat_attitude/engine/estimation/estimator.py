@@ -17,6 +17,7 @@ from quat_attitude.engine.aids import suite
 from quat_attitude.engine.checkpoint import AIDS, MAGNETOMETER_AID, REFERENCE_AID, Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation.absence import Absence, kept_yaw_stddev
+from quat_attitude.engine.estimation.constraints import measure_cruise, measure_standstill
 from quat_attitude.engine.estimation.filter import UNKNOWN_TILT, AttitudeFilter, tilt_by
 from quat_attitude.engine.estimation.gravity_test import GravityTest
 from quat_attitude.engine.estimation.heading import Heading
@@ -106,8 +107,8 @@ class Estimator:
             self._use_aid(config, index, window, mounting, felt or index == REFERENCE_AID)
         if felt:
             if not aids.give_velocity():
-                ekf.measure_cruise(window, self.strapdown.attitude)
-            ekf.measure_standstill(window, aids.travel(), aids.show_turns())
+                measure_cruise(ekf, window, self.strapdown.attitude)
+            measure_standstill(ekf, window, aids.travel(), aids.show_turns())
             ekf.settle_yaw(aids.hold_yaw())
             if self.absence.stddev > 0:
                 self.absence.settle(ekf, aids.magnetometer, self.strapdown.attitude)

@@ -1,4 +1,4 @@
-"""The one filter: it runs the model, takes its measurements, and keeps its estimates."""
+"""The one filter: it runs the model, and keeps the estimates and the doubt about them."""
 
 from typing import Final
 
@@ -27,10 +27,10 @@ from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import Config
-from quat_attitude.engine.estimation import model, standstill
+from quat_attitude.engine.estimation import model
 from quat_attitude.engine.estimation.bias_prior import UNKNOWN_BIAS, BiasPrior
 from quat_attitude.engine.estimation.drift import Drift
-from quat_attitude.engine.estimation.kalman import Kalman, Tally, Term, state
+from quat_attitude.engine.estimation.kalman import Kalman, Tally
 from quat_attitude.engine.estimation.model import (
     ACCEL_BIAS,
     ANGLE,
@@ -48,19 +48,17 @@ from quat_attitude.engine.estimation.tilt_rate import TiltRate
 from quat_attitude.engine.estimation.window import Window
 
 UNKNOWN_TILT: Final[i64] = ONE // 2
+LARGEST_BIAS: Final[i64] = ONE // 2
 
-_LARGEST_BIAS: Final[i64] = ONE // 2
 _LARGEST_SCALE: Final[i64] = ONE // 16
 _LARGEST_ACCEL_BIAS: Final[i64] = ONE
 _TILT_SECONDS: Final = 20  # a tilt error over this time is the bias that would explain it
 _HEADING_SECONDS: Final = 10  # likewise, for a lasting error of heading
 
 # Standard deviations.
-_PARKED_SPEED: Final[i64] = SPEED_ONE // 20
 _AID_OFFSET: Final[i64] = SPEED_ONE // 2
 _NOTICEABLE_TILT: Final[i64] = ONE // 100
 _ENTANGLED_TILT: Final[i64] = ONE // 20
-_BIAS_SHIFT: Final[i64] = ONE // 500  # on moving off: vibration, and creep while standing
 _BIAS_MISTAKE: Final[i64] = ONE // 100  # after a tilt that went wrong by itself
 _MEASURED_BIAS: Final[i64] = ONE // 200
 _RESTARTED_BIAS: Final[i64] = ONE // 1000  # what a power cycle changes, at the least
@@ -218,13 +216,6 @@ class AttitudeFilter:
         if aided:
             model.add_accel_errors(p, window, self.motion.acceleration)
 
-    def measure_cruise(self, window: Window, attitude: Quat) -> None:
-        """Take what holds of any vehicle, for want of a velocity aid."""
-        tally, self.kalman.tally = self.kalman.tally, Tally(BIAS)
-        self._measure_sway(window, quaternion.to_matrix(attitude))
-        self._measure_tilt_rate(window)
-        self.kalman.tally = tally
-
     def settle_yaw(self, held: bool) -> None:
         """Give back the yaw that a false standstill has cost, unless an aid has `held` it."""
         lost = self.standstill.regained_yaw
@@ -243,7 +234,7 @@ class AttitudeFilter:
         p = self.kalman
         angle = p.move(ANGLE, vector.zero(), posterior, 64 * ONE)
         self.yaw = wrap(self.yaw + from_radians(q24_to_q30(angle[2])))
-        self.bias = p.move(BIAS, self.bias, posterior, _LARGEST_BIAS)
+        self.bias = p.move(BIAS, self.bias, posterior, LARGEST_BIAS)
         self.scale = p.move(SCALE, self.scale, posterior, _LARGEST_SCALE)
         self.accel_bias = p.move(ACCEL_BIAS, self.accel_bias, posterior, _LARGEST_ACCEL_BIAS)
         velocity = p.move(VELOCITY, vector.zero(), posterior, SPEED_LIMIT)
@@ -298,7 +289,7 @@ class AttitudeFilter:
         self.steadiness.from_the_start = False
         if self._bias_measured():
             self.prior.needed = False
-            doubt = vector.saturate(checkpoint.gyro_bias_doubt, _LARGEST_BIAS)
+            doubt = vector.saturate(checkpoint.gyro_bias_doubt, LARGEST_BIAS)
             self.standstill.resume(self.bias, doubt)
 
     def recall(self, before: Checkpoint) -> None:
@@ -306,12 +297,12 @@ class AttitudeFilter:
         self._take_sensors(before)
         self.prior.needed = self.prior.needed and not self._bias_measured()
         self.doubt_bias(_RESTARTED_BIAS + vector.norm(self.bias) // 4)
-        self.doubt_bias(vector.norm(vector.saturate(before.gyro_bias_doubt, _LARGEST_BIAS)))
+        self.doubt_bias(vector.norm(vector.saturate(before.gyro_bias_doubt, LARGEST_BIAS)))
         shift = _RESTARTED_ACCEL_BIAS + vector.norm(self.accel_bias) // 10
         self.kalman.widen_block(ACCEL_BIAS, vector.uniform(shift * shift), ONE)
 
     def _take_sensors(self, checkpoint: Checkpoint) -> None:
-        self.bias = vector.saturate(checkpoint.gyro_bias, _LARGEST_BIAS)
+        self.bias = vector.saturate(checkpoint.gyro_bias, LARGEST_BIAS)
         self.scale = vector.saturate(checkpoint.gyro_scale, _LARGEST_SCALE)
         self.accel_bias = vector.saturate(checkpoint.accel_bias, _LARGEST_ACCEL_BIAS)
         self.kalman.narrow_block(BIAS, checkpoint.gyro_bias_stddev)
@@ -329,63 +320,6 @@ class AttitudeFilter:
         p.add_block(CRUISE, CRUISE, matrix.diagonal(variances))
         p.widen_block(VELOCITY, variances, SPEED_LIMIT)
         p.widen_block(CRUISE, vector.zero(), SPEED_LIMIT)
-
-    def _measure_sway(self, window: Window, rotation: Mat) -> None:
-        """velocity − R · cruise = 0"""
-        residual, noise = self.motion.residual(rotation), window.averaged(self.motion.sway_noise())
-        for axis in range(3):
-            h = [
-                Term(VELOCITY, vector.along(axis, ONE)),
-                Term(CRUISE, vector.times(matrix.row(rotation, axis), -1)),
-            ]
-            self.kalman.measure(h, vector.component(residual, axis), noise)
-
-    def _measure_tilt_rate(self, window: Window) -> None:
-        """R ω = 0 about the level axes, in Q8.24. So the axis of a steady turn is the vertical."""
-        x, y, _ = self.tilt_rate.rate
-        z = self.tilt_rate.sure_turn()
-        rotation, noise = window.mean_rotation(), window.averaged(self.tilt_rate.noise)
-        h = [Term(BIAS, vec_q30_to_q24(self.prior.seen(rotation[0]))), Term(ANGLE, (0, -z, 0))]
-        self.kalman.measure(h, x, noise)
-        h = [Term(BIAS, vec_q30_to_q24(self.prior.seen(rotation[1]))), Term(ANGLE, (z, 0, 0))]
-        self.kalman.measure(h, y, noise)
-
-    def measure_standstill(self, window: Window, travel: i64, watched: bool) -> None:
-        """ω = 0, given what the aids say of travel, and whether one would show a slow turn."""
-        p, steady = self.kalman, self.steadiness
-        bias = vector.saturate(vector.add(self.bias, p.correction(BIAS)), _LARGEST_BIAS)
-        verdict = self.standstill.judge(window, steady, bias, p.variances(BIAS), travel, watched)
-        if verdict == standstill.MISTAKEN:
-            self._take_back_standstill(window.mean_rotation()[2])
-            return
-        if verdict == standstill.MOVING:
-            if self.bias_fresh and steady.steady_ns == 0:
-                self.bias_fresh = False
-                self.doubt_bias(_BIAS_SHIFT)
-            return
-        self.bias_fresh, self.prior.needed = True, False
-        if verdict >= standstill.DRIFTED:
-            self.bias = steady.mean_rate
-            p.reopen_block(BIAS, vector.uniform(sqrt(steady.noise())))
-        else:
-            self._measure_block(BIAS, vector.sub(steady.rate, self.bias), steady.noise())
-        # A smooth cruise reads the same, so only a start at rest shows that speed is zero.
-        if verdict == standstill.PARKED:
-            self.motion.sway, noise = 0, _PARKED_SPEED * _PARKED_SPEED
-            self._measure_block(VELOCITY, vector.times(self.motion.velocity, -1), noise)
-            self._measure_block(CRUISE, vector.times(self.motion.cruise, -1), noise)
-
-    def _take_back_standstill(self, up: Vec) -> None:
-        """Forget the bias, and give back the turn that it has hidden."""
-        self.standstill = Standstill()
-        turn = standstill.turned(vector.dot(self.bias, up), self.steadiness.steady_ns)
-        self.standstill.regained_yaw, self.bias, self.bias_fresh = turn, vector.zero(), False
-        self.prior = BiasPrior(needed=self.stated_bias == 0)
-        self.kalman.reopen_block(BIAS, vector.uniform(self.stated_bias or UNKNOWN_BIAS))
-
-    def _measure_block(self, first: i64, residual: Vec, noise: i64) -> None:
-        for axis in range(3):
-            self.kalman.measure(state(first + axis), vector.component(residual, axis), noise)
 
 
 def as_tilt(acceleration: i64) -> i64:
