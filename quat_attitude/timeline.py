@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.status import Status
-from quat_attitude.findings import ERROR, LEVELS, NOTE, Finding
+from quat_attitude.findings import ERROR, LEVELS, NOTE, WARNING, Finding
 from quat_attitude.findings.aids import REQUIRED
 
 _APART_S = 1.0  # spells that lie closer are one
@@ -52,6 +52,8 @@ class Timeline:
         """Take the status whenever it has changed, and at the end."""
         now = int(status.counts.elapsed_ns) / SECOND
         found = {(each.key, each.level): each for each in findings.find(status)}
+        if status.counts.non_finite == 0:  # the one count that can be taken back
+            self._episodes.pop(("non_finite", WARNING), None)
         for key, episode in self._episodes.items():
             if episode.holding:
                 episode.spells[-1][1], episode.holding = now, key in found

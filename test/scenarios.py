@@ -561,6 +561,11 @@ def samples_in_parts_and_spikes(body):
     body.move(0.6)
     body.report = report
     body.move(0.2)
+    halves = halves[0], lambda g, a: (math.nan,) * 3 + a
+    body.report = lambda gyro, accel: halves[len(body.entries) % 2](gyro, accel) + NO_ORIENTATION
+    body.move(0.2)
+    body.report = report
+    body.move(0.2)
 
 
 @scenario(setpoint_rpy=[0, 0, 1], base_frame="base_link")

@@ -91,10 +91,10 @@ class _Backward:
         predicted, diagonal = across @ f.transpose(0, 2, 1), np.arange(_STATES)
         variances = predicted[:, diagonal, diagonal]
         variances[:, :_FRAME] += steps["noise"][1:] / _UNITS[:_FRAME] ** 2
-        # After a gap or a surprise the engine reopens states. That shows as a wider σ, or a leap.
+        # After a gap or a surprise the engine reopens states. That shows as a wider σ, or a jump.
         variances = np.maximum(variances, p[1:, diagonal, diagonal])
-        leaps = (moved + steps["offsets"][1:] / _UNITS) ** 2
-        variances += np.where(leaps > 9 * variances, leaps, 0) + variances * 1e-9 + 1e-18
+        jumps = (moved + steps["offsets"][1:] / _UNITS) ** 2
+        variances += np.where(jumps > 9 * variances, jumps, 0) + variances * 1e-9 + 1e-18
         predicted[:, diagonal, diagonal] = variances
         scale = variances[..., None] ** -0.5
         gains = scale * np.linalg.solve(

@@ -43,6 +43,11 @@ class Counts:
         self.bad_references: i64 = 0
         self.untimely_references: i64 = 0
 
+    def take_back_non_finite(self, count: i64) -> None:
+        """So many were no samples, but the accelerations of an IMU that sends its rates apart."""
+        count = min(count, self.non_finite)
+        self.non_finite, self.samples = self.non_finite - count, self.samples - count
+
     def total_dropped(self) -> i64:
         stamps = self.repeated_stamp + self.repeated_message + self.backward_stamp + self.wild_stamp
         return stamps + self.non_finite + self.no_orientation + self.no_mounting + self.other_imu

@@ -72,7 +72,7 @@ class Recorder:
         self._estimator: Estimator | None = None
         self._window = Window()
         self._velocity: Vec = (0, 0, 0)
-        self._more: i64 = 0  # as in `_add_frame`
+        self._more: i64 = 0  # what the published variance of yaw has beyond its frame's
         self._joined = False
 
     def record(self, result: Result) -> None:
@@ -124,7 +124,7 @@ class Recorder:
         variance = q60_to_q48(model.UNKNOWN_VARIANCE)
         if aid is not None:
             more = max(0, published - model.allowing_for_drift(aid.heading_variance))
-            # Each rise passes for a new error, so its flutter is left out.
+            # The smoother takes each rise for a new error, so follow only those that double it.
             self._more = more if more // 2 > self._more else min(more, self._more)
             variance = p.variance(aid.first) + q60_to_q48(self._more) // 2
         self._add_matrix(matrix.single(0, 0, variance))
@@ -185,8 +185,8 @@ class Retoucher:
         body = quaternion.multiply(sensor, quaternion.conjugate(result.mounting))
         result.attitude = result.config.to_world(quaternion.renormalize(body))
         # Where a turn was missed, the knots differ by that turn.
-        leap = quaternion.vector_part(quaternion.relative(before.world, after.world))
-        doubt = vector.square(leap)
+        jump = quaternion.vector_part(quaternion.relative(before.world, after.world))
+        doubt = vector.square(jump)
         result.tilt_variance = max(before.tilt_variance, after.tilt_variance, doubt)
         result.yaw_variance = max(before.yaw_variance, after.yaw_variance, doubt)
         learned = vec_q30_to_q24(vector.sub(after.bias, result.gyro_bias))

@@ -35,7 +35,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 8
+ALGORITHM_VERSION: Final = 9
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -66,15 +66,17 @@ class Pipeline:
         self.configure(config, new_setpoint=True)
 
     def imu(self, arrival_ns: i64, sample: Sample, emit: Emit) -> None:
-        config, counts, run = self.config, self._counts, self._run
+        config, counts, run, parts = self.config, self._counts, self._run, self._parts
         stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
         lag_ns, self._lag_ns = self._lag_ns, 0
         if run.gravity.absurd(accel):
             has_accel, accel = False, vector.zero()
-        if self._parts.withholds(gyro, accel):
+        if parts.withholds(gyro, accel):
             return
-        if self._parts.split():
-            has_accel, accel = True, self._parts.accel
+        if parts.split():
+            has_accel, accel = True, parts.accel
+            counts.take_back_non_finite(parts.dropped)
+            parts.dropped = 0
         counts.samples += 1
         if not self._mounted:
             counts.no_mounting += 1
@@ -89,6 +91,7 @@ class Pipeline:
             return
         if not has_rates and run.choose(config, self._choice, offered) != INPUT:
             counts.non_finite += 1
+            parts.dropped += 1 if has_accel and not parts.split() else 0
             return
         counts.bad_accel += 0 if has_accel else 1
         sample = stamp_ns, has_rates, gyro, has_accel, accel, driver

@@ -22,7 +22,7 @@ from helpers import (
 
 from quat_attitude import estimate, findings
 from quat_attitude.floats import GRAVITY
-from quat_attitude.simulation import ease, from_angles, simulate
+from quat_attitude.simulation import demo_flight, ease, from_angles, simulate
 
 BIAS = (0.004, -0.003, 0.005)
 AIMED = {"setpoint_rpy": [0.5, 0, 0]}
@@ -113,7 +113,13 @@ def test_distrust_outlasts_the_motion_and_ends_only_when_the_gyro_is_shown_right
     assert tilt_deg(out.wxyz, motion.truth)[4500:].max() < 1
 
 
-def test_turning_about_a_sound_axis_does_not_acquit_the_faulty_one():
+def test_axes_that_have_not_turned_are_not_blamed():
+    flight = demo_flight()
+    track = estimate(flight.stamp_ns, flight.gyro * [1, -1, 1], flight.accel)
+    assert "The gyro's y is reversed." in track.findings[0]
+
+
+def test_turning_about_a_sound_axis_does_not_clear_the_faulty_one():
     def attitude(t):
         pitch = 0.5 * np.sin(t) * ease(t, 3, 5) * (1 - ease(t, 14, 15))
         return from_angles(0 * t, pitch, 0.5 * np.sin(1.4 * t) * ease(t, 16, 17))
@@ -199,6 +205,7 @@ def test_rates_and_acceleration_in_separate_messages_are_joined(missing, every):
     assert angle_deg(out.wxyz[-4000:], run(whole).wxyz[-4000:]).max() < 0.2
     assert np.array_equal(out.stamp_ns[-4000:], whole.stamp_ns[-4000:])
     assert "in_parts" in out.said
+    assert "non_finite" not in out.episodes
 
 
 @pytest.mark.parametrize("axis", range(3))

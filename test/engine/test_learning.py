@@ -7,6 +7,7 @@ import pytest
 from helpers import carry_on, imu_events, misleading, rms, run, still, tilt_deg, yaw_deg
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town
 
+from quat_attitude import estimate
 from quat_attitude.floats import GRAVITY
 from quat_attitude.journal import portable
 from quat_attitude.settings import Settings
@@ -36,6 +37,29 @@ def test_with_a_velocity_the_accelerometers_drift_is_learned_too():
     out = run(aided(motion, ROVER.odometry(hz=25), ROVER.receiver()))
     assert rms(tilt_deg(out.wxyz, motion.truth)) < 1.5
     assert misleading(out, motion) < 0.02
+
+
+@pytest.mark.parametrize(("step_deg_s", "limit"), [(1, 1), (8, 8)])
+def test_a_reference_carries_yaw_through_a_step_in_the_bias(step_deg_s, limit):
+    car = Vehicle(200, lambda t: in_town(t) * ease(t, 5, 10), lambda t: bends(t - 12), hz=50)
+    motion, reference = car.motion.with_noise(), np.full((len(car.t), 4), np.nan)
+    reference[::50] = motion.truth[::50]
+    gyro = motion.gyro + np.outer(ease(car.t, 60, 65), np.radians([0, 0, step_deg_s]))
+    track = estimate(motion.stamp_ns, gyro, motion.accel, reference=reference)
+    assert rms(yaw_deg(track.wxyz, motion.truth)[3000:]) < limit
+
+
+def test_doubt_about_drift_does_not_turn_the_yaw_of_a_calibrated_gyro():
+    def robot(crab):
+        def heading(t):
+            return -1.5 * (ease(t, 140, 152) + ease(t, 180, 192) + ease(t, 228, 235))
+
+        return Vehicle(245, lambda t: 1 - ease(t, 230, 235), heading, rocking=0.1, crab=crab, hz=50)
+
+    # Its wheels are turned, so they teach a false bias about the vertical before they are rejected.
+    motion = robot(np.pi / 2).motion.with_noise(1)
+    out = run(aided(motion, robot(0).odometry(hz=10)))
+    assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 15
 
 
 def gliding(deg_s, rocking):

@@ -102,8 +102,6 @@ class Odometry(VelocityAid):
         swing = vector.cross(rate_of(then), self.arm)
         claimed = quaternion.rotate(then.attitude, vector.sub(stated, swing))
         seen.claimed, self.claimed = vector.sub(claimed, self.claimed), claimed
-        up = quaternion.to_matrix(then.attitude)[2]
-        seen.noticeable += mul(speed, ekf.drift_stddev(up)) // 2  # a bias turns the velocity
         self._judge_travel(ekf, speed)
         self._try_as_world(seen, mean)
         return seen

@@ -40,7 +40,6 @@ _DELAY_DRIFT: Final[i64] = ONE // 2000
 
 _NOTICEABLE: Final[i64] = ACCEL_ONE // 25
 _HARDEST_SLIP: Final[i64] = 2 * ACCEL_ONE
-_SLIP_TILT: Final[i64] = ONE // 200  # σ of what a slip has done before it shows
 
 
 class VelocityAid(Aid):
@@ -112,7 +111,6 @@ class VelocityAid(Aid):
         return True
 
     def let_go(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        ekf.doubt_tilt(_SLIP_TILT)
         if self.discredited():
             ekf.unlearn(seen.then.attitude, self.gate.fused_ns)
 

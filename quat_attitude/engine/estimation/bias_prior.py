@@ -27,9 +27,14 @@ class BiasPrior:
         self.variance: i64 = UNKNOWN_BIAS * UNKNOWN_BIAS
         self.age_ns: i64 = 0
         self.unseen: Vec = (0, 0, 0)  # the mean of up in the sensor; short if that tumbles
+        self.headed = False  # a heading source shows the bias about that axis too
 
     def calibrated(self) -> bool:
         return self.needed and self.variance < 9 * _CALIBRATED_BIAS * _CALIBRATED_BIAS
+
+    def unobserved(self) -> Vec:
+        """Give the axis about which nothing but this prior holds a calibrated gyro's bias."""
+        return self.unseen if self.calibrated() and not self.headed else vector.zero()
 
     def posterior(self, kalman: Kalman, first: i64, bias: Vec) -> Kalman:
         """Give the filter as it would be with this prior on the block at `first`."""
@@ -57,9 +62,9 @@ class BiasPrior:
         swinging = ONE - roll_off(max(0, ONE - vector.dot(self.unseen, self.unseen)), _SWINGING)
         return vector.sub(axis, vector.scale(up, mul(vector.dot(axis, up), swinging)))
 
-    def learn(self, window: Window, bias: Vec, covariance: Mat) -> None:
+    def learn(self, window: Window, bias: Vec, covariance: Mat, headed: bool) -> None:
         """Take one step of expectation-maximisation, from the posterior about the level axes."""
-        self.age_ns = min(self.age_ns + window.span_ns, _UNSEEN_NS)
+        self.age_ns, self.headed = min(self.age_ns + window.span_ns, _UNSEEN_NS), headed
         up = window.mean_rotation()[2]
         up = self.unseen = vector.blend(self.unseen, up, window.weight(self.age_ns))
         vertical, (x, y, z) = vector.dot(bias, up), matrix.diagonal_of(covariance)

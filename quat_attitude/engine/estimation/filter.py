@@ -148,14 +148,11 @@ class AttitudeFilter:
         self.motion.move(rotation, change)
         self._doubt_velocity(rotation, vector.norm(change))
 
-    def doubt_tilt(self, stddev: i64) -> None:
-        self.kalman.widen_block(ANGLE, (stddev * stddev, stddev * stddev, 0), ONE)
-        self.tilt_drift = min(self.tilt_drift + stddev, ONE)
-
     def expect_tilt(self, error: i64) -> None:
         """Allow for a tilt error beyond our σ, and for the bias that was learned from it."""
         excess = max(0, error - sqrt(self.tilt_variance) - _NOTICEABLE_TILT)
-        self.doubt_tilt(excess)
+        self.kalman.widen_block(ANGLE, (excess * excess, excess * excess, 0), ONE)
+        self.tilt_drift = min(self.tilt_drift + excess, ONE)
         self.doubt_bias(div(excess, _TILT_SECONDS))
 
     def forget_gyro(self) -> None:
@@ -212,7 +209,11 @@ class AttitudeFilter:
     ) -> None:
         """Add Q, given the window's mean velocity."""
         model.add_noise(p, config, window, velocity, self.motion.cruise_noise())
-        model.add_bias_drift(p, config, window, self.drift.excess, self.standstill.turn_axis)
+        excess, turn_axis = self.drift.excess, self.standstill.turn_axis
+        model.add_bias_drift(p, config, window, excess, turn_axis)
+        if vector.is_zero(turn_axis):
+            # The prior is on the present bias. Drift would free the past one, and so move yaw.
+            model.add_bias_along(p, self.prior.unobserved(), -window.over(excess))
         if aided:
             model.add_accel_errors(p, window, self.motion.acceleration)
 
@@ -253,19 +254,13 @@ class AttitudeFilter:
                 vector.apply_transposed(rotation, motion.velocity), SPEED_LIMIT
             )
         motion.follow_sway(window, rotation)
-        self.prior.learn(window, self.bias, self.bias_covariance)
+        self.prior.learn(window, self.bias, self.bias_covariance, headed)
         if headed and self.prior.needed:
             self.prior.allow(self.kalman, BIAS, self.bias)
-        if self.standstill.resting:
-            motion.stop_climbing(rotation)
 
     def surest_bias(self) -> Vec:
         """Give the bias of the last standstill, which no later fault has touched, or else ours."""
         return self.standstill.anchor if self.standstill.anchored else self.bias
-
-    def drift_stddev(self, up: Vec) -> i64:
-        """Give the σ of the bias about a vertical in the sensor."""
-        return sqrt(matrix.quadratic_form(self.bias_covariance, up))
 
     def record(self, checkpoint: Checkpoint) -> None:
         p = self.posterior()

@@ -92,12 +92,6 @@ class Motion:
         """Add to both velocities alike."""
         self.correct(quaternion.identity(), change, vector.apply_transposed(rotation, change))
 
-    def stop_climbing(self, rotation: Mat) -> None:
-        """Take the vertical speed out of both velocities, which leaves the sway as it is."""
-        climb = vector.scale(rotation[2], self.velocity[2])
-        self.cruise = vector.saturate(vector.sub(self.cruise, climb), SPEED_LIMIT)
-        self.velocity = vector.flat(self.velocity)
-
     def follow_sway(self, window: Window, rotation: Mat) -> None:
         """Take what the corrections have left. It rises slowly, as a wrong tilt looks the same."""
         sway = vector.square(vector.saturate(self.residual(rotation), _MOST_SWAY))

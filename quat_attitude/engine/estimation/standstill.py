@@ -151,10 +151,9 @@ class Standstill:
             self.turn = reading
             return MOVING
         self.turning = False
-        if _within(change, variances, steady.mean_noise(window), 3):
-            spike = not _within(vector.sub(steady.rate, bias), variances, steady.noise(), 4)
+        if _within(change, variances, steady.mean_noise(window)):
             untold = watched and vector.largest(variances) > _SAME_RATE * _SAME_RATE
-            return MOVING if spike else self._judge_agreement(steady, up, bias, travel, untold)
+            return self._judge_agreement(steady, up, bias, travel, untold)
         if steady.steady_ns < _SURPRISING_NS:
             return MOVING
 
@@ -231,7 +230,8 @@ def _part_along(rate: Vec, up: Vec) -> Vec:
     return vector.scale(up, vector.dot(rate, up))
 
 
-def _within(error: Vec, variances: Vec, noise: i64, sigmas: i64) -> bool:
-    x, y, z = vector.divided(error, sigmas)
+def _within(error: Vec, variances: Vec, noise: i64) -> bool:
+    """Tell whether each axis is within 3σ."""
+    x, y, z = vector.divided(error, 3)
     a, b, c = variances
     return x * x < a + noise and y * y < b + noise and z * z < c + noise

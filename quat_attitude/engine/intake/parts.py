@@ -18,6 +18,7 @@ class Parts:
         self.had_accel = False  # the last message, and how many in a row have been like it
         self.streak: i64 = 0
         self.accel: Vec = (0, 0, 0)  # the mean of the latest accelerations
+        self.dropped: i64 = 0  # for lack of rates, before it showed that they were parts
 
     def withholds(self, gyro: Vec, accel: Vec) -> bool:
         """Take a message, and tell whether it is only an acceleration, for the next rates."""
@@ -26,7 +27,7 @@ class Parts:
             self.alternations, self.streak = min(self.alternations + 1, _ALTERNATIONS), 0
         self.had_accel, self.streak = has_accel, min(self.streak + 1, _MOST_APART)
         if self.streak == _MOST_APART or (has_accel and not vector.is_zero(gyro)):
-            self.alternations = 0
+            self.alternations = self.dropped = 0
         elif has_accel:
             change = vector.divided(vector.sub(accel, self.accel), self.streak)
             self.accel = vector.add(self.accel, change)
