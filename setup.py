@@ -97,6 +97,8 @@ class BuildOrSay(build_ext):
     """Builds all the extensions or none, and none that change a bit."""
 
     def run(self):
+        if not self.extensions:  # `develop` runs this command all the same
+            return
         try:
             self.distribution.ext_modules = translate(os.path.join(self.build_temp, "c"))
             compiler = build_ext(self.distribution)  # a command learns its extensions only once

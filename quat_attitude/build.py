@@ -15,11 +15,11 @@ def describe_build() -> str:
     return f"quat_attitude {VERSION} ({kind}; {host})"
 
 
-def describe_missing(error: ModuleNotFoundError) -> str:
+def describe_missing(error: ModuleNotFoundError) -> list[str]:
     """Say how to get what rosdep has not. Ubuntu 24.04 refuses a bare `pip install`."""
-    return (
-        f"{MISSING_PACKAGE} {error.name}. In your workspace, run:\n"
-        "  python3 -m venv --system-site-packages ~/ros_venv\n"
-        "  ~/ros_venv/bin/pip install rosbags mcap zstandard orjson matplotlib scipy\n"
-        "  ~/ros_venv/bin/python -m colcon build --packages-select quat_attitude"
-    )
+    return [
+        f"{MISSING_PACKAGE} {error.name}. In your workspace, run:",
+        "  python3 -m venv --system-site-packages ~/ros_venv",
+        "  ~/ros_venv/bin/pip install rosbags mcap zstandard lz4 orjson matplotlib scipy",
+        "  ~/ros_venv/bin/python -m colcon build --packages-select quat_attitude",
+    ]

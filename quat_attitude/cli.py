@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             status: int = getattr(commands, args.command)(args)
     except ModuleNotFoundError as error:
-        return _refuse(describe_missing(error))
+        return _refuse(*describe_missing(error))
     except (InputError, SettingError, Stopped) as error:
         return _refuse(str(error))
     except OSError as error:
@@ -37,8 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
-def _refuse(text: str) -> int:
-    say(f"quat-attitude: {text}", file=sys.stderr)
+def _refuse(text: str, *more: str) -> int:
+    say(f"quat-attitude: {text}", *more, file=sys.stderr)
     return 2
 
 

@@ -59,3 +59,24 @@ def test_the_sdist_holds_all_that_the_build_checks_itself_with(tmp_path):
     (unpacked,) = (tmp_path / "sdist").iterdir()
     assert (unpacked / "test/data/digest.json").exists()
     subprocess.run([sys.executable, "test/vectors.py", "--help"], cwd=unpacked, check=True)
+
+
+def test_an_editable_install_does_not_try_to_compile(tmp_path):
+    (tmp_path / "mypy.py").write_text("raise AssertionError('mypy was imported')")
+    # colcon's `develop` runs build_ext. Here the word is only a folder, so nothing is installed.
+    command = [sys.executable, "-B", "setup.py", "build_ext", "--build-temp", "develop"]
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert "in an editable install" in done.stderr
+    assert "compiling failed" not in done.stderr
+
+
+def test_a_missing_package_gets_commands_that_can_be_pasted():
+    hide = "import sys; sys.modules['rosbags'] = None; from quat_attitude.cli import main"
+    done = subprocess.run(
+        [sys.executable, "-c", f"{hide}; sys.exit(main(['demo']))"], capture_output=True, text=True
+    )
+    _, *commands = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert len(commands) == 3
+    assert all(each.strip() in (ROOT / "docs/install.md").read_text() for each in commands)

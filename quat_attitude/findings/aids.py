@@ -125,7 +125,8 @@ def _odometry_fault(status: Status) -> str:
 def _north(status: Status) -> Iterator[Finding]:
     receiver = status.aids[RECEIVER_AID]
     if receiver.state == WAITING and not (status.north_known or receiver.contradicted):
-        text = "The receiver's velocity will give north once the vehicle has accelerated or turned."
+        how = "moved" if status.aids[ODOMETRY_AID].state == FUSING else "accelerated or turned"
+        text = f"The receiver will give north once the vehicle has {how}."
         yield Finding("unaligned", NOTE, text)
     if status.climb_reversed:
         text = "The receiver's climb has the wrong sign, and is not used. Up must be positive."

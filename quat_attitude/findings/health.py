@@ -61,8 +61,9 @@ class Monitor:
         self._rose: dict[str, tuple[int, int]] = {}  # for each counter, its value and since when
 
     def follow(self, status: Status, more: list[Finding], now_ns: int) -> None:
-        control = stream.control(status)
-        found = [each for each in stream.find(status) + more if each != control]
+        """`more` are the caller's own findings, which replace the stream's of the same key."""
+        replaced = {each.key for each in (stream.control(status), *more)}
+        found = [each for each in stream.find(status) if each.key not in replaced] + more
         current = (each for each in found if self._is_current(each, now_ns))
         self.current = sorted(current, key=lambda each: -each.level)
         then_ns, accepted = self._counted

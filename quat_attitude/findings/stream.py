@@ -21,6 +21,8 @@ from quat_attitude.findings import aids
 from quat_attitude.findings.finding import ERROR, NOTE, WARNING, Finding
 from quat_attitude.wire import edge
 
+UNMOUNTED = "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
+
 _CRAWL_NS = 80_000  # no IMU is this fast
 
 # For each counter: how serious it is while it rises, and what to say.
@@ -77,7 +79,7 @@ _COUNTED = {
         "{} dropped for lack of the orientation that source: input needs.",
         "sample",
     ),
-    "no_mounting": (WARNING, "{} dropped for lack of the mounting from /tf_static.", "sample"),
+    "no_mounting": (NOTE, "{} dropped for lack of the mounting from /tf_static.", "sample"),
     "timed_by_arrival": (
         WARNING,
         "The stamps do not keep pace with time, so {} timed by arrival. Setting constant_dt is "
@@ -210,10 +212,7 @@ def _faults(status: Status) -> Iterator[Finding]:
     if counts.samples == 0:
         return
     if not status.mounted:
-        text = (
-            "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
-        )
-        yield Finding("unmounted", ERROR, text)
+        yield Finding("unmounted", ERROR, UNMOUNTED)
     elif status.latest.config.source == INPUT:
         if counts.no_orientation == counts.samples:
             text = "source is input, but the driver gives no orientation. Use source: auto."

@@ -34,12 +34,12 @@ class Options:
             raise InputError(f"There is no role {min(unknown)!r}; the roles are {roles}.")
 
     def or_else(self, stored: Options) -> Options:
-        """Take what is not given here from a baseline. Its settings serve only if none is given."""
-        given = self.defaults or self.overrides
+        """Take what is not given here from a baseline. A parameter file replaces its settings."""
+        kept = Options() if self.defaults else stored
         return Options(
             self.topics or stored.topics,
-            self.defaults if given else known(stored.defaults),
-            self.overrides if given else known(stored.overrides),
+            self.defaults or known(kept.defaults),
+            known(kept.overrides) | self.overrides,
             self.columns or stored.columns,
             self.time_unit or stored.time_unit,
             {name: topic for name, topic in {**stored.aids, **self.aids}.items() if topic},

@@ -12,7 +12,7 @@ from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import IMU_TYPE
 from quat_attitude.wire.inputs import LATEST_NS
 
-_GRACE_NS = 3 * SECOND  # for drivers to start and discovery to finish
+GRACE_NS = 3 * SECOND  # for drivers to start and discovery to finish
 _PLAYBACK_GRACE_NS = 30 * SECOND  # a player waits for subscribers, and a bag may start slowly
 _SLOWEST_TICK_NS = 2 * SECOND
 
@@ -75,7 +75,7 @@ class Watchdog:
             self._dropped = int(counts.total_dropped()), now_ns
         if not self.silent:
             return None
-        grace_ns, level = (_PLAYBACK_GRACE_NS, NOTE) if self._playback else (_GRACE_NS, WARNING)
+        grace_ns, level = (_PLAYBACK_GRACE_NS, NOTE) if self._playback else (GRACE_NS, WARNING)
         if samples == 0 and now_ns - self._started_ns < grace_ns:
             return Finding("starting", level, f"Waiting for IMU messages on {self.topic}.")
         if self._dropped[1] > max(self._silent_ns, now_ns - SECOND):

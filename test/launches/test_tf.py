@@ -52,6 +52,21 @@ def test_the_mounting_comes_from_tf_static_and_tf_goes_out(reverse):
     assert angle_deg(wxyz_of([sent.transform], "rotation")[0], expected) < 1e-5
 
 
+def test_a_transform_that_comes_a_moment_after_the_first_samples_is_no_error():
+    with running(base_frame="base_link") as rig:
+        attitude, lines = rig.listen(topics.ATTITUDE), rig.listen(topics.STATUS)
+        rig.connect(topics.RAW, topics.TF_STATIC)
+        rig.idle(0.3)
+        rig.send(topics.RAW, imu_message(1, REST.gyro[0], REST.accel[0]))
+        rig.wait(lambda: any("tf_static" in line.data for line in lines))
+        assert lines[-1].data.startswith("WARN")
+        rig.send(topics.TF_STATIC, transforms(imu_link=(1.0, 0.0, 0.0, 0.0)))
+        rig.idle(0.3)
+        assert lines[-1].data.startswith("WARN")
+        rig.play(rows(REST, slice(10)), attitude)
+        assert len(attitude) == 10
+
+
 def test_transforms_with_every_pair_of_name_lengths():
     for parent in FRAMES:
         for child in FRAMES:

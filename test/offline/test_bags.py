@@ -130,6 +130,8 @@ def test_the_mounting_comes_from_tf_static(tmp_path, command):
     assert apart[0] < 1e-5
     assert apart.max() < 1e-3  # the two mountings differ in a last bit, which the start magnifies
     assert "does not join 'nose'" in command.refusal("replay", bag, "-p", "base_frame:=nose")
+    bare = write_bag(tmp_path / "bare", M.imu(MOTION))
+    assert "it has no /tf_static" in command.refusal("replay", bare, "-p", "base_frame:=base")
 
 
 def test_the_csv_holds_the_exact_attitudes(tmp_path, command):

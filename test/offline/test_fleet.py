@@ -142,6 +142,14 @@ def test_a_folder_of_different_robots_needs_no_options(fleet, command):
     assert {path: path.read_text() for path in stored} == stored
 
 
+def test_one_setting_is_tried_on_top_of_each_robots_own(fleet, tmp_path, command):
+    assert command("check", fleet, "-p", "kp:=3")[0] == 0
+    (tmp_path / "node.yaml").write_text("/**: {ros__parameters: {kp: 3.0}}")
+    status, text = command("check", fleet, "--params-file", tmp_path / "node.yaml")
+    assert status == 1
+    assert text.count("mounting_rpy was") == 1
+
+
 def test_every_kind_of_recording_in_a_folder_is_found_and_nothing_else(tmp_path, command):
     def found():
         text = command("check", tmp_path, "--update", "--json")[1]

@@ -235,7 +235,8 @@ def _attitude_difference(old: Second, new: Second, tolerance_deg: float | None) 
         return f": {new.samples} samples, not {old.samples}, and {degrees:.3g}° at its end"
     if tolerance_deg is None:
         same = (old.digest, old.wxyz) == (new.digest, new.wxyz)
-        return "" if same else f", by {degrees:.3g}° at its end (bit for bit)"
+        how = f"by {degrees:.3g}°" if degrees else "though not"
+        return "" if same else f", {how} at its end (bit for bit)"
     within = degrees <= tolerance_deg
     return "" if within else f", by {degrees:.3g}° at its end (limit {tolerance_deg:g}°)"
 

@@ -42,7 +42,8 @@ class Verdict:
     def lines(self) -> list[str]:
         if self.error:
             return [f"ERROR {self.error}"]
-        head = f"{RESULTS[self.status()]} {self.recording}: {'; '.join(self.failed or self.passed)}"
+        checks = "; ".join(text.removesuffix(".") for text in self.failed or self.passed)
+        head = f"{RESULTS[self.status()]} {self.recording}: {checks}"
         return [head, *(f"  - {text}" for text in (self.summary.said() if self.summary else ()))]
 
     def __str__(self) -> str:

@@ -85,14 +85,19 @@ class BagRecording(Recording):
                 if topic == imu:
                     self.last_imu, self.sensor_frame = (decoder, data), reader.sensor_frame or ""
                     if from_tf and not reader.mounted():
-                        raise InputError(
-                            f"its /tf_static does not join {settings.base_frame!r} to the IMU's "
-                            f"frame {self.sensor_frame!r}; correct base_frame, or set mounting_rpy"
-                        )
+                        raise self._unmounted(settings.base_frame)
                 yield from events
         except (struct.error, IndexError, SerdeError):
             raise InputError(f"message {self._done} is damaged or cut short") from None
         self.cut_off(*bag.say_if_cut_off(first_ns, time_ns))
+
+    def _unmounted(self, body: str) -> InputError:
+        frames = f"{body!r} to the IMU's frame {self.sensor_frame!r}"
+        if topics.named(self._bag.types, topics.TF_STATIC):
+            fault = f"its /tf_static does not join {frames}; correct base_frame"
+        else:
+            fault = f"it has no /tf_static to join {frames}; record that too"
+        return InputError(f"{fault}, or set mounting_rpy")
 
     def _read_transforms(self, reader: MessageReader) -> None:
         bag = self._bag
