@@ -209,7 +209,7 @@ def _were(count: int, noun: str) -> str:
 
 def _faults(status: Status) -> Iterator[Finding]:
     counts = status.counts
-    if counts.samples == 0:
+    if counts.samples == (counts.no_mounting if status.mounted else 0):  # none has been looked at
         return
     if not status.mounted:
         yield Finding("unmounted", ERROR, UNMOUNTED)

@@ -60,7 +60,7 @@ def test_a_transform_that_comes_a_moment_after_the_first_samples_is_no_error():
         rig.send(topics.RAW, imu_message(1, REST.gyro[0], REST.accel[0]))
         rig.wait(lambda: any("tf_static" in line.data for line in lines))
         assert lines[-1].data.startswith("WARN")
-        rig.send(topics.TF_STATIC, transforms(imu_link=(1.0, 0.0, 0.0, 0.0)))
+        rig.send(topics.TF_STATIC, transforms({"imu_link": (1.0, 0.0, 0.0, 0.0)}))
         rig.idle(0.3)
         assert lines[-1].data.startswith("WARN")
         rig.play(rows(REST, slice(10)), attitude)

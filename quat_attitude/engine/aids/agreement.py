@@ -41,7 +41,7 @@ _SHORTEST_STEP_NS: Final[i64] = 10 * MILLISECOND
 # Evidence is time in noticeable change.
 _ENOUGH_NS: Final[i64] = 3 * SECOND  # to confirm an aid; twice as much contradicts one
 _MEMORY_NS: Final[i64] = 15 * SECOND
-_LONG_MEMORY_NS: Final[i64] = 60 * SECOND  # so that one manoeuvre that fits clears no suspect
+_LONG_MEMORY_NS: Final[i64] = 60 * SECOND  # for an aid that has been contradicted before
 _STRONGEST: Final[i64] = 3  # a hard manoeuvre counts for this many times its length
 
 _MOST_PASSED: Final[i64] = ONE * 2 // 5  # of the variance of a slow aid's noise, by the band-pass
@@ -76,7 +76,7 @@ class BandPass:
         return vector.saturate(vector.sub(self.fast, self.slow), LARGEST_VALUE)
 
     def shift(self, offset: Vec) -> None:
-        """Take it that every rate so far had this offset."""
+        """Add an offset to all past rates, so that a step of that size does not pass."""
         self.first = vector.saturate(vector.add(self.first, offset), LARGEST_VALUE)
         self.fast = vector.saturate(vector.add(self.fast, offset), LARGEST_VALUE)
         self.slow = vector.saturate(vector.add(self.slow, offset), LARGEST_VALUE)
@@ -205,7 +205,7 @@ class Agreement:
         memory_ns = _MEMORY_NS
         if not wanders:
             memory_ns = _LONG_MEMORY_NS if self.suspect else _MEMORY_NS
-            # A full memory fades by time alone, so that one slip of ours cannot wipe it out.
+            # Once the memory is full, a hard manoeuvre counts no more than a gentle one.
             news_ns = max(step_ns, min(news_ns, memory_ns - self.evidence_ns))
         self.evidence_ns = min(self.evidence_ns + news_ns, memory_ns)
         weight = share(news_ns // 2, self.evidence_ns // 2)

@@ -28,7 +28,7 @@ _OFFSET_NS: Final[i64] = 500 * MILLISECOND
 
 class Gate:
     def __init__(self) -> None:
-        self.state: i64 = ABSENT  # but never SILENT, which comes on top
+        self.state: i64 = ABSENT  # never SILENT, which `silent` derives from `quiet_ns`
         self.state_ns: i64 = 0  # for how long it has given readings in that state
         self.quiet_ns: i64 = 0  # since its last reading
         self.interval_ns: i64 = 0  # the longest of late
@@ -80,7 +80,7 @@ class Gate:
         self.residual = self.offset = vector.zero()
 
     def interrupt(self) -> None:
-        """Let go through no fault of the aid's."""
+        """Go back to waiting, without counting a loss against the aid."""
         if self.state != ABSENT and not self.frozen:
             self._enter(WAITING)
 
@@ -122,7 +122,7 @@ class Gate:
         self.agreement.record(record)
 
     def resume(self, record: AidRecord) -> None:
-        """An aid that was in use is taken up afresh, and what is known against one stands."""
+        """An aid that was fusing starts again from waiting. A rejected one stays rejected."""
         self.state = record.state if record.state in (ABSENT, REJECTED) else WAITING
         self.quiet_ns = _LONGEST_NS if record.state == SILENT else 0
         self.test_ratio, self.losses = record.test_ratio, record.losses

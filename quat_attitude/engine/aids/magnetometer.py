@@ -53,7 +53,7 @@ _FIELD: Final = 3
 _IRON: Final = 6
 _FIRST_IRON: Final = 9  # as it was at the start
 
-UNPROVEN: Final[i64] = ONE * 21 // 20  # the least σ of north until then: 3σ is half a turn
+UNPROVEN: Final[i64] = ONE * 21 // 20  # north's least σ with unproven iron: 3σ is half a turn
 
 _LARGEST: Final[i64] = 512 * FIELD_ONE
 _HEADROOM: Final = 4  # bits that a reading may grow by from the first, to reach 30
@@ -212,7 +212,7 @@ class Magnetometer(Aid):
         return True
 
     def fuse(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        """Drift can only turn the field sideways. A disturbance has no favourite direction."""
+        """A misfit that is only sideways is gyro drift. A disturbance would show on all axes."""
         along, sideways, up = vector.squares(self._adapt(ekf.kalman, seen))
         strength, blur = self.strength(), self._blur(seen)
         astray = max(0, sideways - 15 * min(along + up, sideways // 8) - blur // 32)
@@ -227,7 +227,7 @@ class Magnetometer(Aid):
         self.iron = p.move(self.first + _IRON, self.iron, posterior, _LARGEST)
         self.first_iron = p.move(self.first + _FIRST_IRON, self.first_iron, posterior, _LARGEST)
 
-        # Steer as if the sensor began calibrated, but claim only what turning has shown.
+        # North is taken as if the sensor began calibrated. Its σ does not assume that.
         moved = self._if_calibrated(posterior)
         x, y, _ = self.likeliest = vector.saturate(vector.add(self.field, moved), _LARGEST)
         level, across = min(hypot(x, y), LARGEST_VALUE), _across(self.likeliest)

@@ -41,7 +41,7 @@ class Odometry(VelocityAid):
         super().__init__()
         self.wheels: Vec = (0, 0, 0)  # Q2.30: the scale's excess, and skew about the body's y and z
         self.turning = False  # by the last reading, as on the spot
-        self.steady: Vec = (0, 0, 0)  # the reading, with play enough to hide its noise
+        self.steady: Vec = (0, 0, 0)  # the reading, through a dead band that hides its noise
         self.mounting: Quat = (ONE, 0, 0, 0)  # as in a Reading
 
         # Only to name the fault: how well it would fit if it were in the world's axes.
@@ -144,7 +144,7 @@ class Odometry(VelocityAid):
     def _judge_travel(self, ekf: AttitudeFilter, speed: i64) -> None:
         stopped = speed < _CREEPING and not self.turning
         if stopped and ekf.standstill.resting:
-            self.gate.frozen = False  # there, a reading that never changes is right
+            self.gate.frozen = False  # at a standstill, a reading that never changes is right
         if self.gate.frozen or self.gate.agreement.contradicted:
             self.travel = UNTOLD
         elif self.turning or speed > 4 * _CREEPING:

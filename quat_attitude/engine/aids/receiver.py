@@ -147,14 +147,15 @@ class Receiver(VelocityAid):
         p = ekf.kalman
         before = p.correction(VELOCITY)
         super().fuse(ekf, seen)
-        # H has our velocity in it, so correcting that would pass for a manoeuvre, and show north.
+        # H depends on our velocity, so a correction of it would look like a manoeuvre and make
+        # heading seem observable. Move the covariance to the corrected velocity.
         x, y, _ = vector.saturate(vector.sub(p.correction(VELOCITY), before), SPEED_LIMIT // 8)
         turned = vec_q24_to_q30((y, -x, 0))
         p.couple(VELOCITY, ANGLE, matrix.outer(turned, (0, 0, 1)))
         p.couple(VELOCITY, self.first, matrix.outer(turned, (1, 0, 0)))
 
     def let_go(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        """A receiver does not slip, so a residual that crept up is likely our own doing."""
+        """A receiver does not slip, so a residual that grew slowly points to our yaw or bias."""
         super().let_go(ekf, seen)
         if self.gate.crept() and not self.other_fusing:
             ekf.kalman.widen(self.first, q60_to_q48(_YAW_MISTAKE * _YAW_MISTAKE), 2 * ONE)

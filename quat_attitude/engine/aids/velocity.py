@@ -92,7 +92,7 @@ class VelocityAid(Aid):
         seen.depend_on(self.first + ARM, matrix.times_skew(from_sensor, rate_of(then)))
         seen.felt, self.gained = vector.sub(then.gained, self.gained), then.gained
         seen.noticeable, seen.abrupt = _NOTICEABLE + _own_error(ekf, then.attitude), _HARDEST_SLIP
-        if self.gate.fusing():  # then the filter is learning the bias that a turn shows
+        if self.gate.fusing():  # accelerometer bias explains some difference until it is learned
             offset = q30_to_q20(vector.largest(vector.flat(ekf.kalman.stddevs(ACCEL_BIAS))))
             seen.excusable = 10 * offset
         return seen

@@ -60,7 +60,7 @@ class GravityTest:
         self.force: Vec = (0, 0, GRAVITY)  # smoothed twice
         self.size: i64 = GRAVITY  # the mean of its size before smoothing
         self.excess: i64 = 0  # Q2.30: the recent share by which it has been larger than gravity
-        self.agility: i64 = 0  # the same over minutes: what has pulled hard may also fall
+        self.agility: i64 = 0  # the same over minutes; such a body may accelerate downwards too
         self.lean: i64 = 0  # Q2.30 radians, that nothing explains
         self.cusum: i64 = 0
         self.variance: i64 = 0  # Q4.60: what that adds to the attitude's

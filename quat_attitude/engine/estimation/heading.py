@@ -131,7 +131,7 @@ class Heading:
         return true
 
     def _combine(self, magnetic: i64, true: i64, variance: i64, present: i64) -> i64:
-        """Weigh the receiver's north against the compass's. Their errors may be the same one."""
+        """Weigh the two norths. Both carry the error of yaw, so the variance is only the lesser."""
         apart, ours, theirs = wrap(true - magnetic), self.variance >> 30, variance >> 30
         self.source = RECEIVER if variance < self.variance else COMPASS
         if _radians(apart) <= 3 * sqrt(self.variance + variance):

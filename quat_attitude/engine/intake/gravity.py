@@ -11,7 +11,7 @@ from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, Config
 # States.
 _UNSEEN: Final = 0  # there has been no reading, or none for a while
 _SEARCHING: Final = 1  # the first reading was not like gravity
-_MISSING: Final = 2  # none has been for so long that it is no fall
+_MISSING: Final = 2  # gravity has been absent for longer than a fall lasts
 _PRESUMED: Final = 3  # the first reading was like gravity, in m/s² or in g
 _PRESENT: Final = 4
 
@@ -43,7 +43,7 @@ class GravityWatch:
         self.in_g = config.accel_unit == ACCEL_G
         self.per_g: i64 = 0  # what gravity reads, in a unit that is far smaller than m/s²
         self.unit_known = config.accel_unit != ACCEL_AUTO
-        self.began_as_g = False  # else a faint spell shows that gravity is removed, and not in g
+        self.began_as_g = False  # if not, a faint spell means that the driver removes gravity
         self.been_faint = False
         self.mistaken = False  # the last reading showed that what was taken for gravity was not
         self.look: i64 = _EMPTY
