@@ -20,8 +20,7 @@ from quat_attitude.build import describe_build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import Status
-from quat_attitude.findings import ERROR, WARNING, Finding
-from quat_attitude.findings.stream import UNMOUNTED
+from quat_attitude.findings import Finding
 from quat_attitude.ros import ports
 from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
@@ -30,7 +29,7 @@ from quat_attitude.ros.journal import JournalPublisher
 from quat_attitude.ros.memory import Memory
 from quat_attitude.ros.parameters import SettingsNode
 from quat_attitude.ros.waitset import Handler, RawReader, raw_publish, subscription_counter
-from quat_attitude.ros.watchdog import GRACE_NS, Watchdog
+from quat_attitude.ros.watchdog import Watchdog
 from quat_attitude.settings import Change, SettingError
 from quat_attitude.wire import cdr, inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, Decoder
@@ -55,7 +54,6 @@ class AttitudeNode:
         self._outputs = Outputs(self._settings)
         self._lock = threading.Lock()
         self._messages = MessageReader(self._settings)
-        self._mounting_due_ns = 0  # from then on, the lack of a mounting is an error
         self._commanding = False  # the last result had a set-point
         state_file = self._settings.state_file
         self._memory = Memory(state_file, self.node.get_logger()) if state_file else None
@@ -277,7 +275,8 @@ class AttitudeNode:
             self._command_zero()
         if self._setpoint_has_lapsed():
             self._setpoint_lapse.trigger()
-        silence = self._unmounted(status) or self._watchdog.finding(self._now_ns, status.counts)
+        frames = self._settings.base_frame, self._messages.sensor_frame
+        silence = self._watchdog.finding(self._now_ns, status, frames)
         for row in inputs.BY_TOPIC.values():
             if len(row.decoders) > 1 and row.topic not in self._heard:
                 self._match_type(row)
@@ -290,17 +289,6 @@ class AttitudeNode:
             *self._graph.unused_aids(self._settings.use_mag, self._now_ns),
         ]
         self._health.update(status, more, self._now_ns, self._watchdog.ros_time())
-
-    def _unmounted(self, status: Status) -> Finding | None:
-        """A latched /tf_static often comes just after the first samples."""
-        counts, body, sensor = status.counts, self._settings.base_frame, self._messages.sensor_frame
-        if counts.no_mounting == 0 or (status.mounted and counts.accepted):
-            return None
-        self._mounting_due_ns = self._mounting_due_ns or self._now_ns + GRACE_NS
-        if self._now_ns < self._mounting_due_ns:
-            return Finding("unmounted", WARNING, "Waiting for the mounting on /tf_static.")
-        names = f"base_frame is {body!r}, and the IMU's frame is {sensor!r}."
-        return None if status.mounted else Finding("unmounted", ERROR, f"{UNMOUNTED} {names}")
 
     def _setpoint_has_lapsed(self) -> bool:
         """Tell whether `setpoint_rpy` holds one that was dropped, or replaced by the topic's."""

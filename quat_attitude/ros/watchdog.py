@@ -7,12 +7,16 @@ from typing import Any
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.counts import Counts
+from quat_attitude.engine.status import Status
 from quat_attitude.findings import ERROR, NOTE, WARNING, Finding
+from quat_attitude.findings.stream import UNMOUNTED
 from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import IMU_TYPE
 from quat_attitude.wire.inputs import LATEST_NS
 
-GRACE_NS = 3 * SECOND  # for drivers to start and discovery to finish
+Frames = tuple[str, str | None]  # the body's and the sensor's
+
+_GRACE_NS = 3 * SECOND  # for drivers to start and discovery to finish
 _PLAYBACK_GRACE_NS = 30 * SECOND  # a player waits for subscribers, and a bag may start slowly
 _SLOWEST_TICK_NS = 2 * SECOND
 
@@ -34,6 +38,7 @@ class Watchdog:
         self._timeout_ns = 0
         self._silent_ns = 0
         self._dropped = (0, 0)  # a number of dropped samples, and when it was reached
+        self._mounting_due_ns = 0  # from then on, the lack of a mounting is an error
         self._others = ""
         self._others_ns = 0
 
@@ -69,13 +74,28 @@ class Watchdog:
         self._silent_ns = now_ns - self._timeout_ns // 2
         return True
 
-    def finding(self, now_ns: int, counts: Counts) -> Finding | None:
+    def finding(self, now_ns: int, status: Status, frames: Frames) -> Finding | None:
+        """Say why no attitude is coming, if none is."""
+        return self._unmounted(now_ns, status, frames) or self._silence(now_ns, status.counts)
+
+    def _unmounted(self, now_ns: int, status: Status, frames: Frames) -> Finding | None:
+        """A latched /tf_static often comes just after the first samples."""
+        if status.counts.no_mounting == 0 or (status.mounted and status.counts.accepted):
+            return None
+        self._mounting_due_ns = self._mounting_due_ns or now_ns + _GRACE_NS
+        if now_ns < self._mounting_due_ns:
+            return Finding("unmounted", WARNING, "Waiting for the mounting on /tf_static.")
+        body, sensor = frames
+        names = f"base_frame is {body!r}, and the IMU's frame is {sensor!r}."
+        return None if status.mounted else Finding("unmounted", ERROR, f"{UNMOUNTED} {names}")
+
+    def _silence(self, now_ns: int, counts: Counts) -> Finding | None:
         samples = counts.samples
         if counts.total_dropped() != self._dropped[0]:
             self._dropped = int(counts.total_dropped()), now_ns
         if not self.silent:
             return None
-        grace_ns, level = (_PLAYBACK_GRACE_NS, NOTE) if self._playback else (GRACE_NS, WARNING)
+        grace_ns, level = (_PLAYBACK_GRACE_NS, NOTE) if self._playback else (_GRACE_NS, WARNING)
         if samples == 0 and now_ns - self._started_ns < grace_ns:
             return Finding("starting", level, f"Waiting for IMU messages on {self.topic}.")
         if self._dropped[1] > max(self._silent_ns, now_ns - SECOND):

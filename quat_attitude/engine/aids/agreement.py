@@ -67,9 +67,8 @@ class BandPass:
                 self.slow, mean, share(step_ns, age_ns)
             )
         else:
-            weight = share(
-                step_ns, max(_FAST_NS, step_ns + _FAST_NS * 3 // 4)
-            )  # smooth a slow aid too
+            span_ns = max(_FAST_NS, step_ns + _FAST_NS * 3 // 4)  # smooths a slow aid too
+            weight = share(step_ns, span_ns)
             self.first = vector.blend(self.first, mean, weight)
             self.fast = vector.blend(self.fast, self.first, weight)
             self.slow = vector.blend(self.slow, self.fast, share(step_ns, min(age_ns, _SLOW_NS)))

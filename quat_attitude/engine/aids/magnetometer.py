@@ -238,7 +238,7 @@ class Magnetometer(Aid):
         # The field's errors last for seconds, where the filter takes them for white noise.
         spread = 2 * (stddev + magnitude(vector.dot(moved, across)))
         sigma = ratio(spread, level) if 2 * spread < 3 * level else ONE * 3 // 2
-        least: i64 = 0 if self.iron_known or self.coverage.proven() else UNPROVEN
+        least: i64 = 0 if self._iron_trusted() else UNPROVEN
         self.variance = _square(max(sigma, least)) + _square(_UNMODELLED)
 
     def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
@@ -251,7 +251,7 @@ class Magnetometer(Aid):
         checkpoint.iron_stddev = ekf.kalman.stddevs(self.first + _IRON)
         checkpoint.mag_delay = self.delay + calibration.mag_delay
         checkpoint.mag_mounting = self.mounting
-        known = (self.iron_known or self.coverage.proven()) if self.started else self.remembered
+        known = self._iron_trusted() if self.started else self.remembered
         checkpoint.iron_proven = known and not self.gate.agreement.contradicted
         if self.started and not self.lost():
             record.heading, record.heading_stddev = self.north(ekf), sqrt(self.variance)
@@ -357,6 +357,9 @@ class Magnetometer(Aid):
         variance = mul_wide(excess, weight // 2)
         self._widen(p, variance // 200, variance)
         return self.misfit
+
+    def _iron_trusted(self) -> bool:
+        return self.iron_known or self.coverage.proven()
 
     def _blur(self, seen: Observation) -> i64:
         return seen.variances[0] - _square(mul(self.strength(), _NOISE))

@@ -75,10 +75,8 @@ class Aids:
     def update(self, config: Config, ekf: AttitudeFilter, aid: Aid, then: Kinematics) -> bool:
         """Use one's readings, and tell whether it made a first guess."""
         wheels, satellites = self.odometry, self.receiver
-        wheels.other_fusing, satellites.other_fusing = (
-            satellites.gate.fusing(),
-            wheels.gate.fusing(),
-        )
+        wheels.other_fusing = satellites.gate.fusing()
+        satellites.other_fusing = wheels.gate.fusing()
         guessed = aid.update(config, ekf, then)
         # North may have come from the wheels' direction of travel.
         misled = satellites.other_fusing and wheels.discredited() and satellites.aligned

@@ -209,11 +209,8 @@ class AttitudeFilter:
     ) -> None:
         """Add Q, given the window's mean velocity."""
         model.add_noise(p, config, window, velocity, self.motion.cruise_noise())
-        excess, turn_axis = self.drift.excess, self.standstill.turn_axis
-        model.add_bias_drift(p, config, window, excess, turn_axis)
-        if vector.is_zero(turn_axis):
-            # The prior is on the present bias. Drift would free the past one, and so move yaw.
-            model.add_bias_along(p, self.prior.unobserved(), -window.over(excess))
+        turn_axis, unobserved = self.standstill.turn_axis, self.prior.unobserved()
+        model.add_bias_drift(p, config, window, self.drift.excess, turn_axis, unobserved)
         if aided:
             model.add_accel_errors(p, window, self.motion.acceleration)
 

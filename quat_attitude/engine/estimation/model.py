@@ -130,16 +130,23 @@ def add_accel_errors(p: Kalman, window: Window, acceleration: Vec) -> None:
     p.widen_block(VELOCITY, vector.uniform(window.over(error * error)), SPEED_LIMIT)
 
 
-def add_bias_drift(p: Kalman, config: Config, window: Window, excess: i64, held: Vec) -> None:
+def add_bias_drift(
+    p: Kalman, config: Config, window: Window, excess: i64, turn_axis: Vec, unobserved: Vec
+) -> None:
     """Let both sensors' biases wander, with the `excess` that the gyro's has shown.
 
-    A turn that reads steadily shows that the bias about its axis is steady too. That is `held`.
+    A turn that reads steadily shows that the bias about its axis is steady too. About an
+    `unobserved` axis, the excess would free the past bias from the prior, and so move yaw.
     """
     accel_bias = window.over(_ACCEL_BIAS_DRIFT * _ACCEL_BIAS_DRIFT + _ACCEL_PER_GYRO * excess)
     p.widen_block(ACCEL_BIAS, vector.uniform(accel_bias), 2 * UNKNOWN_ACCEL_BIAS)
     variance = window.over(config.gyro_bias_drift * config.gyro_bias_drift + excess)
-    add_bias_along(p, held, -variance)
-    widen_bias(p, variance)
+    if vector.is_zero(turn_axis):
+        widen_bias(p, variance)
+        add_bias_along(p, unobserved, -window.over(excess))
+    else:
+        add_bias_along(p, turn_axis, -variance)
+        widen_bias(p, variance)
 
 
 def add_bias_along(p: Kalman, direction: Vec, variance: i64) -> None:

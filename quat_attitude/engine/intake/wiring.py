@@ -88,9 +88,8 @@ class Regression:
 
     def left_by(self, wiring: Wiring) -> i64:
         before: i64 = self.misfit if wiring.partial() else self.seen
-        return max(
-            min(before, self.seen) // 256, before - times_q16(wiring.product, wiring.scale())
-        )
+        least = min(before, self.seen) // 256
+        return max(least, before - times_q16(wiring.product, wiring.scale()))
 
     def explains(self, wiring: Wiring) -> bool:
         """Tell whether a wiring does twice as well as the rates, and as no rates at all."""
