@@ -236,7 +236,7 @@ class Settings:
     setpoint_rpy: Triple | None = _angles("A set-point that never times out.", live=True)
     setpoint_timeout: float = _setting(
         0.5,
-        "Age at which a topic's set-point stops commanding. 0 holds it.",
+        "Age at which a topic's set-point stops commanding. 0 holds its attitude.",
         "s",
         0.0,
         3600.0,

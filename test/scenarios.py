@@ -103,6 +103,9 @@ def a_moving_target(body):
     body.aim((1.0, 0.0, 0.0, 0.0), (1e3, 0.0, 0.0))
     body.wait(3)
     body.move(2, each=lambda: body.aim((1.0, 0.0, 0.0, 0.0), (0.1, 0.0, 0.0)))
+    body.change(setpoint_timeout=0)
+    body.aim((1.0, 0.0, 0.0, 0.0), (0.1, 0.0, 0.0))
+    body.move(0.7)
 
 
 @scenario()

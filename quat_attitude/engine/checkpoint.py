@@ -131,5 +131,6 @@ class Checkpoint:
         self.setpoint: Quat = (ONE, 0, 0, 0)
         self.setpoint_rate: Vec = (0, 0, 0)  # Q8.24 rad/s, in its own axes
         self.setpoint_expires = False
+        self.setpoint_expired = False
         self.setpoint_arrival_ns: i64 = 0
         self.integral: Vec = (0, 0, 0)  # Q8.24 rad/s

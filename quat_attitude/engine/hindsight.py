@@ -93,7 +93,7 @@ class Recorder:
     def _add(self, estimator: Estimator, window: Window) -> None:
         ekf, heading, words = estimator.filter, estimator.heading, self._words
         p, motion, gain = ekf.kalman, ekf.motion, window.velocity_gain()
-        tilt, yaw, _ = estimator.variances
+        tilt, yaw = estimator.variances
         words += [self._row, int(self._joined), *estimator.corrections]
         words += [ekf.yaw, heading.target - heading.zero - ekf.yaw, heading.zero]
         words += [tilt - modelled_tilt(ekf), ekf.tilt_variance, yaw, *gain]

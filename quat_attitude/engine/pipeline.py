@@ -22,6 +22,7 @@ from quat_attitude.engine.intake import clock
 from quat_attitude.engine.intake.clock import Clock
 from quat_attitude.engine.intake.parts import Parts
 from quat_attitude.engine.intake.source import SourceChoice
+from quat_attitude.engine.intake.stuck import ImuWatch
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.run import Run
 from quat_attitude.engine.status import (
@@ -35,7 +36,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 9
+ALGORITHM_VERSION: Final = 10
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -54,8 +55,9 @@ class Pipeline:
         self._clock = Clock()
         self._choice = SourceChoice()
         self._parts = Parts()
-        self._last: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
-        self._last_arrival_ns: i64 = 0  # when that message first came
+        self._stuck = ImuWatch()
+        self._last_stamp_ns: i64 = 0
+        self._last_arrival_ns: i64 = 0  # when the last message first came
         self._lag_ns: i64 = 0  # how long the next sample has waited
         self._held: Sample = (0, False, (0, 0, 0), False, (0, 0, 0), (0, 0, 0, 0))
         self._mounted = not config.mounting_from_tf
@@ -115,6 +117,7 @@ class Pipeline:
         """Start afresh on another sensor, with its own clock and mounting."""
         self._counts.new_imus += 1
         self._clock, self._parts, self._choice = Clock(), Parts(), SourceChoice()
+        self._stuck = ImuWatch()
         self._mounted = not self.config.mounting_from_tf
         self.reset()
 
@@ -143,7 +146,7 @@ class Pipeline:
             self._counts.foreign_setpoints += 1 if elsewhere else 0
             ahead_ns = self._clock.ahead(self.config, stamp_ns) if arrival_ns == 0 else 0
             attitude = quaternion.to_rotation(setpoint)
-            self._controller.setpoint.take(attitude, rate, arrival_ns, ahead_ns, True)
+            self._controller.setpoint.take(self.config, attitude, rate, arrival_ns, ahead_ns)
 
     def mount(self, mounting: Quat) -> None:
         """Take the sensor's orientation in the body, of any length. Zero is ignored."""
@@ -177,7 +180,7 @@ class Pipeline:
         self.config = config
         self._monitor.continuous = False
         if new_setpoint and config.has_setpoint:
-            self._controller.setpoint.take(config.setpoint, vector.zero(), 0, 0, False)
+            self._controller.setpoint.hold(config)
         elif new_setpoint and not self._controller.setpoint.expires:
             self._controller.drop_setpoint()
 
@@ -189,6 +192,7 @@ class Pipeline:
         status = Status(self._counts, self._result())
         status.mounted, status.in_parts = self._mounted, self._parts.split()
         status.control = self._controller.state if status.latest.has_setpoint else NO_SETPOINT
+        status.frozen, status.stuck_channel = self._stuck.frozen, self._stuck.channel
         self._run.report(status)
         status.rates_absent = status.rates_absent or self._choice.rates_lost
         return status
@@ -211,7 +215,7 @@ class Pipeline:
         self._run = Run(config, checkpoint.mounting if from_tf else config.mounting)
         self._run.resume(config, checkpoint)
         self._monitor = GimbalMonitor()
-        self._controller.resume(checkpoint)
+        self._controller.resume(config, checkpoint)
         self._attitude = config.to_world(self._run.body())
 
     def recall(self, before: Checkpoint, absence_ns: i64) -> None:
@@ -229,10 +233,10 @@ class Pipeline:
 
     def _drops_repeat(self, arrival_ns: i64, sample: Sample) -> bool:
         """Drop the last message if it comes again. With zero stamps, it may be a new one."""
-        last = self._last
-        same = sample[0] == last[0] != 0 and vector.equal(sample[2], last[2])
-        if not (same and vector.equal(sample[4], last[4])):
-            self._last, self._last_arrival_ns = sample, arrival_ns
+        stamp_ns, stuck = sample[0], self._stuck
+        same = stuck.gyro.reads(sample[2]) and stuck.accel.reads(sample[4])
+        if not (same and stamp_ns == self._last_stamp_ns != 0):
+            self._last_stamp_ns, self._last_arrival_ns = stamp_ns, arrival_ns
             return False
         if arrival_ns - self._last_arrival_ns > self._timeout_ns():
             self._counts.repeated_message += 1
@@ -281,7 +285,7 @@ class Pipeline:
         config, counts, run, monitor = self.config, self._counts, self._run, self._monitor
         first = run.fresh
         step_ns: i64 = 0 if first else self._clock.step_ns
-        if run.advance(config, counts, self._choice, sample, step_ns):
+        if run.advance(config, counts, self._choice, self._stuck, sample, step_ns):
             monitor.continuous = False
         if self._clock.dropout:
             counts.dropouts += 1
@@ -305,14 +309,14 @@ class Pipeline:
 
     def _control(self, step_ns: i64, gap_ns: i64, lag_ns: i64) -> None:
         config, controller, run = self.config, self._controller, self._run
-        arrival_ns, (tilt, yaw) = self._clock.arrival_ns, run.steering_variances()
-        controller.setpoint.follow(config, arrival_ns, step_ns, gap_ns)
+        arrival_ns, (tilt, yaw) = self._clock.arrival_ns, run.variances()
+        controller.setpoint.follow(config, arrival_ns, lag_ns, step_ns, gap_ns)
         controller.measure(self._attitude)
         if lag_ns > self._timeout_ns():
             controller.halt(BEHIND)
         elif not run.trusted():
             controller.halt(UNTRUSTED)
-        elif controller.setpoint.expired(config, arrival_ns + lag_ns):
+        elif controller.setpoint.expired:
             controller.halt(EXPIRED)
         elif tilt > _MAX_TILT_STDDEV * _MAX_TILT_STDDEV:
             controller.halt(UNSURE_TILT)

@@ -25,7 +25,7 @@ from quat_attitude.engine.intake.gyro import (
 )
 from quat_attitude.engine.intake.source import SourceChoice
 from quat_attitude.engine.intake.spikes import Spikes
-from quat_attitude.engine.intake.stuck import StuckWatch
+from quat_attitude.engine.intake.stuck import ImuWatch
 from quat_attitude.engine.status import Status
 
 
@@ -42,7 +42,6 @@ class Run:
         self.accel_clipping = AccelClipWatch()
         self.rates = GyroWatch()
         self.spikes = Spikes()
-        self.stuck = StuckWatch()
         self.stale_ns: i64 = 0  # for how long readings have been stuck
         self.last_step_ns: i64 = 0
         self.source: i64 = GYRO
@@ -57,11 +56,19 @@ class Run:
         return multiply(self.estimator.attitude(), conjugate(self.mounting))
 
     def advance(
-        self, config: Config, counts: Counts, choice: SourceChoice, sample: Sample, step_ns: i64
+        self,
+        config: Config,
+        counts: Counts,
+        choice: SourceChoice,
+        stuck: ImuWatch,
+        sample: Sample,
+        step_ns: i64,
     ) -> bool:
         """Take a sample through its steps, in order. Tell whether the estimate was levelled."""
         gyro, raw_accel, driver = sample[2], sample[4], sample[5]
-        gyro, accel = self.gyro, self.accel = self._check(config, counts, gyro, raw_accel, step_ns)
+        stuck.watch(gyro, raw_accel, step_ns)
+        gyro, accel = self._check(config, counts, stuck, gyro, raw_accel, step_ns)
+        self.gyro, self.accel = gyro, accel
         # One sample without an orientation does not take the driver's turn away.
         source = self.choose(config, choice, not quaternion.is_zero(driver) or self.source == INPUT)
         fusing = source == FUSION and self.gravity.present() and not self.needs_levelling
@@ -108,16 +115,7 @@ class Run:
         """Give the variance of tilt about either level axis, and that of yaw."""
         if not (self.usable() and self._believed()):
             return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
-        tilt, yaw, _ = self.estimator.variances
-        return tilt, yaw
-
-    def steering_variances(self) -> tuple[i64, i64]:
-        """Give the variances of tilt and yaw that say whether to steer by them.
-
-        Doubt about north does not stop the turn that would remove it, unless a turn was missed.
-        """
-        tilt, yaw = self.variances()
-        return tilt, min(yaw, self.estimator.variances[2])
+        return self.estimator.variances
 
     def report(self, status: Status) -> None:
         rates = self.rates
@@ -127,7 +125,6 @@ class Run:
         status.gyro_contradicted = rates.state == CONTRADICTED and self.source != INPUT
         if status.gyro_contradicted and (wiring := rates.likely_wiring()) is not None:
             status.gyro_wiring, status.gyro_scale = wiring.axes, wiring.scale()
-        status.frozen, status.stuck_channel = self.stuck.frozen, self.stuck.channel
         self.estimator.report(status)
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
@@ -157,16 +154,16 @@ class Run:
         self.fresh = False
 
     def _check(
-        self, config: Config, counts: Counts, gyro: Vec, raw: Vec, step_ns: i64
+        self, config: Config, counts: Counts, stuck: ImuWatch, gyro: Vec, raw: Vec, step_ns: i64
     ) -> tuple[Vec, Vec]:
         """Look a sample over, and give the rates and the acceleration in m/s² to use for it."""
-        self._watch_for_stuck(config, gyro, raw, step_ns)
-        if self.stuck.frozen:
+        self._time_stuck(config, stuck, step_ns)
+        if stuck.frozen:
             return vec_q30_to_q24(self.estimator.filter.bias), vector.zero()
         accel = self.gravity.watch(config, raw, step_ns)
         if self.gravity.mistaken:
             self._unlevel(config)
-        if self.accel_clipping.clips(raw, accel):
+        if self.accel_clipping.clips(stuck.accel, accel):
             counts.clipped_accel += 1
             self.estimator.miss_force(step_ns)
         calibration, spikes = config.calibration, self.spikes
@@ -178,12 +175,12 @@ class Run:
                 force = calibration.force_change(spikes.late_accel)
                 self.estimator.add_late(rate, force, self.last_step_ns)
             gyro, accel, self.last_step_ns = spikes.gyro.value, spikes.accel.value, step_ns
-            counts.clipped += 1 if self._check_clipping(config, gyro, step_ns) else 0
+            counts.clipped += 1 if self._check_clipping(config, stuck, gyro, step_ns) else 0
         if calibration.corrects_imu:
             gyro, accel = calibration.rates(gyro), calibration.force(accel)
         if checked:
             self._check_rates(
-                config, gyro, vector.zero() if config.source == GYRO else accel, step_ns
+                config, stuck, gyro, vector.zero() if config.source == GYRO else accel, step_ns
             )
         return gyro, accel
 
@@ -205,26 +202,30 @@ class Run:
         contradicted = self.rates.state == CONTRADICTED and self.source != INPUT
         return self.estimator.levelled and not contradicted and self.stale_ns == 0
 
-    def _watch_for_stuck(self, config: Config, gyro: Vec, raw: Vec, step_ns: i64) -> None:
-        self.stuck.watch(gyro, raw, step_ns)
-        if self.stuck.frozen or self.stuck.channel >= 0:
+    def _time_stuck(self, config: Config, stuck: ImuWatch, step_ns: i64) -> None:
+        if stuck.frozen or stuck.channel >= 0:
             self.stale_ns += step_ns
         elif self.stale_ns > 0:
             self.interrupt(config, self.stale_ns + SECOND // 2)
             self.stale_ns = 0
 
-    def _check_clipping(self, config: Config, gyro: Vec, step_ns: i64) -> bool:
-        if not self.clipping.clips(config, gyro, step_ns):
+    def _check_clipping(self, config: Config, stuck: ImuWatch, gyro: Vec, step_ns: i64) -> bool:
+        if not self.clipping.clips(config, gyro, stuck.gyro):
             return False
         missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
         self.estimator.miss_turn(config, min(ONE, q24_to_q30(missed)))
-        if self.clipping.flat_samples > 0:  # else they may only be in degrees
+        channel = stuck.gyro.largest()
+        if channel.repeats > 0:  # else they may only be in degrees
             self.rates.interrupt()
-        return True
+        return channel.has_moved()  # else it is stuck, and a wider range would not help
 
-    def _check_rates(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> None:
+    def _check_rates(
+        self, config: Config, stuck: ImuWatch, gyro: Vec, accel: Vec, step_ns: i64
+    ) -> None:
         before = self.rates.state
-        self.rates.watch(gyro, accel, step_ns, self.estimator)
+        if self.stale_ns > 0:
+            self.rates.interrupt()
+        self.rates.watch(gyro, accel, step_ns, stuck.gyro, self.estimator)
         if before == CONTRADICTED and self.rates.state in (SOUND, UNTESTED):
             self.estimator.restart_after_gyro_fault(config)
 

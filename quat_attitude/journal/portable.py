@@ -172,6 +172,7 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "setpoint_wxyz": ("setpoint", _ROTATION),
     "setpoint_rate": ("setpoint_rate", _Vector(edge.PER_RAD_S, FASTEST_TARGET)),
     "setpoint_expires": ("setpoint_expires", _FLAG),
+    "setpoint_expired": ("setpoint_expired", _FLAG),
     "setpoint_arrival_ns": ("setpoint_arrival_ns", _TIME),
     "command_integral": ("integral", _Vector(edge.PER_RAD_S, 30)),
 }

@@ -8,6 +8,7 @@ import pytest
 from helpers import (
     NO_ORIENTATION,
     angle_deg,
+    carry_on,
     imu_events,
     merged,
     rotation,
@@ -16,13 +17,16 @@ from helpers import (
     spoiled,
     still,
     tilt_deg,
+    yaw_deg,
 )
 
-from quat_attitude import estimate, findings
+from quat_attitude import Filter, estimate, findings
 from quat_attitude.floats import GRAVITY, turn
+from quat_attitude.journal import portable
 from quat_attitude.settings import Settings
+from quat_attitude.simulation import RigidBody
 from quat_attitude.wire import inputs, outputs
-from quat_attitude.wire.config import start
+from quat_attitude.wire.config import apply_change, start
 
 MS = 10**6
 REST = still(6).with_noise()
@@ -247,3 +251,51 @@ def test_the_rule_holds_in_any_order_of_events(seed):
         move = world.random.choice([*moves, world.lose_gravity, *[world.steer] * 4])
         move(world.random.randint(1, 80))
     assert world.commands > 200
+
+
+def test_a_wild_stamp_does_not_revive_a_setpoint():
+    motion = still(25).with_noise()
+    stamps = motion.stamp_ns + (np.arange(2501) == 100) * 20 * 10**9
+    setpoint = np.where((np.arange(2501) <= 100)[:, None], ASKEW, np.nan)
+    track = estimate(stamps, motion.gyro, motion.accel, setpoint=setpoint)
+    assert track.command[:100].any(axis=1).all()
+    assert not track.command[151:].any()
+
+
+@pytest.mark.parametrize("timeout", [0, 100])
+@pytest.mark.parametrize("last", [160, 120], ids=["seen to expire", "while the IMU is away"])
+def test_a_new_timeout_does_not_revive_a_setpoint(timeout, last):
+    events = list(imu_events(REST))
+    pipeline = run([*events[:100], aim(REST.stamp_ns[100]), *events[100:last]]).pipeline
+    apply_change(pipeline, Settings(), {"setpoint_timeout": timeout})
+    assert not carry_on(pipeline, events[160:300]).command.any()
+    assert carry_on(pipeline, [aim(REST.stamp_ns[300]), *events[300:]]).command[-1].any()
+
+
+def test_an_expired_setpoint_stays_so_in_a_checkpoint():
+    events = list(imu_events(REST))
+    before = run([aim(REST.stamp_ns[0]), *events[:100]]).pipeline.checkpoint()
+    pipeline = start(Settings().updated({"setpoint_timeout": 0}))
+    pipeline.resume(portable.from_names(portable.to_names(before)))
+    assert not carry_on(pipeline, events[100:]).command.any()
+
+
+def test_a_held_setpoint_keeps_its_attitude_and_not_its_rate():
+    body, imu, yaws = RigidBody(), Filter(setpoint_timeout=0), []
+    for row in range(1200):
+        moving = {"setpoint": turn([0, 0, 0.003 * (row - 300)]), "setpoint_rate": [0, 0, 0.3]}
+        sent = moving if 300 <= row <= 600 and row % 10 == 0 else {}
+        body.step(np.nan_to_num(imu.update(*body.sense(), **sent).command))
+        yaws.append(np.radians(yaw_deg(body.attitude)))
+    assert yaws[599] == pytest.approx(0.9, abs=0.01)
+    assert yaws[900:] == pytest.approx([0.9] * 300, abs=0.01)
+
+
+@pytest.mark.parametrize("settings", [{}, {"required_inputs": ["receiver"]}])
+def test_no_turn_is_commanded_while_the_published_yaw_is_unsure(settings):
+    """Neither an uncalibrated compass that has not turned, nor a missing receiver, gives north."""
+    out = run(imu_events(REST, mag=not settings), setpoint_rpy=[0.3, 0, 1], **settings)
+    unsure = out.sigma_deg[:, 1] > 30
+    assert unsure[100:].all()
+    assert np.abs(out.command[unsure, 2]).max() < 0.02
+    assert out.command[-1, 0] > 0.5

@@ -153,6 +153,34 @@ def test_a_stuck_axis_is_named(field, axis):
     assert_distrusted(out, slice(860, None))
 
 
+@pytest.mark.parametrize("value", [0.003, -0.4, 21.5, 56.7])
+@pytest.mark.parametrize("axes", [[2], [1, 2]])
+def test_an_axis_that_is_stuck_from_the_first_sample_is_named(axes, value):
+    out = run(spoiled(ROVER, "gyro", (slice(None), axes), value), **AIMED)
+    assert out.episodes.keys() - {"unsure_tilt", "unsure_yaw"} == {"stuck"}
+    assert_distrusted(out, slice(100, None))
+
+
+def test_a_whole_gyro_that_is_stuck_from_the_first_sample_is_named():
+    assert "stuck" in run(spoiled(ROVER, "gyro", slice(None), (0.3, -2, 1))).said
+
+
+def parking(accel_step):
+    """A quiet IMU whose firmware prints two decimals: it shakes while driving, and then parks."""
+    motion = driving(20, lambda t: ease(t, 2, 3) - ease(t, 8, 9), lambda t: 0 * t)
+    rough = np.where((np.arange(2001) > 200) & (np.arange(2001) < 900), 40, 1)[:, None]
+    gyro, accel = np.random.default_rng(0).normal(size=(2, 2001, 3)) * rough
+    gyro = motion.gyro + (0.021, -0.038, 0.009) + gyro * 7e-4
+    accel = motion.accel + (0.1, -0.2, 0) + accel * 0.008
+    return coarse(replace(motion, gyro=gyro, accel=accel), 0.01, accel_step)
+
+
+def test_a_coarse_axis_that_sticks_while_the_others_shake_is_named():
+    out = run(spoiled(parking(0.01), "gyro", (slice(500, None), 2), 0.02))
+    assert "z axis is stuck" in out.said["stuck"].text
+    assert not out.trusted[600:].any()
+
+
 def coarse(motion, gyro_step, accel_step):
     gyro, accel = np.round(motion.gyro / gyro_step), np.round(motion.accel / accel_step)
     return replace(motion, gyro=gyro * gyro_step, accel=accel * accel_step)
@@ -180,6 +208,8 @@ SOUND = {
     "dead band": replace(ROVER, gyro=np.where(abs(ROVER.gyro) < 0.02, 0, ROVER.gyro)),
     "each sample four times": fourfold(WAVED),
     "coarse steps": coarse(HALTING.with_noise(gyro_bias=BIAS), 0.01, 0.15),
+    "two decimals, parked after a drive": parking(0.01),
+    "the same, with two decimals of g": parking(0.098),
     "a flip": simulate(lambda t: from_angles(0 * t, 0 * t, 6.28 * ease(t, 4, 4.5)), 12, 200),
     "a large bias": still(15).with_noise(gyro_bias=np.radians([20, -15, 10])),
 }

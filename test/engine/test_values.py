@@ -94,6 +94,19 @@ def test_a_first_reading_of_one_without_gravity_is_soon_forgotten():
     assert out.said.keys() == {"no_gravity"}
 
 
+@pytest.mark.parametrize("offset", [0.3, 0.55, 0.7])
+@pytest.mark.parametrize("start", [3, -1])
+def test_what_driving_shakes_to_about_one_is_not_taken_for_g(start, offset):
+    """The driver removes gravity, and leaves an offset."""
+    motion = driving(20, lambda t: 0.5 * ease(t, start, start + 1), lambda t: 0 * t).with_noise()
+    shake = np.random.default_rng(0).normal(size=(2001, 3)) * np.sqrt((1 - offset**2) / 3)
+    shake[: max(0, 100 * start)] = 0
+    out = run(replace(motion, accel=motion.accel + shake + [0.2, 0, offset - GRAVITY]))
+    assert out.said.keys() == {"no_gravity"}
+    assert not out.trusted.any()
+    assert tilt_deg(out.wxyz, motion.truth)[100:].max() < 0.5
+
+
 @pytest.mark.parametrize("start", [3, 0.5, -1])
 def test_a_steady_push_of_one_is_not_taken_for_g(start):
     motion = driving(14, lambda t: ramp(t, start, 10), lambda t: 0 * t).with_noise()

@@ -105,7 +105,7 @@ class Aid:
         if self.first == 0:
             self.open(config, ekf.kalman)
         seen = self.observe(config, ekf, then)
-        verdict = self.gate.judge(ekf.kalman, seen, self.lost(), self.readings.changes)
+        verdict = self.gate.judge(ekf.kalman, seen, self.lost(), self.readings.stuck.changes)
         if verdict == FUSE:
             self.fuse(ekf, seen)
         elif verdict == LET_GO:

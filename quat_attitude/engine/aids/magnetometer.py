@@ -162,7 +162,7 @@ class Magnetometer(Aid):
         if not self.started:
             self._begin(config, ekf.kalman, reading, in_frame)
         fitted = self.gate.fusing() and self.gate.agreement.believed() and not self.disturbed
-        self.coverage.follow(in_frame, vector.norm(then.rate), self.readings.changes, fitted)
+        self.coverage.follow(in_frame, vector.norm(then.rate), self.readings.stuck.changes, fitted)
         self.refitted = self.refitted and not self.coverage.proven()
 
         # The rows are about the frame's axes.

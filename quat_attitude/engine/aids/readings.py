@@ -6,6 +6,7 @@ from quat_attitude.core import vector
 from quat_attitude.core.scalar import MILLISECOND, div
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine.intake.stuck import StuckWatch
 
 # A stamp further than these from the IMU's is on another clock, such as a receiver's own.
 _LATEST_NS: Final[i64] = 750 * MILLISECOND
@@ -21,9 +22,8 @@ class Readings:
         self.total: Vec = (0, 0, 0)
         self.total_ns: i64 = 0  # how long after the first each was taken
         self.first_ns: i64 = 0
-        self.last: Vec = (0, 0, 0)
         self.variances: Vec = (0, 0, 0)  # of the last; 0 where unstated
-        self.changes: i64 = 0  # how many have differed from the one before
+        self.stuck = StuckWatch(0)
 
     def add(self, time_ns: i64, values: Vec, variances: Vec) -> None:
         if self.count in (0, _MOST_READINGS):
@@ -31,8 +31,8 @@ class Readings:
         self.count += 1
         self.total = vector.add(self.total, values)
         self.total_ns += time_ns - self.first_ns
-        self.changes += 0 if vector.equal(values, self.last) else 1
-        self.last, self.variances = values, variances
+        self.stuck.follow(values, 0)
+        self.variances = variances
 
     def clear(self) -> None:
         self.count = 0

@@ -106,7 +106,7 @@ class Aids:
             self.get(index).gate.record(status.aids[index])
         self.receiver.report(ekf, status.aids[RECEIVER_AID], status.age_ns)
         wheels = self.odometry
-        status.aids[ODOMETRY_AID].blank = wheels.readings.changes == 0
+        status.aids[ODOMETRY_AID].blank = wheels.readings.stuck.changes == 0
         status.odometry_in_world = wheels.in_the_worlds_axes()
         status.wheel_scale = self.odometry.wheels[0]
         status.north_known = self.receiver.aligned and not self.receiver.lost()

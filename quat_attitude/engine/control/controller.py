@@ -86,9 +86,9 @@ class Controller:
         self.setpoint.record(checkpoint)
         checkpoint.integral = vector.shifted(self.integral, _INTEGRAL_BITS)
 
-    def resume(self, checkpoint: Checkpoint) -> None:
+    def resume(self, config: Config, checkpoint: Checkpoint) -> None:
         self.drop_setpoint()
-        self.setpoint.resume(checkpoint)
+        self.setpoint.resume(config, checkpoint)
         self.integral = vector.times(checkpoint.integral, 1 << _INTEGRAL_BITS)
 
     def _integrate(self, config: Config, error: Vec, step_ns: i64) -> None:

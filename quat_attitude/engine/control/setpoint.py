@@ -18,6 +18,9 @@ class Setpoint:
     def __init__(self) -> None:
         self.present = False
         self.expires = False  # a topic's does; the setting's does not
+        self.timeout_ns: i64 = 0  # as when it came: a longer one is for the next set-point
+        self.expired = False  # until the next comes
+        self.sent: Quat = (ONE, 0, 0, 0)
         self.attitude: Quat = (ONE, 0, 0, 0)  # as of the last sample
         self.rate: Vec = (0, 0, 0)  # Q8.24 rad/s, in its own axes
         self.new = False  # no sample has come since it did
@@ -30,13 +33,19 @@ class Setpoint:
         self.interval_ns: i64 = 0  # the usual one between changes; 0 after a step
 
     def take(
-        self, attitude: Quat, rate: Vec, arrival_ns: i64, ahead_ns: i64, expires: bool
+        self, config: Config, attitude: Quat, rate: Vec, arrival_ns: i64, ahead_ns: i64
     ) -> None:
         """Take a set-point for a time `ahead_ns` after the last sample, if arrival cannot tell."""
         self.changed = self.changed or not quaternion.equal(attitude, self.attitude)
-        self.present, self.expires, self.new = True, expires, True
-        self.attitude, self.rate = attitude, rate
+        self.present, self.expires, self.new = True, True, True
+        self.timeout_ns, self.expired = config.setpoint_timeout_ns, False
+        self.sent, self.attitude, self.rate = attitude, attitude, rate
         self.arrival_ns, self.unclocked_ns = arrival_ns, -ahead_ns
+
+    def hold(self, config: Config) -> None:
+        """Take the setting's."""
+        self.take(config, config.setpoint, vector.zero(), 0, 0)
+        self.expires = False
 
     def skip(self, arrival_ns: i64, gap_ns: i64) -> None:
         """Count as much of a gap as the clock of arrival has missed."""
@@ -44,24 +53,23 @@ class Setpoint:
         self.unclocked_ns = min(self.unclocked_ns + max(0, missed_ns), 2 * _LONGEST_NS)
         self.last_sample_ns, self.unchanged_ns = arrival_ns, _STREAM_NS
 
-    def follow(self, config: Config, arrival_ns: i64, step_ns: i64, gap_ns: i64) -> None:
+    def follow(
+        self, config: Config, arrival_ns: i64, lag_ns: i64, step_ns: i64, gap_ns: i64
+    ) -> None:
         """Move on to the time of a sample. The clock of arrival may have stopped."""
         waited_ns = magnitude(arrival_ns - self.last_sample_ns)
         self.unclocked_ns = (
             self.unclocked_ns + step_ns if waited_ns == 0 else max(0, self.unclocked_ns - waited_ns)
         )
         self.last_sample_ns = arrival_ns
-        if not (vector.is_zero(self.rate) or self.expired(config, arrival_ns)):
+        self._age(config, arrival_ns + lag_ns)
+        if not (vector.is_zero(self.rate) or self.expired):
             age_ns = arrival_ns - self.arrival_ns + self.unclocked_ns
             self.attitude = moved(
                 self.attitude, self.rate, age_ns if self.new else step_ns + gap_ns
             )
         self.new = False
         self._time_changes(step_ns)
-
-    def expired(self, config: Config, now_ns: i64) -> bool:
-        age_ns = magnitude(now_ns - self.arrival_ns) + magnitude(self.unclocked_ns)
-        return self.expires and 0 < config.setpoint_timeout_ns < age_ns
 
     def just_changed(self) -> bool:
         return self.unchanged_ns == 0
@@ -70,11 +78,24 @@ class Setpoint:
         checkpoint.has_setpoint, checkpoint.setpoint = self.present, self.attitude
         checkpoint.setpoint_rate, checkpoint.setpoint_expires = self.rate, self.expires
         checkpoint.setpoint_arrival_ns = self.arrival_ns - self.unclocked_ns
+        checkpoint.setpoint_expired = self.expired
 
-    def resume(self, checkpoint: Checkpoint) -> None:
+    def resume(self, config: Config, checkpoint: Checkpoint) -> None:
+        self.timeout_ns, self.expired = config.setpoint_timeout_ns, checkpoint.setpoint_expired
+        self.sent = checkpoint.setpoint
         self.present, self.attitude = checkpoint.has_setpoint, checkpoint.setpoint
         self.rate, self.expires = checkpoint.setpoint_rate, checkpoint.setpoint_expires
         self.arrival_ns, self.last_sample_ns = checkpoint.setpoint_arrival_ns, checkpoint.arrival_ns
+
+    def _age(self, config: Config, now_ns: i64) -> None:
+        """A held set-point keeps the attitude that was sent. Its rate lasts while more come."""
+        age_ns = magnitude(now_ns - self.arrival_ns) + magnitude(self.unclocked_ns)
+        if self.expires and (
+            0 < self.timeout_ns < age_ns or 0 < config.setpoint_timeout_ns < age_ns
+        ):
+            self.expired = True
+        elif self.timeout_ns == 0 and age_ns > _STREAM_NS:
+            self.attitude, self.rate = self.sent, vector.zero()
 
     def _time_changes(self, step_ns: i64) -> None:
         since_ns = self.unchanged_ns = min(self.unchanged_ns + step_ns, _STREAM_NS)

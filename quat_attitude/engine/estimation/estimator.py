@@ -51,7 +51,7 @@ class Estimator:
         self.age_ns: i64 = 0
         self.levelled = config.has_initial
         self.rate: Vec = (0, 0, 0)  # corrected, in the sensor
-        self.variances: Vec = (0, 0, 0)  # as `uncertainty` gives them
+        self.variances: tuple[i64, i64] = (0, 0)  # as `uncertainty` gives them
         self._publish()
 
     def attitude(self) -> Quat:

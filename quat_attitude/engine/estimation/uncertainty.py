@@ -8,7 +8,7 @@ from quat_attitude.engine.aids.suite import Aids
 from quat_attitude.engine.estimation.filter import AttitudeFilter
 from quat_attitude.engine.estimation.gravity_test import GravityTest
 from quat_attitude.engine.estimation.heading import Heading
-from quat_attitude.engine.estimation.model import UNKNOWN_VARIANCE, allowing_for_drift
+from quat_attitude.engine.estimation.model import UNKNOWN_VARIANCE
 
 _UNMODELLED: Final[i64] = ONE // 170  # 0.34°: axes out of true, and timing
 _LEVELLED: Final[i64] = ONE // 4  # by one sample, of a body that may accelerate
@@ -16,8 +16,8 @@ _LEVELLED: Final[i64] = ONE // 4  # by one sample, of a body that may accelerate
 
 def uncertainty(
     ekf: AttitudeFilter, gravity: GravityTest, aids: Aids, heading: Heading, age_ns: i64
-) -> tuple[i64, i64, i64]:
-    """Give the variances of tilt about either level axis, of yaw, and of yaw's drift alone."""
+) -> tuple[i64, i64]:
+    """Give the variances of tilt about either level axis, and of yaw."""
     tilt = modelled_tilt(ekf) + _square(_UNMODELLED) + _square(ekf.standstill.cornering())
     doubt: i64 = 0
     if not aids.give_velocity():  # else that accounts for the acceleration
@@ -29,8 +29,7 @@ def uncertainty(
     yaw = _capped(heading.variance + suspect) + _square(heading.left())
     # In the first second a heading source may still make yaw step.
     yaw = max(yaw, tilt if age_ns <= SECOND else _square(_UNMODELLED))
-    drift = allowing_for_drift(ekf.yaw_variance) + suspect
-    return _capped(tilt + doubt), _capped(yaw + doubt), _capped(drift)
+    return _capped(tilt + doubt), _capped(yaw + doubt)
 
 
 def modelled_tilt(ekf: AttitudeFilter) -> i64:

@@ -29,6 +29,7 @@ _TO_MISS: Final = 8
 _TO_GIVE_UP: Final = 64
 _TO_TRUST_G: Final = 80
 
+_FEWEST: Final = 6  # readings that can show a steady direction
 _ABSURD: Final[i64] = 10_000 * ACCEL_ONE
 
 # Squared sizes are compared, with 20 fraction bits.
@@ -85,10 +86,12 @@ class GravityWatch:
                 self.state = (
                     _PRESUMED if near_one or _GRAVITY // 4 < size < 4 * _GRAVITY else _SEARCHING
                 )
-            self.began_as_g = self.began_as_g or (self.guessing() and near_one and self.count > 1)
             self.count, self.total = self.count + 1, vector.add(self.total, raw)
             self.total_size += min(size, 16 * _GRAVITY)
         self.span_ns += step_ns
+        if self.guessing() and (self.count == _FEWEST or self.span_ns >= _WINDOW_NS):
+            steady = self._look() == _ABOUT_ONE and self._steady_share() > 9 * _ONE // 10
+            self.began_as_g = self.began_as_g or steady
         if self.span_ns >= _WINDOW_NS:
             look = self._look()
             self.look, self.streak = look, self.streak + 1 if look == self.look else 1
@@ -119,23 +122,29 @@ class GravityWatch:
         if self.count == 0:
             return _EMPTY
         size = div(self.total_size, self.count)
-        self.been_faint = self.been_faint or size < _ONE // 16
+        mean = _size(vector.divided(self.total, self.count))
+        self.been_faint = self.been_faint or size < 6 * _ONE // 10
         if size < (_GRAVITY // 16 if self.unit_known else _ONE // 4):
             return _FAINT
         could_be_g = not self.unit_known and (self.began_as_g or not self.been_faint)
-        mean = _size(vector.divided(self.total, self.count))
         if not self.unit_known and mean > _HUGE_SIZE:
             return _HUGE
-        if could_be_g and (6 * _ONE < 10 * mean < 15 * _ONE or 8 * _ONE < 10 * size < 13 * _ONE):
+        # Gravity has a steady direction. Without it, shaking alone may come to about 1.
+        if could_be_g and 7 * _ONE < 10 * mean < 15 * _ONE and self._steady_share() > _ONE // 2:
             return _ABOUT_ONE
         return _FULL if size > _GRAVITY // 2 else _BETWEEN
+
+    def _steady_share(self) -> i64:
+        """Give the share of the readings' mean square that their mean accounts for."""
+        mean = _size(vector.divided(self.total, self.count))
+        return div(min(mean, 16 * _GRAVITY) * _ONE, div(self.total_size, self.count) + 1)
 
     def _change_state(self, config: Config) -> None:
         look, streak = self.look, self.streak
         self.windows_present += 1 if look == _FULL else 0
         if self.guessing() and look not in (_ABOUT_ONE, _EMPTY):
             self.state, self.in_g, self.mistaken = _SEARCHING, False, True
-        elif look == _ABOUT_ONE and streak >= _TO_RECOGNISE_G:
+        elif look == _ABOUT_ONE and streak >= (_TO_RECOGNISE_G if self.began_as_g else _TO_MISS):
             self.state, self.in_g, self.unit_known = _PRESENT, True, True
         elif look == _FULL and streak >= (_TO_MISS if self.state == _MISSING else _TO_FIND):
             self.state, self.unit_known = _PRESENT, True

@@ -17,6 +17,7 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.estimator import Estimator
 from quat_attitude.engine.estimation.gravity_test import GravityTest
 from quat_attitude.engine.estimation.window import PERIOD_NS
+from quat_attitude.engine.intake.stuck import StuckWatch
 from quat_attitude.engine.intake.wiring import UNIT, GyroFit, Means, Regression, Wiring
 
 UNTESTED: Final = 0
@@ -62,7 +63,9 @@ class GyroWatch:
         best = self.fault.best()
         return best if self.fault_ns > 0 and self.fault.explains(best) else None
 
-    def watch(self, gyro: Vec, accel: Vec, step_ns: i64, estimator: Estimator) -> None:
+    def watch(
+        self, gyro: Vec, accel: Vec, step_ns: i64, stuck: StuckWatch, estimator: Estimator
+    ) -> None:
         """Take rates that are not yet saturated, and acceleration in m/s² or zero."""
         if self.state == ABSENT and not vector.is_zero(gyro):
             self.state = UNTESTED
@@ -77,19 +80,19 @@ class GyroWatch:
             lean = estimator.gravity.lean
             turn = vector.norm(self.fit.rate) * means.span_ns // SECOND
             self.calm_turn = min(self.calm_turn + turn, _PROOF_TURN) if lean < _RIGHT_LEAN else 0
-            self._move_towards(self._evidence(estimator.gravity), estimator.gravity.alarmed())
+            zero = stuck.reads(vector.zero()) and stuck.still_ns() >= means.span_ns
+            self._move_towards(self._evidence(estimator.gravity, zero), estimator.gravity.alarmed())
         self.means, self.broken, self.jitter = Means(), False, 0
 
-    def _evidence(self, gravity: GravityTest) -> i64:
-        """Give the state that the last few seconds point to."""
+    def _evidence(self, gravity: GravityTest, zero: bool) -> i64:
+        """Give the state that the last few seconds point to. The rates may have been all zero."""
         recent = self.fit.recent
         seen, misfit = sqrt(recent.seen), sqrt(recent.misfit)
         claimed = sqrt(recent.as_it_is().square)
         # Acceleration turns the specific force too, but it also changes its size.
         apparent = _TURN_PER_STRETCH * self.fit.stretch
         surely_gravity = seen > max(_BRISK, 5 * apparent)
-        silent = self.jitter == 0 and vector.is_zero(self.last_gyro) and 2 * claimed <= seen
-        if silent and (surely_gravity or gravity.lean > _LARGE_LEAN):
+        if zero and 2 * claimed <= seen and (surely_gravity or gravity.lean > _LARGE_LEAN):
             return ABSENT
         if self.state != SOUND and self._like_degrees(seen, claimed - 5 * apparent):
             return DEGREES
