@@ -31,6 +31,7 @@ coverage: .venv/tools
 
 docs: | $(BIN)/quat-attitude
 	PYTHONPATH=. $(BIN)/python docs/parameters.py > docs/parameters.md
+	PYTHONPATH=. $(BIN)/python docs/titles.py > docs/titles.md
 
 # Before a release. It needs what `.ci/run` installs.
 digests:

@@ -10,9 +10,10 @@ from quat_attitude.build import VERSION
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_parameter_page_is_current():
-    page = runpy.run_path(str(ROOT / "docs" / "parameters.py"))["page"]()
-    assert (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8") == page, "run `make docs`"
+@pytest.mark.parametrize("name", ["parameters", "titles"])
+def test_a_generated_page_is_current(name):
+    page = runpy.run_path(str(ROOT / "docs" / f"{name}.py"))["page"]()
+    assert (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8") == page, "run `make docs`"
 
 
 def test_the_version_is_the_manifests():

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 from decimal import Decimal
 
@@ -6,6 +7,7 @@ import pytest
 from helpers import tumbling
 
 from quat_attitude import estimate
+from quat_attitude.offline.readers import csv_titles
 
 MOTION = tumbling(5).with_noise()
 MOTION = replace(
@@ -72,6 +74,24 @@ FORMS = {
             f"{seconds(stamp - 999)},,,,,,,,\n{seconds(stamp)},{stamp // 10**9},{stamp % 10**9}"
         ),
     ),
+    "an Imu with no stamp, in a message that has one": text(
+        "header.stamp.sec,header.stamp.nanosec,imu.header.stamp.sec,imu.header.stamp.nanosec,"
+        f"{axes('imu.angular_velocity.{}')},{axes('imu.linear_acceleration.{}')}",
+        lambda stamp: f"{split(stamp)},0,0",
+    ),
+    "the same from rostopic": text(
+        "%time,field.header.stamp,field.imu.header.stamp,"
+        f"{axes('field.imu.angular_velocity.{}')},{axes('field.imu.linear_acceleration.{}')}",
+        lambda stamp: f"{stamp + stamp // 10**7 % 3 * 10**6},{stamp},0",
+    ),
+    "an Imu with a stamp, in a message with another": text(
+        f"header.stamp,imu.header.stamp,{axes('imu.angular_velocity.{}')},"
+        f"{axes('imu.linear_acceleration.{}')}",
+        lambda stamp: f"{2 * stamp},{stamp}",
+    ),
+    "a date beside seconds and nanoseconds": text(
+        f"time,secs,nsecs,{PLAIN[9:]}", lambda stamp: f"Tuesday,{split(stamp)}"
+    ),
     "seconds, unstated": text(f"time,{axes('gyro_{}')},{axes('accel_{}')}", seconds),
     "milliseconds, unstated": text(
         f"Timestamp,{axes('Gyr{}')},{axes('Acc{}')}", lambda s: str(s // 10**6)
@@ -113,6 +133,60 @@ FORMS = {
 def test_each_form_gives_the_clean_files_result(saved, command, form):
     summary = command.summary(saved(FORMS[form]))
     assert (summary["digest"], summary["findings"]) == (DIGEST, [])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "odom_{}_m",
+        "pos_{}_m",
+        "motor_{}_a",
+        "load_{}_g",
+        "cmd_rate_{}",
+        "angular_acceleration_{}",
+        "gyro_{}_filtered",
+        "M{} (Nm)",
+        "/target/acceleration/{}",
+    ],
+)
+def test_other_columns_are_not_taken_for_a_sensor(saved, command, other):
+    columns = MOTION.gyro, MOTION.accel, MOTION.gyro[::-1] + 3
+    summary = command.summary(saved(text(f"{PLAIN},{axes(other)}", columns=columns)))
+    assert (summary["input"], summary["digest"], summary["findings"]) == ("CSV", DIGEST, [])
+
+    alone = command.summary(saved(text(f"stamp_ns,gx,gy,gz,{axes(other)}")))
+    without = command.summary(saved(text("stamp_ns,gx,gy,gz", columns=(MOTION.gyro,))))
+    assert (alone["input"], alone["digest"]) == ("CSV", without["digest"])
+    assert f"{other.format('z')!r} are not used. For ax, ay, az, give" in alone["findings"][0]
+
+
+@pytest.mark.parametrize("prefix", ["", "left_"])
+def test_a_unit_may_end_a_title(saved, command, prefix):
+    columns = np.degrees(MOTION.gyro), MOTION.accel / 9.80665
+    titles = f"{axes(prefix + 'gyro_{}_dps')},{axes(prefix + 'accel_{}_g')}"
+    named = zip(PLAIN.split(",")[1:], titles.split(","), strict=True)
+    options = [f"--column={role}={title}" for role, title in named if prefix]
+    summary = command.summary(saved(text(f"stamp_ns,{titles}", columns=columns)), *options)
+    expected = estimate(MOTION.stamp_ns, *columns, gyro_unit="deg/s", accel_unit="g")
+    assert (summary["digest"], summary["findings"]) == (expected.digest, [])
+
+
+@pytest.mark.parametrize("header", [f"t,p,q,r,{axes('accel_{}_g')}", "clock,p,q,r,u,v,w"])
+def test_without_a_gyro_the_titles_are_listed(saved, command, header):
+    said = command.refusal("replay", saved(text(f"Run 4, by the pond\n{header}")))
+    titles = ", ".join(map(repr, header.split(",")))
+    assert f"gx, gy, gz among {titles}; give --column gx=TITLE" in said
+
+
+def test_each_title_and_unit_in_the_table_has_one_meaning():
+    for row in csv_titles.TABLE:
+        for role, title in itertools.product(row.roles, row.titles.split()):
+            title = title.format(role[1:]).replace("*/", "/imu/")
+            assert csv_titles.look_up(title)[0] == role, title
+            for unit, spellings in row.units.items() if "(" not in title else ():
+                for each in spellings.split():
+                    written = csv_titles.look_up(f"{title} [{each}]")[2]
+                    assert csv_titles.UNITS[role][csv_titles.plain(written)] == unit, each
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -164,6 +238,7 @@ def test_a_last_line_cut_short_is_left_out_and_mentioned(saved, command, tail):
         ),
         (text() + "1700000005010000000,0,0,oops,0,0,9.8", "line 503, column 'gz': 'oops'"),
         (text() + '1700000005010000000,0,0,"1,234",0,0,9.8', "'1,234' is not a plain number"),
+        (f'{PLAIN}\n0,0,0,0,0,0,"2,048"\n', "'2,048' is not a plain number"),
         (text() + "12:30:01,0,0,0,0,0,9.8", "is not a time"),
         (text().replace(".", ","), "more columns than the header"),
         (text(PLAIN.replace("ax", "ax (furlongs)")), "unit of column"),

@@ -1,5 +1,7 @@
 """What loggers and phone apps write, each of one motion in its maker's units."""
 
+import itertools
+
 import numpy as np
 import pytest
 from helpers import angle_deg, tumbling
@@ -187,6 +189,32 @@ def test_an_export_reads_as_it_is(tmp_path, text, expected):
     assert angle_deg(track.wxyz, expected).max() < 0.2
     assert np.all(np.diff(track.stamp_ns) == 10**7)
     assert track.findings == []
+
+
+SAVED_AGAIN = {
+    "a sep= line": lambda text: f"sep=,\n{text}",
+    "CR line ends": lambda text: text.replace("\n", "\r"),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "titles as words": lambda text: text.replace(
+        DOT, "Packet Counter, Sample Time Fine, Acc X, Acc Y, Acc Z, Gyr X, Gyr Y, Gyr Z"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        *itertools.product(
+            ["Gyroflow", "Blackbox Explorer", "MT Manager, with the same titles"],
+            ["a sep= line", "CR line ends", "spaces after commas"],
+        ),
+        *itertools.product(["Movella DOT, whose clock wraps"], SAVED_AGAIN),
+    ],
+)
+def test_an_export_that_was_saved_again_gives_the_same_bits(tmp_path, name, change):
+    (tmp_path / "clean.csv").write_text(FILES[name][0])
+    (tmp_path / "again.csv").write_bytes(SAVED_AGAIN[change](FILES[name][0]).encode())
+    assert replay(tmp_path / "again.csv").digest == replay(tmp_path / "clean.csv").digest
 
 
 def test_a_movella_dot_without_gravity_has_rates_in_degrees_all_the_same(tmp_path):

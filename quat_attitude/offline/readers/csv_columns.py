@@ -2,74 +2,35 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers.csv_exports import Export, bare
-from quat_attitude.settings import TESLA
+from quat_attitude.offline.readers import csv_titles
+from quat_attitude.offline.readers.csv_exports import Export
+from quat_attitude.offline.readers.csv_titles import GYRO, MAG, ORIENTATION, UNITS, bare, plain
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE
 
-GYRO, ACCEL, ORIENTATION = inputs.IMU.roles[:3], inputs.IMU.roles[3:6], inputs.IMU.roles[6:]
-MAG, SPEED, VELOCITY = inputs.MAG.roles, inputs.ODOMETRY.roles, inputs.VELOCITY.roles
 ROLES = ("time", "nanoseconds", "counter", *(role for row in inputs.TABLE for role in row.roles))
 
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 METRES_A_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
+WORD = re.compile(r"\W*[^\W\d]")  # how a title starts, and a number does not
 
-_QUANTITIES = {
-    "g": r"angular.?(?:velocity|rate|vel)|ang.?vel|gyroscope|gyro?|omega|w.rs.s|rate|[gw]",
-    "a": r"linear.?(?:acceleration|acc)|accelerometer|acceleration|accel|accl?|a.rs.s|a",
-    "m": r"magnetic.?field|magnetometer|magnetic|magn?|m",
-    "q": r"orientation|quaternion|quat|q",
-}
-_TIME = r"(?P<stamp>header.stamp)|time.?stamp|stamp|date.?time|time|t|seconds|millis|micros"
-_COUNTER = r"(packet|sample|frame)?.?(count(er)?|index|number)|sample|seq(uence)?"
-_LONGEST_TITLE = 300
-_BEFORE, _AFTER = r"(?P<prefix>.*?[^a-z0-9])??", r"(?P<unit>[^a-z0-9].*)?"
-
-# Units as patterns, without spaces and punctuation. "?" is a µ, ° or ² that was not UTF-8.
-_UNITS = {
-    "t": {
-        "s": "s|secs?|seconds?",
-        "ms": "ms|msec|milli.*",
-        "us": "[u?]s|usec|micro.*",
-        "ns": "ns|nsec|nano.*",
-    },
-    "g": {
-        "rad/s": "rad(ians)?(per)?(s|sec|second)?1?|rps",
-        "deg/s": "(deg(rees)?|[?°])(per)?(s|sec|second)?1?|dps",
-    },
-    "a": {"m/s^2": "m(per|p)?s(2|s|[?])", "g": "g"},
-    "v": {
-        "m/s": "m(per|p)?s1?",
-        "km/h": "km(per|p)?h1?|kph",
-        "mph": "mph",
-        "knots": "knots?|kts?|kn",
-    },
-    "m": {
-        "T": "t|tesla",
-        "mT": "mt",
-        "gauss": "g|gauss",
-        "uT": "[u?]t|microtesla",
-        "mG": "mg|mgauss",
-        "nT": "nt",
-    },
-}
+_OF_ONE_TOPIC = (*GYRO, *ORIENTATION, "g-", "a-", "q-")
 
 
 @dataclass(frozen=True)
 class Column:
     index: int
     title: str
-    prefix: str = ""  # a topic's name, in an export of several
+    topic: str = ""  # in an export of several
     unit: str = ""  # as written
     named: bool = False  # by the user
-    factor: Decimal | None = None  # that turns its numbers into that unit
+    factor: Decimal = Decimal(1)  # that turns its numbers into that unit
 
 
 def find_columns(
@@ -78,54 +39,50 @@ def find_columns(
     given: Mapping[str, str],
     export: Export | None,
     above: str,
+    is_zero: Callable[[Column], bool] = lambda _: False,
 ) -> dict[str, Column]:
     """Give the column for each role that this row names. `given` is the user's own choice.
 
-    Besides ROLES there are "arrival", "instance" (which of several IMUs), "stray" (a part of a
-    magnetometer), and "g-", "a-" and "q-" for the covariance entries in which -1 marks a quantity
-    as absent.
+    Besides ROLES there are "arrival", "instance" (which of several IMUs), and "g-", "a-" and "q-"
+    for the covariance entries in which -1 marks a quantity as absent.
     """
-    known = _exported(header, export, above) if export else {}
-    columns = ({} if export and export.units else _guess(header, topic, {*given, *known})) | known
-    for role, title in given.items():
-        index, found = _index(header, title), columns.pop(role, None)
-        if not 0 <= index < len(header):
-            continue
-        if found and found.index == index:
-            columns[role] = replace(found, named=True)
-            continue
-        if role in ("time", "counter") and "nanoseconds" not in given:
-            columns.pop("nanoseconds", None)
-        title = title if is_data(header) else header[index].strip()
-        columns[role] = Column(index, title, unit=_written_unit(role, header[index]), named=True)
+    settled = {*given, *(export.columns if export else ())}
+    columns = _listed(header, topic, settled, is_zero)
+    if export:
+        more = {r: t for r, t in export.optional.items() if not t or _index(header, t) >= 0}
+        _assign(columns, header, {**export.columns, **more}, named=False)
+        columns = {role: _in_units_of(export, above, role, each) for role, each in columns.items()}
+    _assign(columns, header, given, named=True)
     if "counter" in given and "time" not in given:
         columns.pop("time", None)
-    if (
-        "time" in columns
-        and "counter" in columns
-        and columns["time"].index != columns["counter"].index
-    ):
-        del columns["counter"]
     for group in (ORIENTATION, MAG):  # a part of one is of no use, and need not stop the rest
         if "gx" in columns and set(group) - columns.keys() and given.keys().isdisjoint(group):
-            parts = [columns.pop(role) for role in group if role in columns]
-            columns |= {"stray": parts[0]} if parts and group == MAG else {}
+            columns = {role: each for role, each in columns.items() if role not in group}
     return columns
 
 
-def _exported(header: list[str], export: Export, above: str) -> dict[str, Column]:
-    titles, columns = [bare(cell) for cell in header], {}
-    for role, title in {**export.columns, **export.optional}.items():
-        if export.row or bare(title) in titles:
-            index = int(title) - 1 if export.row else titles.index(bare(title))
-            unit, factor = export.units.get(role) or export.units.get(role[0], ("", 1))
-            if written := "".join(header[index].partition("(")[1:]):
-                unit, factor = written, 1
-            scale = factor(above) if callable(factor) else Decimal(str(factor))
-            unit = unit or export.time_unit * (role == "time")
-            columns[role] = Column(index, title, unit=unit, factor=None if scale == 1 else scale)
-    columns.pop("clock", None)
-    return columns
+def _assign(
+    columns: dict[str, Column], header: list[str], titles: Mapping[str, str], named: bool
+) -> None:
+    """Give roles to the columns with these titles. A column keeps what is known of its unit."""
+    found = {each.index: each for each in columns.values()}
+    for role, title in titles.items():
+        index, replaced = _index(header, title), columns.pop(role, None)
+        if not 0 <= index < len(header):
+            continue
+        if role == "time" and replaced and replaced.index != index and "nanoseconds" not in titles:
+            columns.pop("nanoseconds", None)
+        title = header[index].strip() if WORD.match(header[index]) else title
+        column = Column(index, title, unit=csv_titles.written_unit(role, title))
+        columns[role] = replace(found.get(index, column), named=named)
+
+
+def _in_units_of(export: Export, above: str, role: str, column: Column) -> Column:
+    unit, factor = export.units.get(role) or export.units.get(role[0], ("", 1))
+    if column.unit or role == "arrival":
+        return column
+    scale = factor(above) if callable(factor) else Decimal(str(factor))
+    return replace(column, unit=unit, factor=scale)
 
 
 def is_data(cells: list[str]) -> bool:
@@ -138,39 +95,49 @@ def is_data(cells: list[str]) -> bool:
     return numeric and not (titles and len(set(texts)) == len(texts))
 
 
-def in_unknown_units(columns: Mapping[str, Column]) -> list[str]:
-    return [each.title for role, each in columns.items() if _has_unknown_unit(role, each)]
+def has_unknown_unit(role: str, column: Column) -> bool:
+    """The unit of a time or a field, for which the table has "", can be told from the numbers."""
+    needed = UNITS.get(role) and "" not in UNITS[role].values()
+    return bool(needed) and not csv_titles.is_unit(role, column.unit)
 
 
 def unit_of(columns: Mapping[str, Column], roles: tuple[str, ...]) -> str | None:
     """Give the unit that the columns of one quantity state, if they state one."""
-    units = {_unit(role, columns[role]) for role in roles if role in columns} - {None}
+    found = {role: columns[role] for role in roles if role in columns}
+    for role, each in found.items():
+        if has_unknown_unit(role, each) and not each.named:
+            known = " or ".join(dict.fromkeys(UNITS[role].values()))
+            raise InputError(
+                f"the unit of column {each.title!r} is not {known}; convert it, or name it with "
+                f"--column {role}=TITLE to take its numbers as they are"
+            )
+    units = {UNITS[role].get(plain(each.unit), "") for role, each in found.items()} - {""}
     if len(units) > 1:
         raise InputError(f"the columns for {', '.join(roles)} are in different units")
     return units.pop() if units else None
 
 
-def guess_field_unit(strength: float) -> str:
-    """Give the unit in which a reading comes closest to the Earth's field."""
-    return min(TESLA, key=lambda unit: abs(math.log(strength * TESLA[unit] / 50e-6)))
-
-
-def _guess(header: list[str], topic: str | None, settled: set[str]) -> dict[str, Column]:
+def _listed(
+    header: list[str], wanted: str | None, settled: set[str], is_zero: Callable[[Column], bool]
+) -> dict[str, Column]:
+    """Give one IMU's columns, of those whose titles are in the table."""
     found: dict[str, list[Column]] = {}
     for index, title in enumerate(header):
-        if classified := _classify(title):
-            role, prefix, unit = classified
-            found.setdefault(role, []).append(Column(index, title.strip(), prefix, unit))
-    sensors = {each.prefix: IMU_TYPE for each in found.get("gx") or found.get("ax", [])}
-    prefix = next(iter(sensors), "")
-    if len(sensors) > 1 and "gx" not in settled:
-        prefix = topics.choose_inputs(sensors, {topics.RAW: topic}, "--topic")[topics.RAW]
+        if entry := csv_titles.look_up(title):
+            found.setdefault(entry[0], []).append(Column(index, title.strip(), *entry[1:]))
+    imus = {each.topic: IMU_TYPE for each in found.get("gx") or found.get("ax", [])}
+    topic = next(iter(imus), "")
+    if len(imus) > 1 and "gx" not in settled:
+        topic = topics.choose_inputs(imus, {topics.RAW: wanted}, "--topic")[topics.RAW]
 
-    columns = {}
+    whole, seconds, parts = (found.pop(role, []) for role in ("stamp", "seconds", "nanoseconds"))
+    stamps = _stamps(topic, whole, seconds, parts)
+    found.setdefault("time", [] if stamps else [replace(each, unit="s") for each in seconds])
+    columns: dict[str, Column] = {}
     for role, candidates in found.items():
-        own = [each for each in candidates if each.prefix == prefix]
-        if role in (*MAG, *ACCEL, *SPEED, *VELOCITY, "time", "counter"):
-            own = own or candidates
+        own = [each for each in candidates if each.topic == topic]
+        if topic and role not in _OF_ONE_TOPIC:
+            own = own or [each for each in candidates if each.topic not in imus]
         matters = role not in (*settled, "counter") and ("gx" in found or "gx" in settled)
         if len(own) > 1 and role in (*ORIENTATION, "q-") and "gx" in found:
             continue  # with rates, no orientation is needed
@@ -179,11 +146,27 @@ def _guess(header: list[str], topic: str | None, settled: set[str]) -> dict[str,
             raise InputError(f"both {titles} could be {role}; choose with --column {role}=TITLE")
         if own:
             columns[role] = own[0]
-    if "stamp" in columns:
-        if "time" in columns:
-            columns["arrival"] = columns["time"]
-        columns["time"] = columns.pop("stamp")
-    return columns
+    # A driver that wraps an Imu in its own message may fill in the outer stamp only.
+    stamp = min(stamps, key=lambda each: all(map(is_zero, each.values())), default={})
+    if stamp and "stamp" in stamp["time"].title.lower() and "time" in columns:
+        columns["arrival"] = columns["time"]
+    return columns | stamp
+
+
+def _stamps(
+    topic: str, whole: list[Column], seconds: list[Column], nanoseconds: list[Column]
+) -> list[dict[str, Column]]:
+    """List the stamps of a topic's message and of the messages around it, the innermost first."""
+
+    def stem(column: Column) -> str:
+        return re.sub(r"(n|nano)?sec(ond)?s?$", "", bare(column.title))
+
+    parts = {stem(each): each for each in nanoseconds}
+    stamps = [{"time": s, "nanoseconds": parts[stem(s)]} for s in seconds if stem(s) in parts]
+    stamps += [{"time": each} for each in whole]
+    around = {"", topic, *(topic[: match.start()] for match in re.finditer("[./]", topic))}
+    stamps = [each for each in stamps if each["time"].topic in around]
+    return sorted(stamps, key=lambda each: -len(each["time"].topic))
 
 
 def _index(header: list[str], title: str) -> int:
@@ -193,83 +176,5 @@ def _index(header: list[str], title: str) -> int:
         title not in titles or is_data([t for t in titles if t[:1].isdigit()])
     ):
         return int(title) - 1
-    if title not in titles:
-        titles, title = [each.lower() for each in titles], title.lstrip("# ").lower()
-    return titles.index(title) if title in titles else -1
-
-
-def _written_unit(role: str, title: str) -> str:
-    """Give the unit in the title of a column that the user named. `[0]` is an index."""
-    if (classified := _classify(title)) and classified[0][0] in (role[0], "s"):
-        return classified[2]
-    bracketed = re.search(r"[(\[].*", re.sub(r"[(\[]\d+[)\]]", "", title))
-    return bracketed[0] if bracketed else ""
-
-
-def _classify(title: str) -> tuple[str, str, str] | None:
-    name = title.strip().lstrip("#% ").lower()
-    if len(name) > _LONGEST_TITLE or not re.search("[a-df-z]", name):
-        return None
-    if re.fullmatch(_COUNTER, name):
-        return "counter", "", ""
-    if match := re.fullmatch(rf"(?P<role>{'|'.join(SPEED + VELOCITY)})\s*(?P<unit>[(\[].*)?", name):
-        # A speed in another unit is a motor's, or the like.
-        unit = match["unit"] or ""
-        return (match["role"], "", unit) if not unit or _known_unit("v", unit) else None
-    for letter, words in _QUANTITIES.items():
-        match = re.fullmatch(rf"{_BEFORE}(?:{words}).covariance\W*0(;0)?\W*", name)
-        if match:
-            return f"{letter}-", _prefix(match), ""
-        axes = "[wxyz]" if letter == "q" else "[xyz]"
-        for form in (
-            rf"(?:{words})[^a-z0-9]*(?P<axis>{axes})",
-            rf"(?P<axis>{axes})[_ ]?(?:{words})",
-        ):
-            match = re.fullmatch(_BEFORE + form + _AFTER, name)
-            if match and not re.search(r"bias|cov|std|^b_", name):
-                return letter + match["axis"], _prefix(match), match["unit"] or ""
-    if match := re.fullmatch(rf"{_BEFORE}(?:header.)?stamp.(?P<part>nano|n)?secs?", name):
-        return (
-            "nanoseconds" if match["part"] else "stamp",
-            _prefix(match),
-            "" if match["part"] else "s",
-        )
-    if match := re.fullmatch(rf"{_BEFORE}(?:{_TIME}){_AFTER}", name):
-        # `rostopic echo -p` writes nanoseconds and does not say so.
-        rostopic = title.strip() == "%time" or name == "field.header.stamp"
-        unit = (
-            "ns" if rostopic else name if name in ("seconds", "millis", "micros") else match["unit"]
-        )
-        return "stamp" if match["stamp"] else "time", _prefix(match), unit or ""
-    return None
-
-
-def _prefix(match: re.Match[str]) -> str:
-    return (match["prefix"] or "").rstrip("/._ ")
-
-
-def _known_unit(letter: str, written: str) -> str | None:
-    text = _plain(written)
-    return next((unit for unit, form in _UNITS[letter].items() if re.fullmatch(form, text)), None)
-
-
-def _plain(unit: str) -> str:
-    return re.sub(r"[^a-z0-9?°]", "", unit.lower().translate(str.maketrans("µμ²\ufffd", "uu2?")))
-
-
-def _letter(role: str) -> str:
-    return "v" if role in SPEED else role[0]
-
-
-def _has_unknown_unit(role: str, column: Column) -> bool:
-    stated = role in (*GYRO, *ACCEL, *SPEED, *VELOCITY) and re.search(r"[(\[]", column.unit)
-    return bool(stated and _plain(column.unit) and not _known_unit(_letter(role), column.unit))
-
-
-def _unit(role: str, column: Column) -> str | None:
-    if _has_unknown_unit(role, column) and not column.named:
-        raise InputError(
-            f"the unit of column {column.title!r} is not {' or '.join(_UNITS[_letter(role)])}; "
-            f"convert it, or name it with --column {role}=TITLE to take its numbers as they are"
-        )
-    return _known_unit(_letter(role), column.unit)
+    alike = (i for i, each in enumerate(titles) if plain(title) in {plain(each), bare(each)} - {""})
+    return titles.index(title) if title and title in titles else next(alike, -1)

@@ -1,4 +1,4 @@
-"""What known programs write: text whose columns cannot be told by name, and logs to convert."""
+"""What known programs write: their own titles and unstated units, and logs to convert."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.readers.csv_titles import bare
 
 Factor = float | Callable[[str], Decimal]  # or a function of the lines above the header
 
@@ -15,24 +16,15 @@ Factor = float | Callable[[str], Decimal]  # or a function of the lines above th
 @dataclass(frozen=True)
 class Export:
     name: str
-    columns: Mapping[str, str]  # for each role, a title or a number from 1
-    time_unit: str
+    columns: Mapping[str, str]  # those that it is known by: for a role, a title or a number from 1
+    # For a role, or its first letter: the unit where a title states none, and what turns the
+    # numbers into that.
+    units: Mapping[str, tuple[str, Factor]] = field(default_factory=dict)
     row: str = ""  # without a header, the pattern of a row, with commas between its cells
     chatter: str = ""  # the pattern of lines that the program prints among the rows
-    above: str = ""  # the pattern that the lines above the header start with
-    optional: Mapping[str, str] = field(default_factory=dict)  # more columns
-    wraps: int = 0  # the time at which its clock goes back to 0
-
-    # For a role, or its first letter: the unit where a title states none, and what turns the
-    # numbers into that. With any units, no column is guessed.
-    units: Mapping[str, tuple[str, Factor]] = field(default_factory=dict)
-
-
-def _named(**prefixes: str) -> dict[str, str]:
-    """Give the titles of sensors whose columns are a prefix and the axis."""
-    return {
-        letter + axis: f"{prefix}{axis}" for letter, prefix in prefixes.items() for axis in "xyz"
-    }
+    above: str = ""  # the pattern that the lines above the header match from their start
+    optional: Mapping[str, str] = field(default_factory=dict)  # more columns; "" leaves one out
+    wraps: int = 0  # the count at which its clock goes back to 0
 
 
 def _axes(letter: str, titles: str) -> dict[str, str]:
@@ -42,7 +34,7 @@ def _axes(letter: str, titles: str) -> dict[str, str]:
 def _stated(above: str, name: str, default: str = "1") -> Decimal:
     """Give the scale that a line above the header states."""
     line = re.search(rf"^\W*{name}\W(.*)", above, re.MULTILINE)
-    text = line[1].strip(' ",;\t\r').replace(",", ".") if line else default
+    text = line[1].strip(' ",;\t').replace(",", ".") if line else default
     if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?", text) or not Decimal(text):
         raise InputError(f"its {name} of {text[:40]!r} is not a positive number")
     return Decimal(text)
@@ -54,12 +46,9 @@ def _blackbox_rate(above: str) -> Decimal:
     return _stated(above, "gyroScale") * 10 ** (5 if tenths else 6)
 
 
-_BLACKBOX = (
-    {"time": "time"}
-    | _axes("g", "gyroADC[0] gyroADC[1] gyroADC[2]")
-    | _axes("a", "accSmooth[0] accSmooth[1] accSmooth[2]")
-)
-_HALF_A_DAY = 43_200  # a time of day may have 12 hours, with no AM or PM
+_BLACKBOX = _axes("g", "gyroADC[0] gyroADC[1] gyroADC[2]")
+_BLACKBOX |= _axes("a", "accSmooth[0] accSmooth[1] accSmooth[2]")
+_MICROSECONDS = {"t": ("us", 1)}
 
 EXPORTS = (
     Export(
@@ -67,18 +56,13 @@ EXPORTS = (
         {"time": "timestamp"}
         | _axes("g", "gyro_rad[0] gyro_rad[1] gyro_rad[2]")
         | _axes("a", "accelerometer_m_s2[0] accelerometer_m_s2[1] accelerometer_m_s2[2]"),
-        "us",
+        _MICROSECONDS,
     ),
-    *(
-        Export(
-            "ArduPilot's IMU, with z down",
-            {"time": "TimeUS"}
-            | instance
-            | _axes("g", "GyrX GyrY GyrZ")
-            | _axes("a", "AccX AccY AccZ"),
-            "us",
-        )
-        for instance in ({"instance": "I"}, {})
+    Export(
+        "ArduPilot's IMU, with z down",
+        {"time": "TimeUS", "gx": "GyrX"},
+        _MICROSECONDS,
+        optional={"instance": "I"},
     ),
     Export(
         "ros2 topic echo",
@@ -86,76 +70,52 @@ EXPORTS = (
         | _axes("q", "4 5 6 7")
         | _axes("g", "17 18 19")
         | _axes("a", "29 30 31"),
-        "s",
         row=r"[\d.]+,[\d.]+,(?![-+.\de]+,)[^,]*(,[^,]*){36},[^,]+,?",
         chatter=r"A message was lost|\ttotal count",
     ),
     Export(
         "Betaflight's Blackbox Explorer",
         _BLACKBOX,
-        "us",
+        _MICROSECONDS
+        | {"g": ("rad/s", _blackbox_rate), "a": ("g", lambda above: 1 / _stated(above, "acc_1G"))},
         above=r"(?ms).*^\W*gyroScale\W",
-        units={"g": ("rad/s", _blackbox_rate), "a": ("g", lambda a: 1 / _stated(a, "acc_1G"))},
     ),
     Export(
         "Betaflight's blackbox_decode",
         _BLACKBOX,
-        "us",
-        units={"g": ("deg/s", 1), "a": ("g", 1 / 2048)},
+        _MICROSECONDS | {"g": ("deg/s", 1), "a": ("g", 1 / 2048)},
     ),
-    *(
-        Export(
-            "Gyroflow",
-            {"time": title} | _named(g="g"),
-            "s",
-            above=r"\W*(GYROFLOW|CAMERA) IMU LOG",
-            optional=_named(a="a", m="m"),
-            units={
-                "t": ("s", lambda above: _stated(above, "tscale", "0.001")),
-                "g": ("rad/s", lambda above: _stated(above, "gscale")),
-                "a": ("g", lambda above: _stated(above, "ascale")),
-                "m": ("gauss", lambda above: _stated(above, "mscale")),
-            },
-        )
-        for title in ("t", "time")
+    Export(
+        "Gyroflow",
+        {"gx": "gx"},
+        {
+            "t": ("s", lambda above: _stated(above, "tscale", "0.001")),
+            "g": ("rad/s", lambda above: _stated(above, "gscale")),
+            "a": ("g", lambda above: _stated(above, "ascale")),
+            "m": ("gauss", lambda above: _stated(above, "mscale")),
+        },
+        above=r"(?ms).*^\W*(GYROFLOW|CAMERA) IMU LOG",
     ),
     Export(
         "Movella DOT",
-        {"time": "SampleTimeFine"} | _named(g="Gyr_"),
-        "us",
-        above=r"(?!\W*//)",  # MT Manager has the same titles, in other units
-        optional=_named(a="Acc_", m="Mag_") | _axes("q", "Quat_X Quat_Y Quat_Z Quat_W"),
+        {"time": "SampleTimeFine", "gx": "Gyr_X"},
+        _MICROSECONDS | {"g": ("deg/s", 1), "a": ("m/s^2", 1), "m": ("gauss", 1)},
+        above=r"(?ms)(?!.*^\W*//)",  # MT Manager has the same titles, in other units
         wraps=1 << 32,
-        units={"g": ("deg/s", 1), "a": ("m/s^2", 1), "m": ("gauss", 1)},
     ),
-    *(
-        Export(
-            "OpenLog Artemis",
-            {"time": title, "clock": "rtcTime"} | _named(g="g", a="a"),
-            unit,
-            optional=_named(m="m"),
-            wraps=wraps,
-            # The ICM-20948's magnetometer has its y and z the other way round.
-            units={"g": ("deg/s", 1), "a": ("g", 0.001), "m": ("uT", -1), "mx": ("uT", 1)},
-        )
-        for title, unit, wraps in (("micros", "us", 1 << 32), ("rtcTime", "s", _HALF_A_DAY))
+    Export(
+        "OpenLog Artemis",
+        {"time": "rtcTime", "gx": "gX", "ax": "aX"},
+        # The ICM-20948's magnetometer has its y and z the other way round.
+        {"g": ("deg/s", 1), "a": ("g", 0.001), "m": ("uT", -1), "mx": ("uT", 1)},
+        optional={"time": "micros"},
+        wraps=1 << 32,
     ),
     Export(
         "Physics Toolbox",
-        {"time": "time"} | _named(g="w", a="gF"),  # its ax is without gravity
-        "s",
-        optional=_named(m="B"),
-        wraps=_HALF_A_DAY,
-        units={"g": ("rad/s", 1), "a": ("g", 1), "m": ("uT", 1)},
-    ),
-    *(
-        Export("", {"time": whole, "nanoseconds": part}, "s")
-        for whole, part in (
-            ("secs", "nsecs"),
-            ("sec", "nsec"),
-            ("sec", "nanosec"),
-            ("seconds", "nanoseconds"),
-        )
+        _axes("a", "gFx gFy gFz"),  # its ax is without gravity
+        {"t": ("s", 1), "g": ("rad/s", 1), "a": ("g", 1), "m": ("uT", 1)},
+        optional=_axes("m", "Bx By Bz") | {"speed": ""},  # a speed from GNSS is not along x
     ),
 )
 
@@ -183,11 +143,6 @@ def find_export(cells: list[str], above: str) -> Export | None:
         elif set(map(bare, export.columns.values())) <= titles and re.match(export.above, above):
             return export
     return None
-
-
-def bare(title: str) -> str:
-    """Give a title without its case and unit."""
-    return title.partition("(")[0].strip().lower()
 
 
 def describe_log(start: bytes) -> str:

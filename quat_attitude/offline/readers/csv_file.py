@@ -8,14 +8,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers import csv_columns, csv_time
-from quat_attitude.offline.readers.csv_columns import ACCEL, GYRO, MAG, ORIENTATION, SPEED, VELOCITY
-from quat_attitude.offline.readers.csv_table import Row, Table
+from quat_attitude.offline.readers import csv_columns, csv_time, csv_titles
+from quat_attitude.offline.readers.csv_table import Row, Table, list_titles
+from quat_attitude.offline.readers.csv_titles import ACCEL, GYRO, MAG, ORIENTATION, SPEED, VELOCITY
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import TESLA, Settings
 from quat_attitude.wire import inputs
 from quat_attitude.wire.inputs import Event
 
+_EARTH_TESLA = 50e-6
 _AIDS = {MAG[0]: "a magnetometer", SPEED[0]: "odometry", VELOCITY[0]: "a receiver's velocity"}
 
 
@@ -30,21 +31,24 @@ class CsvRecording(Recording):
     ) -> None:
         super().__init__()
         self._table = table = Table(path, stack, topic, given or {})
-        self._time_unit = time_unit
+        self._time_unit, columns = time_unit, table.columns
         for setting, roles in (("gyro_unit", GYRO), ("accel_unit", ACCEL)):
-            if unit := csv_columns.unit_of(table.columns, roles):
+            if unit := csv_columns.unit_of(columns, roles):
                 self.stated[setting] = unit
-        if titles := csv_columns.in_unknown_units(table.columns):
+        if titles := [c.title for r, c in columns.items() if csv_columns.has_unknown_unit(r, c)]:
             self.notes.append(
                 f"The unit of {', '.join(titles)} is not one we know, so the numbers are taken as "
                 "they are: in gyro_unit, accel_unit or m/s."
             )
-        if stray := table.columns.get("stray"):
+        stray = [each for each in table.unused if (csv_titles.look_up(each) or "-")[0] in MAG]
+        lacking = [role for role in GYRO + ACCEL + MAG * bool(stray) if role not in columns]
+        if lacking and table.unused and not table.export:
             self.notes.append(
-                f"{stray.title!r} is not used. For a magnetometer, give --column mx, my and mz."
+                f"{list_titles(table.unused)} {'are' if table.unused[1:] else 'is'} not used. For "
+                f"{', '.join(lacking)}, give --column {lacking[0]}=TITLE and so on."
             )
-        aids = [name for role, name in _AIDS.items() if role in table.columns]
-        origin = f" of {table.export.name}" if table.export and table.export.name else ""
+        aids = [name for role, name in _AIDS.items() if role in columns]
+        origin = f" of {table.export.name}" if table.export else ""
         self.description = f"CSV{origin}" + f", with {' and '.join(aids)}" * bool(aids)
 
     def progress(self) -> float:
@@ -91,7 +95,7 @@ class CsvRecording(Recording):
     def _tesla(self, strength: float) -> float:
         unit = csv_columns.unit_of(self._table.columns, MAG)
         if unit is None:
-            unit = csv_columns.guess_field_unit(strength)
+            unit = min(TESLA, key=lambda unit: abs(math.log(strength * TESLA[unit] / _EARTH_TESLA)))
             if unit != "T":
                 self.notes.append(f"The magnetometer states no unit; its size suggests {unit}.")
         return TESLA[unit]

@@ -13,8 +13,8 @@ from pathlib import Path
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers import csv_time
-from quat_attitude.offline.readers.csv_columns import GYRO
 from quat_attitude.offline.readers.csv_table import Table
+from quat_attitude.offline.readers.csv_titles import GYRO
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import TESLA, Settings
 from quat_attitude.wire import inputs

@@ -9,40 +9,25 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from quat_attitude.offline.errors import InputError
-from quat_attitude.offline.readers import csv_columns, csv_exports
-from quat_attitude.offline.readers.csv_columns import (
-    ACCEL,
-    GYRO,
-    MAG,
-    ORIENTATION,
-    VELOCITY,
-    Column,
-)
-from quat_attitude.offline.readers.csv_exports import Export
+from quat_attitude.offline.readers import csv_exports
+from quat_attitude.offline.readers.csv_columns import WORD, Column, find_columns, is_data
+from quat_attitude.offline.readers.csv_titles import ACCEL, GYRO, MAG, ORIENTATION, VELOCITY
 
 Row = tuple[int, list[str]]  # line number and cells
 
 _LONGEST_LINE = 1_000_000
 _HEADER_WITHIN = 500  # lines, which together are no longer than the longest
 _PREVIEW = 500  # rows from which the decimal mark and unstated units are told
+_MOST_LISTED = 40  # titles in a message
 _GROUPED = re.compile(r"\d{1,3}(,\d{3}){2,}(\.\d*)?")
 _THOUSAND = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _HALF = re.compile(r"(\d[eE][-+]?|[,;\t][-+])$")
-_WHOLE = (ACCEL, MAG, ORIENTATION, VELOCITY[:2])  # a file has all the columns of each, or none
+_WHOLE = (GYRO, ACCEL, MAG, ORIENTATION, VELOCITY[:2])
 _BLANKS = ("", "na", "n/a", "#n/a", "null", "none")
-
-
-@dataclass(frozen=True)
-class _Layout:
-    skipped: int  # lines before the data
-    delimiter: str
-    header: list[str]
-    columns: dict[str, Column]
-    export: Export | None
 
 
 class Table:
@@ -53,7 +38,7 @@ class Table:
         file = stack.enter_context(path.open("rb"))
         if log := csv_exports.describe_log(file.peek(8)):
             raise InputError(f"it is {log}")
-        self._file = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
+        self._file = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
         self.cut_off_in = 0  # the line, once the end is reached
         lines = self._lines()
         top: list[str] = []
@@ -61,19 +46,25 @@ class Table:
             len(top) < _HEADER_WITHIN and self._read < _LONGEST_LINE and (line := next(lines, ""))
         ):
             top.append(line)
-        layout = _find_layout(top, topic, given)
-        self.columns, self.export = layout.columns, layout.export
-        self.preamble = "".join(top[: layout.skipped - bool(layout.header)])
-        self._unneeded = (
-            {*ORIENTATION, "q-", "stray"} - given.keys() if "gx" in self.columns else set()
-        )
-        self._remaining = self._rows(itertools.chain(top[layout.skipped :], lines), layout)
+        self.columns: dict[str, Column]
+        skipped, delimiter, header = self._find_header(top, topic, given)
+        self._unneeded = {*ORIENTATION, "q-"} - given.keys() if "gx" in self.columns else set()
+        lines = itertools.chain(top[skipped:], lines)
+        self._remaining = self._rows(lines, skipped, delimiter, header)
         self.preview = list(itertools.islice(self._remaining, _PREVIEW))
+        if header:  # again, now that the rows show which stamps are zero
+            self.columns = find_columns(
+                header, topic, given, self.export, self.preamble, self._is_zero
+            )
+        taken = {each.index for each in self.columns.values()}
+        self.unused = [title for index, title in enumerate(header) if title and index not in taken]
         self._take_units_row()
         self._skip_untimed()
-        self._factors = {role: float(c.factor) for role, c in self.columns.items() if c.factor}
+        self._factors = {role: float(c.factor) for role, c in self.columns.items()}
         used = [cells[each.index] for _, cells in self.preview for each in self.columns.values()]
-        self._decimal_comma = not any("." in cell and ":" not in cell for cell in used)
+        points = any("." in cell and ":" not in cell for cell in used)
+        commas = any("," in cell and not _THOUSAND.fullmatch(cell.strip()) for cell in used)
+        self._decimal_comma = commas and not points
 
     def rows(self) -> Iterator[Row]:
         return itertools.chain(self.preview, self._remaining)
@@ -88,7 +79,7 @@ class Table:
             return text
         if _GROUPED.fullmatch(text) and role in ("time", "arrival", "nanoseconds"):
             return text.replace(",", "")
-        # Among numbers with decimal points, 1,234 could be either.
+        # 1,234 could be either, unless other numbers show that a comma is the decimal mark.
         ambiguous = _THOUSAND.fullmatch(text) and not self._decimal_comma
         return text if ambiguous else text.replace(",", ".")
 
@@ -102,7 +93,7 @@ class Table:
             blank = text.lower() in _BLANKS
             blanks += blank
             try:
-                values.append(math.nan if blank else float(text) * self._factors.get(role, 1.0))
+                values.append(math.nan if blank else float(text) * self._factors[role])
             except ValueError:
                 if role in self._unneeded:
                     return ()
@@ -117,6 +108,10 @@ class Table:
         cell = row[1][column.index][:40]
         return InputError(f"line {row[0]}, column {column.title!r}: {cell!r} is not {wanted}")
 
+    def _is_zero(self, column: Column) -> bool:
+        texts = {cells[column.index].strip() for _, cells in self.preview} - {""}
+        return bool(texts) and not any(re.search("[1-9]", text) for text in texts)
+
     def _take_units_row(self) -> None:
         """Some loggers write the units in a second row of the header."""
         for _, cells in self.preview[:1]:
@@ -126,7 +121,7 @@ class Table:
             ):
                 for role, each in self.columns.items():
                     if units[role] and not each.unit:
-                        self.columns[role] = replace(each, unit=f"({units[role]})")
+                        self.columns[role] = replace(each, unit=units[role])
                 del self.preview[0]
 
     def _skip_untimed(self) -> None:
@@ -141,7 +136,7 @@ class Table:
         for number, line in enumerate(iter(lambda: self._file.readline(_LONGEST_LINE), ""), 1):
             self._read += len(line)
             # A logger that loses power leaves half a number, or zeros, at the end.
-            if line.endswith(("\n", "\r")):
+            if line.endswith("\n"):
                 yield line
             elif len(line) == _LONGEST_LINE and not line.endswith("\0"):
                 raise InputError(f"line {number} is longer than {_LONGEST_LINE:,} characters")
@@ -150,16 +145,18 @@ class Table:
             else:
                 yield line
 
-    def _rows(self, lines: Iterator[str], layout: _Layout) -> Iterator[Row]:
-        if layout.export and (chatter := layout.export.chatter):
+    def _rows(
+        self, lines: Iterator[str], skipped: int, delimiter: str, header: list[str]
+    ) -> Iterator[Row]:
+        if self.export and (chatter := self.export.chatter):
             lines = ("" if re.match(chatter, line) else line for line in lines)
-        reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
-        header, whole = layout.header, max(each.index for each in self.columns.values()) + 1
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        whole = max(len(header), *(each.index + 1 for each in self.columns.values()))
         width = max(c.index for role, c in self.columns.items() if role not in self._unneeded) + 1
-        short, line = 0, layout.skipped
+        short, line = 0, skipped
         try:
             for cells in reader:
-                line = layout.skipped + reader.line_num
+                line = skipped + reader.line_num
                 if not "".join(cells).strip() or cells[0].startswith("# ") or cells == header:
                     continue
                 if short:
@@ -177,36 +174,50 @@ class Table:
         if short or self._torn:
             self.cut_off_in = short or line + 1
 
-
-def _find_layout(top: list[str], topic: str | None, given: Mapping[str, str]) -> _Layout:
-    best: dict[str, Column] = {}
-    for number, line in enumerate(top):
-        above = "".join(top[:number])
-        for delimiter, cells in _splits(line):
-            export = csv_exports.find_export(cells, above)
-            columns = csv_columns.find_columns(cells, topic, given, export, above)
-            groups = [[role in columns for role in g] for g in (GYRO, *_WHOLE)]
-            complete = all(all(group) or not any(group) for group in groups)
-            if complete and (all(groups[0]) or all(groups[3])) and given.keys() <= columns.keys():
-                used = [cells[each.index] for each in columns.values()]
-                if (export and export.row) or csv_columns.is_data(used):
-                    return _Layout(number, delimiter, [], columns, export)
-                return _Layout(number + 1, delimiter, cells, columns, export)
-            best = max(best, columns, key=len)
-    if not "".join(top).strip():
-        raise InputError("it is empty")
-    if not best:
+    def _find_header(
+        self, top: list[str], topic: str | None, given: Mapping[str, str]
+    ) -> tuple[int, str, list[str]]:
+        """Find the columns. Give the count of lines before the data, the delimiter and titles."""
+        best: dict[str, Column] = {}
+        titles: list[str] = []  # of the line that is most like a header
+        for number, line in enumerate(top):
+            self.preamble = "".join(top[:number])
+            for delimiter, cells in _splits(line):
+                self.export = export = csv_exports.find_export(cells, self.preamble)
+                self.columns = columns = find_columns(cells, topic, given, export, self.preamble)
+                if not _missing(columns) and given.keys() <= columns.keys():
+                    used = [cells[each.index] for each in columns.values()]
+                    untitled = (export and export.row) or is_data(used)
+                    return (number, delimiter, []) if untitled else (number + 1, delimiter, cells)
+                words = [cell for cell in cells if cell.isprintable() and WORD.match(cell)]
+                if (len(columns), len(words)) > (len(best), len(titles)):
+                    best, titles = columns, words
+        if not "".join(top).strip():
+            raise InputError("it is empty")
+        if not best and len(titles) < len(GYRO):
+            raise InputError(
+                "it is neither a bag nor a UTF-8 CSV file with a header; for one without, give "
+                "--column gx=NUMBER and so on"
+            )
+        if unknown := [title for role, title in given.items() if role not in best]:
+            raise InputError(f"it has no column {unknown[0]!r} among {list_titles(titles)}")
+        missing = _missing(best)
         raise InputError(
-            "it is neither a bag nor a UTF-8 CSV file with IMU columns that can be told by name; "
-            "for other names, give --column gx=TITLE and so on"
+            f"no column was found for {', '.join(missing)} among {list_titles(titles)}; give "
+            f"--column {missing[0]}=TITLE"
         )
-    if unknown := [title for role, title in given.items() if role not in best]:
-        raise InputError(f"it has no column {unknown[0]!r}")
-    started = [g for g in _WHOLE if any(role in best for role in g)]
-    missing = [r for r in itertools.chain(GYRO, *started) if r not in best]
-    raise InputError(
-        f"no column was found for {', '.join(missing)}; give --column {missing[0]}=TITLE"
-    )
+
+
+def _missing(columns: Mapping[str, Column]) -> list[str]:
+    """A file needs a gyro or an orientation, and all the columns of any quantity that it has."""
+    needed = [group for group in _WHOLE if not columns.keys().isdisjoint(group)]
+    needed = needed if ORIENTATION in needed or GYRO in needed else [GYRO, *needed]
+    return [role for group in needed for role in group if role not in columns]
+
+
+def list_titles(titles: list[str]) -> str:
+    more = f" and {len(titles) - _MOST_LISTED:,} more" if titles[_MOST_LISTED:] else ""
+    return ", ".join(repr(title.strip()[:60]) for title in titles[:_MOST_LISTED]) + more
 
 
 def _splits(line: str) -> Iterator[tuple[str, list[str]]]:

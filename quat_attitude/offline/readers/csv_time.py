@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 import statistics
 from collections.abc import Callable
 from datetime import datetime, timezone
 from decimal import Decimal
+from functools import partial
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers import csv_columns
-from quat_attitude.offline.readers.csv_columns import GYRO, NANOSECONDS
+from quat_attitude.offline.readers.csv_columns import NANOSECONDS
 from quat_attitude.offline.readers.csv_table import Row, Table
+from quat_attitude.offline.readers.csv_titles import GYRO
 from quat_attitude.wire.inputs import LATEST_NS
 
 Stamper = Callable[[Row], int]
@@ -21,23 +24,20 @@ Stamper = Callable[[Row], int]
 _PLAUSIBLE_STEP_NS = (118_000, 200_000_000)  # 8.5 kHz to 5 Hz
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(\.\d+)? ?(?:Z|UTC|([-+]\d\d):?(\d\d)?)?")
 _CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d)(?:[.:](\d+))?")
-_DAY = 86_400
+_HALF_A_DAY = 43_200  # a time of day may have 12 hours, with no AM or PM
 _RATE = re.compile(r"(?:sampl(?:e|ing)|update).?(?:rate|frequency)\W*(\d+(?:[.,]\d+)?)\s*Hz", re.I)
 _COUNTER_SIZES = (1 << 8, 1 << 16, 1 << 32)
 
 
 def stamps(table: Table, unit: str | None, constant_dt: float) -> Stamper:
     """Give what stamps each row. It must see every row once, in order."""
-    columns = table.columns
-    counter = columns.get("counter")
-    if counter and "time" in columns and columns["time"].index == counter.index and not unit:
-        counter = columns["time"]
-    elif "time" in columns:
-        return (
-            _split_time(table, unit)
-            if "nanoseconds" in columns
-            else _time(table, "time", unit, constant_dt)
-        )
+    counter, time = table.columns.get("counter"), table.columns.get("time")
+    if counter and time and time.index == counter.index and not unit:
+        counter = time
+    elif time and "nanoseconds" in table.columns:
+        return partial(_split_time, table, NANOSECONDS[unit or "s"])
+    elif time:
+        return _time(table, "time", unit, constant_dt)
     stated = _RATE.search(table.preamble)
     hertz = float(stated[1].replace(",", ".")) if stated else 0.0
     if not (constant_dt or hertz):
@@ -55,14 +55,9 @@ def arrivals(table: Table, constant_dt: float) -> Stamper:
     return _time(table, "arrival", None, constant_dt) if "arrival" in table.columns else lambda _: 0
 
 
-def _split_time(table: Table, unit: str | None) -> Stamper:
-    tick = NANOSECONDS[unit or "s"]
-    return lambda row: _within_range(
-        table,
-        row,
-        "time",
-        round(_number(table, row, "time") * tick + _number(table, row, "nanoseconds")),
-    )
+def _split_time(table: Table, tick: int, row: Row) -> int:
+    time_ns = _number(table, row, "time") * tick + _number(table, row, "nanoseconds")
+    return _within_range(table, row, "time", round(time_ns))
 
 
 def _time(table: Table, role: str, unit: str | None, constant_dt: float) -> Stamper:
@@ -75,30 +70,26 @@ def _time(table: Table, role: str, unit: str | None, constant_dt: float) -> Stam
     steps = [b - a for a, b in itertools.pairwise(times) if b > a]
     title, texts = table.columns[role].title, [table.text(row, role) for row in rows]
     advancing = len(steps) / (len(times) - 1) if times[1:] else 1.0
-    if not constant_dt:
-        if advancing < 0.9 and any("e" in text.lower() for text in texts):
-            raise InputError(
-                f"the stamps in {title!r} have been rounded until they repeat, as a "
-                "spreadsheet does; export them in full, or set constant_dt"
-            )
-        if advancing < 0.45 and "arrival" not in table.columns:
-            raise InputError(
-                f"most rows repeat the time in {title!r}, so it is too coarse; name the column of "
-                "its fraction with --column nanoseconds=TITLE, or give -p constant_dt:=SECONDS"
-            )
+    rounded = advancing < 0.9 and any("e" in text.lower() for text in texts)
+    if not constant_dt and (rounded or (advancing < 0.45 and "arrival" not in table.columns)):
+        raise InputError(
+            f"the stamps in {title!r} repeat, so they are too coarse or a spreadsheet has rounded "
+            "them; export them in full, name the column of their fraction with --column "
+            "nanoseconds=TITLE, or give -p constant_dt:=SECONDS"
+        )
     if clock or (texts and _ISO.fullmatch(texts[0])):
         unit = "s"
     unit = unit or csv_columns.unit_of({"time": table.columns[role]}, ("time",))
     if not unit and advancing < 0.45:
         unit = "ns" if abs(times[0]) > 4e9 else "s"
     tick = NANOSECONDS[unit] if unit else _tick_from_steps(title, steps)
-    period = (table.export.wraps if table.export else 0) or _DAY * clock
+    period = _HALF_A_DAY if clock else table.export.wraps if table.export else 0
     last, wraps = Decimal(0), 0
 
     def stamp(row: Row) -> int:
         nonlocal last, wraps
         now = number(table, row, role)
-        wraps += max(0, round((last - now) / period)) if period else 0
+        wraps += math.ceil((last - now) / period) if 0 < period < 2 * (last - now) else 0
         last = now
         return _within_range(table, row, role, round((now + wraps * period) * tick))
 
@@ -138,7 +129,7 @@ def _number(table: Table, row: Row, role: str) -> Decimal:
             zone = f"{iso[4] or '+00'}:{iso[5] or '00'}"
             moment = datetime.fromisoformat(f"{iso[1]}T{iso[2]}{zone}").astimezone(timezone.utc)
             return round(moment.timestamp()) + Decimal(iso[3] or 0)
-        if abs(number := Decimal(text) * (table.columns[role].factor or 1)) < LATEST_NS:
+        if abs(number := Decimal(text) * table.columns[role].factor) < LATEST_NS:
             return number
     except (ArithmeticError, ValueError):
         pass
