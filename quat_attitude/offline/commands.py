@@ -15,7 +15,7 @@ from pathlib import Path
 from quat_attitude import params
 from quat_attitude.offline import files
 from quat_attitude.offline.checks.check import Criteria, check_all
-from quat_attitude.offline.checks.fleet import find_recordings
+from quat_attitude.offline.checks.fleet import Fleet
 from quat_attitude.offline.checks.report import write_report
 from quat_attitude.offline.checks.truth import Scores, TruthScore, describe_scores
 from quat_attitude.offline.checks.verdict import worst_first, write_junit
@@ -81,7 +81,7 @@ def replay(args: Namespace) -> int:
 def check(args: Namespace) -> int:
     given = {each.name: getattr(args, each.name) for each in dataclasses.fields(Criteria)}
     criteria = Criteria(**{name: value for name, value in given.items() if value is not None})
-    recordings = find_recordings(args.recordings)
+    fleet = Fleet(args.recordings, criteria)
     for option, path, suffix in (("junit", args.junit, ".xml"), ("report", args.report, ".html")):
         if path and path.suffix.lower() != suffix:
             raise InputError(f"--{option} takes an {suffix} file, not {path}.")
@@ -89,7 +89,8 @@ def check(args: Namespace) -> int:
             files.refuse_to_replace(path)
     with _progress("Checking") as progress:
         options, plots = _options(args), bool(args.report)
-        verdicts = check_all(recordings, options, criteria, args.jobs, progress, plots)
+        verdicts = check_all(fleet.recordings, options, criteria, args.jobs, progress, plots)
+    verdicts += fleet.gone
     if args.json:
         print(json.dumps({"recordings": [each.to_json() for each in worst_first(verdicts)]}))
     else:

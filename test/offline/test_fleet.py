@@ -2,8 +2,10 @@
 
 import json
 import re
+import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -169,6 +171,74 @@ def test_every_kind_of_recording_in_a_folder_is_found_and_nothing_else(tmp_path,
     (tmp_path / "notes.txt").write_text("It rained.")
     assert found() == {"flight.mcap", "old/run.bag", "crashed", "LOG.TXT"}
     assert command("check", tmp_path)[0] == 0
+
+
+LOG = "t,gx,gy,gz,ax,ay,az\n0,0,0,0,0,0,9.8\n0.01,0,0,0,0,0,9.8\n"
+
+
+def results(command, *arguments):
+    status, text = command("check", *arguments, "--json", "-j1")
+    listed = json.loads(text)["recordings"]
+    return status, sorted((each["recording"], each["result"]) for each in listed)
+
+
+@pytest.fixture
+def logs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "logs/north").mkdir(parents=True)
+    for name in ("a.csv", "north/b.csv"):
+        (tmp_path / "logs" / name).write_text(LOG)
+    return Path("logs")
+
+
+@pytest.mark.parametrize(
+    ("options", "gone"),
+    [
+        ([], "logs/north/b.csv"),
+        (["--baseline", "stored"], "stored/b.csv"),
+        (["--baseline", "logs/stored"], "logs/stored/b.csv"),
+    ],
+)
+def test_a_baseline_whose_recording_is_gone_fails(logs, command, options, gone):
+    assert command("check", logs, *options, "--update", "-j1")[0] == 0
+    assert results(command, logs, *options)[0] == 0
+    (logs / "north/b.csv").unlink()
+    assert results(command, logs, *options) == (1, [("logs/a.csv", "ok"), (gone, "fail")])
+    assert (
+        f"or delete {gone}.baseline.json" in command("check", logs, *options, "--report=r.html")[1]
+    )
+    assert results(command, logs / "a.csv", *options) == (0, [("logs/a.csv", "ok")])
+    Path(f"{gone}.baseline.json").unlink()
+    assert results(command, logs, *options) == (0, [("logs/a.csv", "ok")])
+
+
+def test_a_bag_that_was_emptied_or_that_a_glob_no_longer_finds_fails(logs, command):
+    bag = write_bag(logs / "bag", M.imu(still(2)))
+    assert results(command, logs, "--update")[0] == 0
+    expected = [("logs/a.csv", "ok"), ("logs/bag", "fail"), ("logs/north/b.csv", "ok")]
+    shutil.rmtree(bag)
+    assert results(command, *logs.iterdir()) == (1, expected)
+    bag.mkdir()
+    assert results(command, logs) == (1, expected)
+
+
+def test_a_tsv_file_is_found_and_so_is_any_file_with_a_baseline(logs, command):
+    (logs / "c.TSV").write_text(LOG.replace(",", "\t"))
+    (logs / "d.dat").write_text(LOG)
+    assert results(command, logs, logs / "d.dat", "--update")[0] == 0
+    names = "a.csv", "c.TSV", "d.dat", "north/b.csv"
+    assert results(command, logs) == (0, [(f"logs/{name}", "ok") for name in names])
+
+
+def test_links_are_followed_and_each_recording_is_replayed_once(logs, command):
+    Path("elsewhere").mkdir()
+    for name in ("elsewhere/c.csv", "outside.csv"):
+        Path(name).write_text(LOG)
+    links = {"loop": ".", "above": "..", "0_latest.csv": "a.csv", "also": "north", "self": "self"}
+    for name, target in (links | {"far": "../elsewhere", "../elsewhere/back": "../logs"}).items():
+        (logs / name).symlink_to(target)
+    expected = [(f"logs/{name}", "ok") for name in ("a.csv", "far/c.csv", "north/b.csv")]
+    assert results(command, logs, "--update") == results(command, logs) == (0, expected)
 
 
 def test_a_failure_and_an_update_say_how_far_the_result_moved_and_when(tmp_path, command):
