@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from quat_attitude.ros_yaml import load_yaml
+from quat_attitude.ros_yaml import load_yaml, read_yaml
 from quat_attitude.settings import (
     IGNORED,
     SPECS,
@@ -51,7 +51,7 @@ def parse_assignments(assignments: Iterable[str]) -> Change:
 def read_sections(path: Path) -> Sections:
     sections: Sections = {}
     try:
-        for name, values in _sections(load_yaml(path.read_bytes(), str(path)), ""):
+        for name, values in _sections(read_yaml(path), ""):
             sections.setdefault(name, {}).update(values)
     except RecursionError:  # by a chain of aliases
         raise SettingError(f"{path} is nested too deeply.") from None
@@ -102,10 +102,14 @@ def read_files(
         say(f"Taking the settings of {chosen}, not {', '.join(left_out)}. {option} chooses.")
     settings: Change = {}
     for section, values in merged.items():
+        shared = section.endswith("*")  # so it may hold other nodes' settings, with names like ours
         for name, value in values.items() if reaches(section, chosen) else ():
-            if name in IGNORED or difflib.get_close_matches(name, SPECS, cutoff=0.8):
-                settings[name] = typed(name, value)  # a slip for one of ours is refused later
-            elif not section.endswith("*") and not name.startswith(ROS_OWN):
+            alike = difflib.get_close_matches(name, SPECS, cutoff=0.8)
+            if name in SPECS or name in IGNORED or (alike and not shared):
+                settings[name] = typed(name, value)  # a misspelling is refused later
+            elif alike:
+                say(f"Leaving {name!r} under {section} to other nodes. Ours is {alike[0]!r}.")
+            elif not shared and not name.startswith(ROS_OWN):
                 say(describe_unknown(name))
     return settings
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from quat_attitude.settings import SettingError
 
+_LARGEST = 1 << 20  # bytes
 _DEEPEST = 40
 _MOST_VALUES = 1_000_000
 
@@ -40,6 +42,14 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
 )
+
+
+def read_yaml(path: Path) -> Any:
+    with path.open("rb") as file:
+        data = file.read(_LARGEST + 1)
+    if len(data) > _LARGEST:
+        raise SettingError(f"{path} is over {_LARGEST >> 20} MiB, the limit for a parameter file.")
+    return load_yaml(data, str(path))
 
 
 def load_yaml(text: str | bytes, origin: str) -> Any:

@@ -34,6 +34,22 @@ def test_a_files_only_node_is_used(tmp_path, text):
     assert settings(tmp_path, [text]) == Settings(kp=2.0, ki=1.0)
 
 
+@pytest.mark.parametrize("wildcard", ["/**", "/*", "/robot1/**"])
+def test_under_a_wildcard_a_name_like_ours_is_another_nodes(tmp_path, wildcard):
+    said, text = [], section(wildcard, kp=2.0, base_frame_id="base_footprint", wheel_radius=0.1)
+    assert settings(tmp_path, [text], say=said.append) == Settings(kp=2.0)
+    assert said == [
+        f"Leaving 'base_frame_id' under {wildcard} to other nodes. Ours is 'base_frame'."
+    ]
+
+
+def test_a_file_is_read_up_to_its_limit(tmp_path):
+    text = section("/**", kp=2.0).ljust(1 << 20, "#")
+    assert settings(tmp_path, [text]) == Settings(kp=2.0)
+    with pytest.raises(SettingError, match="over 1 MiB"):
+        settings(tmp_path, [text + "#"])
+
+
 def test_what_is_left_out_is_said(tmp_path):
     said = []
     settings(tmp_path, [section("quat_attitude", kp=1.0, frequency=1) + EKF], say=said.append)
@@ -49,11 +65,11 @@ def test_what_is_left_out_is_said(tmp_path):
         ([section("/a/**", kp=1.0) + section("/b/imu", kp=2.0)], None, "several nodes"),
         ([ROBOTS], "robot3/quat_attitude", "no ros__parameters for the node /robot3"),
         (["kp: 1.0"], None, "no ros__parameters"),
-        ([section("/**", use_magg=False)], None, "Did you mean 'use_mag'"),
+        ([section("quat_attitude", use_magg=False)], None, "Did you mean 'use_mag'"),
         (["&a {b: *a}"], None, "refers to itself"),
         ([section("/**", kp="&a [*a]")], None, "refers to itself"),
         (["[" * 100_000], None, "nested"),
-        (["".join(f"{' ' * i}a:\n" for i in range(3000))], None, "nested"),
+        (["".join(f"{' ' * i}a:\n" for i in range(1400))], None, "nested"),
         (
             ["a0: &a0 1\n" + "".join(f"a{i + 1}: &a{i + 1} {{b: *a{i}}}\n" for i in range(990))],
             None,

@@ -47,6 +47,8 @@ class State:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> State:
+        if len(data) > LARGEST:
+            raise StateFileError(f"it is over {LARGEST >> 20} MiB, the limit for a state file")
         try:
             whole = json.loads(data)
             if whole["format"] == FORMAT and whole["version"] <= VERSION:

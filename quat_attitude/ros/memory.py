@@ -71,7 +71,7 @@ class Memory:
             if self._path.exists() and not self._path.is_file():
                 raise OSError("it is not a plain file")
             with self._path.open("rb") as file:
-                return State.from_bytes(file.read(LARGEST))
+                return State.from_bytes(file.read(LARGEST + 1))
         except FileNotFoundError:
             self._logger.info(f"There is no {self._path} yet, so this is a fresh start.")
         except StateFileError as error:

@@ -54,6 +54,13 @@ def test_other_files_are_refused(data):
         State.from_bytes(data)
 
 
+def test_a_state_is_read_up_to_its_limit():
+    data = STATE.to_bytes().ljust(1 << 20)
+    assert State.from_bytes(data).sensor_frame == "imu"
+    with pytest.raises(StateFileError, match="over 1 MiB"):
+        State.from_bytes(data + b" ")
+
+
 def test_a_later_version_is_named():
     with pytest.raises(StateFileError, match="version 2"):
         State.from_bytes(json.dumps(json.loads(STATE.to_bytes()) | {"version": 2}).encode())

@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -164,6 +165,32 @@ def test_a_damaged_newer_or_foreign_baseline_is_refused_and_kept(tmp_path, bag, 
         assert reason in command.refusal("check", bag, "--baseline", path)
     assert "left alone" in command.refusal("check", bag, "--baseline", path, "--update")
     assert path.read_text() == '{"a": 1}'
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [(["--baseline"], 128), (["--update", "--baseline"], 128), (["--params-file"], 1)],
+)
+def test_a_huge_side_file_is_refused_without_being_read_whole(
+    tmp_path, bag, command, options, limit
+):
+    huge = tmp_path / "huge.json"
+    with huge.open("wb") as file:
+        file.truncate(400 << 20)
+    tracemalloc.start()
+    try:
+        said = command.refusal("check", bag, *options, huge)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert f"huge.json is over {limit} MiB" in said
+    assert peak < (limit + 50) << 20
+
+
+def test_a_baseline_too_large_to_read_is_not_written(tmp_path, bag, command, monkeypatch):
+    monkeypatch.setattr(baseline, "LARGEST", 1000)
+    assert "its baseline would be over" in command.refusal("check", bag, "--update")
+    assert list(tmp_path.glob("*.json")) == []
 
 
 def test_the_example_recording_matches_its_baseline():

@@ -28,6 +28,7 @@ from quat_attitude.wire.topics import AIDS
 FORMAT = "quat_attitude baseline"
 VERSION = 3
 SUFFIX = ".baseline.json"
+LARGEST = 128 << 20  # bytes, which hold four days with a set-point
 
 _pack_attitude = struct.Struct("<4i").pack
 _pack_control = struct.Struct("<I4i3q").pack
@@ -118,8 +119,12 @@ def to_text(baseline: Baseline) -> str:
 
 
 def read(path: Path) -> Baseline:
+    with path.open("rb") as file:
+        data = file.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise InputError(f"{path} is over {LARGEST >> 20} MiB, the limit for a baseline")
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(data)
         if stored["format"] != FORMAT:
             raise ValueError("it names another format")
         if stored["version"] <= VERSION:

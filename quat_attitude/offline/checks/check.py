@@ -181,9 +181,12 @@ def _update(verdict: Verdict, found: Baseline, criteria: Criteria) -> None:
     if verdict.failed:
         verdict.add(False, "so the baseline was not written")
         return
+    text = baseline.to_text(found)
+    if len(text) > baseline.LARGEST:
+        raise InputError(f"its baseline would be over {baseline.LARGEST >> 20} MiB; split it")
     path.parent.mkdir(parents=True, exist_ok=True)
     with files.whole(path) as draft:
-        draft.write_text(baseline.to_text(found), encoding="ascii")
+        draft.write_text(text, encoding="ascii")
     verdict.add(True, f"wrote {path}")
     if verdict.baseline:
         verdict.add(True, baseline.describe_movement(verdict.baseline))
