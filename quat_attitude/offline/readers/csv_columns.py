@@ -123,7 +123,7 @@ def _listed(
     """Give one IMU's columns, of those whose titles are in the table."""
     found: dict[str, list[Column]] = {}
     for index, title in enumerate(header):
-        if entry := csv_titles.look_up(title):
+        if any(map(str.isalpha, title)) and (entry := csv_titles.look_up(title)):
             found.setdefault(entry[0], []).append(Column(index, title.strip(), *entry[1:]))
     imus = {each.topic: IMU_TYPE for each in found.get("gx") or found.get("ax", [])}
     topic = next(iter(imus), "")
