@@ -99,9 +99,7 @@ def choose_inputs(
     mags = [topic for topic, kind in recorded.items() if kind == MAG_TYPE]
     # A magnetometer that lies nearer to another IMU belongs to that one.
     rivals = [imu, *(topic for topic, kind in others.items() if kind == IMU_TYPE)]
-    mags = [
-        mag for mag in mags if _shared_depth(mag, imu) == max(_shared_depth(mag, r) for r in rivals)
-    ]
+    mags = [mag for mag in mags if _is_nearest(mag, imu, rivals)]
     candidates = {name: named(recorded, name) for name in inputs.BY_TOPIC if name != RAW}
     candidates[MAG] = [mag for mag in mags if mag in candidates[MAG]] or mags
     chosen = {RAW: imu}
@@ -113,6 +111,30 @@ def choose_inputs(
                 topics, key=lambda topic: (-_shared_depth(topic, imu), len(topic), topic)
             )
     return chosen | {name: insist(recorded, name, topic) for name, topic in wanted.items() if topic}
+
+
+def choose_transforms(recorded: Mapping[str, str], imu: str) -> list[str]:
+    """List the tf_static topics of this IMU's robot. Each overrides those before it.
+
+    Robots often have the same frame names, so another robot's topic must not be merged in.
+    """
+    static = sorted(named(recorded, TF_STATIC), key=len)
+
+    def above(topic: str) -> list[str]:
+        return [each for each in static if _is_beside_or_below(topic, each)]
+
+    ours, imus = above(imu), [topic for topic, kind in recorded.items() if kind == IMU_TYPE]
+    nearest = ours[-1] if ours else TF_STATIC
+    # The nearest topic above an IMU is that robot's own.
+    owned = {own for each in imus for own in above(each)[-1:]}
+    shared = [each for each in ours if each not in owned]
+    # One in a namespace without an IMU is a part of this robot. Several may be whole robots.
+    parts = [
+        each
+        for each in static
+        if each not in ours and _is_beside_or_below(each, nearest) and _is_nearest(each, imu, imus)
+    ]
+    return [*(parts if len(parts) == 1 else []), *shared, *ours[-1:]]
 
 
 def insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
@@ -161,6 +183,16 @@ def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) ->
 def _namespace_holds(namespace: str, imu: str, imus: list[str]) -> bool:
     """Tell whether a node in this namespace would be the one for this IMU."""
     return imu.startswith(namespace) or not any(other.startswith(namespace) for other in imus)
+
+
+def _is_nearest(topic: str, imu: str, imus: list[str]) -> bool:
+    """Tell whether no other IMU shares more of a topic's namespace."""
+    return _shared_depth(topic, imu) == max(_shared_depth(topic, each) for each in imus)
+
+
+def _is_beside_or_below(topic: str, other: str) -> bool:
+    """Tell whether a topic lies within another's namespace."""
+    return _shared_depth(topic, other) == other.strip("/").count("/")
 
 
 def _shared_depth(a: str, b: str) -> int:

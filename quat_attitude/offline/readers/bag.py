@@ -51,6 +51,7 @@ class BagRecording(Recording):
         imus = _rates_first(bag, imus) if len(imus) > 1 else imus
         wanted = {topics.RAW: imus[0] if imus else None, **aids}
         self._inputs = topics.choose_inputs(bag.types, wanted, "--topic")
+        self._static = topics.choose_transforms(bag.types, self._inputs[topics.RAW])
         # The driver's own orientation may be the reference, so a topic can be two inputs.
         self._rows = {topic: [inputs.IMU] for topic in (self._inputs[topics.RAW], *imus[1:])}
         for name, topic in self._inputs.items():
@@ -93,20 +94,24 @@ class BagRecording(Recording):
 
     def _unmounted(self, body: str) -> InputError:
         frames = f"{body!r} to the IMU's frame {self.sensor_frame!r}"
-        if topics.named(self._bag.types, topics.TF_STATIC):
-            fault = f"its /tf_static does not join {frames}; correct base_frame"
+        if self._static:
+            fault = f"its {self._static[-1]} does not join {frames}; correct base_frame"
+        elif others := ", ".join(topics.named(self._bag.types, topics.TF_STATIC)):
+            imu = self._inputs[topics.RAW]
+            fault = f"it has no /tf_static for {imu} (only {others}) to join {frames}; record one"
         else:
             fault = f"it has no /tf_static to join {frames}; record that too"
         return InputError(f"{fault}, or set mounting_rpy")
 
     def _read_transforms(self, reader: MessageReader) -> None:
         bag = self._bag
-        if not (static := topics.named(bag.types, topics.TF_STATIC)):
+        if not self._static:
             return
         types = get_typestore(Stores.ROS1_NOETIC if bag.ros1 else Stores.ROS2_HUMBLE)
         kind = topics.TYPES[topics.TF_STATIC]
         if kind not in types.fielddefs:
             types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", kind))
         read = types.deserialize_ros1 if bag.ros1 else types.deserialize_cdr
-        for _, _, data in bag.messages(static):
-            reader.read_transforms(vars(read(data, kind))["transforms"])
+        for topic in self._static:
+            for _, _, data in bag.messages([topic]):
+                reader.read_transforms(vars(read(data, kind))["transforms"])
