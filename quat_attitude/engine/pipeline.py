@@ -218,10 +218,10 @@ class Pipeline:
         self._controller.resume(config, checkpoint)
         self._attitude = config.to_world(self._run.body())
 
-    def recall(self, before: Checkpoint, absence_ns: i64) -> None:
-        """Start afresh but for what an earlier run has learned, with this sensor and mounting."""
+    def recall(self, before: Checkpoint, absence_ns: i64) -> bool:
+        """Start afresh but for what an earlier run has learned. Tell whether yaw's zero is kept."""
         self._run = Run(self.config, self._run.mounting)
-        self._run.estimator.recall(self.config, before, absence_ns)
+        return self._run.estimator.recall(self.config, before, absence_ns)
 
     def save(self) -> list[int]:
         """Give the whole state, for this version of the algorithm only."""

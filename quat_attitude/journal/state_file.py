@@ -25,6 +25,14 @@ class StateFileError(ValueError):
 
 
 @dataclass(frozen=True)
+class SetpointSenders:
+    """The GIDs of those who published set-points, and what their yaw was measured from."""
+
+    publishers: tuple[str, ...] = ()
+    yaw_zero: str = ""
+
+
+@dataclass(frozen=True)
 class State:
     """The times are those of its last sample."""
 
@@ -33,6 +41,7 @@ class State:
     sensor_frame: str
     wall_ns: int
     steady_ns: int
+    senders: SetpointSenders = SetpointSenders()
 
     def to_bytes(self) -> bytes:
         body = {
@@ -41,6 +50,8 @@ class State:
             "steady_ns": self.steady_ns,
             "settings": {name: getattr(self.settings, name) for name in CALIBRATION},
             "checkpoint": portable.to_names(self.checkpoint),
+            "setpoint_publishers": self.senders.publishers,
+            "setpoint_yaw_zero": self.senders.yaw_zero,
         }
         whole = {"format": FORMAT, "version": VERSION, "crc32": _checksum(body), "state": body}
         return json.dumps(whole).encode() + b"\n"
@@ -61,6 +72,10 @@ class State:
                     str(body["sensor_frame"]),
                     int(body["wall_ns"]),
                     int(body["steady_ns"]),
+                    SetpointSenders(
+                        tuple(map(str, body.get("setpoint_publishers", ()))),
+                        str(body.get("setpoint_yaw_zero", "")),
+                    ),
                 )
             other = f"it is {whole['format']!r} version {whole['version']!r}"
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:

@@ -10,6 +10,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from quat_attitude import findings
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.findings import ERROR, WARNING, Finding
+from quat_attitude.ros.remapping import InputTopic
 from quat_attitude.wire import inputs, topics
 
 _FIRST_SURVEY_NS = 2 * SECOND  # listing a large graph is slow, so each wait is twice the last
@@ -26,10 +27,13 @@ class Graph:
         self._compare_ns = now_ns
         self._mismatches: list[Finding] = []
 
-    def offered_type(self, row: inputs.Input, present: str) -> str:
+    def offered_type(self, topic: InputTopic, present: str) -> str:
         """Give the type to subscribe with. DDS allows a process only one for each topic."""
-        offered = {each.topic_type for each in self._publishers(row.topic)}
-        return next((kind for kind in (present, *row.decoders) if kind in offered), present)
+        offered = {each.topic_type for each in self._publishers(topic.name)}
+        return next((kind for kind in (present, *topic.types()) if kind in offered), present)
+
+    def publisher_ids(self, topic: str) -> list[str]:
+        return [bytes(each.endpoint_gid).hex() for each in self._publishers(topic)]
 
     def is_published(self, topic: str) -> bool:
         return bool(self._publishers(topic))

@@ -14,33 +14,47 @@ from quat_attitude.engine.status import Status
 from quat_attitude.findings import WARNING, Finding
 from quat_attitude.journal.portable import to_names
 from quat_attitude.journal.records import Recall
-from quat_attitude.journal.state_file import LARGEST, State, StateFileError
+from quat_attitude.journal.state_file import LARGEST, SetpointSenders, State, StateFileError
+from quat_attitude.ros.graph import Graph
+from quat_attitude.ros.setpoint_gate import SetpointGate
+from quat_attitude.ros.state_owner import own_path
 from quat_attitude.settings import Settings
+from quat_attitude.wire import topics
 
 _EVERY_NS = 10 * SECOND
 
 
 class Memory:
-    def __init__(self, name: str, logger: Any) -> None:
-        self._path, self._logger = Path(os.path.realpath(os.path.expanduser(name))), logger
+    def __init__(self, name: str, node: Any, pipeline: Pipeline, graph: Graph) -> None:
+        shared, self._logger = Path(os.path.realpath(os.path.expanduser(name))), node.get_logger()
+        self._path = own_path(shared, node.get_fully_qualified_name(), node.context.get_domain_id())
+        if self._path != shared:
+            self._logger.info(f"{shared} is another node's, so this one uses {self._path}.")
+        self._pipeline = pipeline
         self._writer = ThreadPoolExecutor(1)
         self._writing = self._writer.submit(lambda: None)
         self._problems: dict[str, Finding] = {}
         self._writable = True
         self._accepted, self._times = 0, (0, 0)  # the last count of samples, and when it was seen
         self._saved_ns, self._saved_at_rest = 0, False
+        self._outdated = False
+        self.restarted = os.path.isfile(self._path)  # whether or not the file can be used
         self._stored = self._read()
+        senders = self._stored.senders if self._stored else SetpointSenders()
+        self.gate = SetpointGate(senders, pipeline, lambda: graph.publisher_ids(topics.SETPOINT))
 
     def findings(self) -> list[Finding]:
-        return list(self._problems.values())
+        return [*self._problems.values(), *self.gate.findings()]
 
-    def recall(
-        self, pipeline: Pipeline, settings: Settings, sensor_frame: str, stamp_ns: int
-    ) -> Recall | None:
+    def save_soon(self) -> None:
+        """Note a change that a crash must not lose."""
+        self._outdated = True
+
+    def recall(self, settings: Settings, sensor_frame: str, stamp_ns: int) -> Recall | None:
         """Give what to start from, just before the first sample."""
         if (stored := self._stored) is None:
             return None
-        now = State(pipeline.checkpoint(), settings, sensor_frame, *_clocks())
+        now = State(self._pipeline.checkpoint(), settings, sensor_frame, *_clocks())
         try:
             recall = Recall(to_names(stored.checkpoint), stored.absence_ns(now, stamp_ns))
         except StateFileError as error:
@@ -50,18 +64,19 @@ class Memory:
         self._logger.info(f"Starting from what was learned in {self._path}.")
         return recall
 
-    def tend(
-        self, pipeline: Pipeline, status: Status, settings: Settings, frame: str, last: bool = False
-    ) -> None:
+    def tend(self, status: Status, settings: Settings, frame: str, last: bool = False) -> None:
         """Save now and then; and at once on moving off, so that a crash leaves no stale yaw."""
         if status.counts.accepted != self._accepted:
             self._accepted, self._times = status.counts.accepted, _clocks()
+        if self.gate.follow():
+            self.save_soon()
         moved_off = self._saved_at_rest and not status.at_rest and status.age_ns > _EVERY_NS // 3
         due = min(self._times[1] - self._saved_ns, int(status.age_ns)) >= _EVERY_NS
-        wanted = last or ((due or moved_off) and self._writing.done())
+        wanted = last or ((due or moved_off or self._outdated) and self._writing.done())
         if wanted and self._writable and status.started and status.latest.trusted:
             self._saved_ns, self._saved_at_rest = self._times[1], status.at_rest
-            state = State(pipeline.checkpoint(), settings, frame, *self._times)
+            self._outdated, checkpoint = False, self._pipeline.checkpoint()
+            state = State(checkpoint, settings, frame, *self._times, self.gate.senders())
             self._writing = self._writer.submit(self._write, state)
         if last:
             self._writer.shutdown()

@@ -21,16 +21,17 @@ from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import Status
 from quat_attitude.findings import Finding
-from quat_attitude.ros import ports
+from quat_attitude.ros import ports, remapping
 from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
 from quat_attitude.ros.memory import Memory
 from quat_attitude.ros.parameters import SettingsNode
+from quat_attitude.ros.remapping import InputTopic
 from quat_attitude.ros.waitset import Handler, RawReader, raw_publish, subscription_counter
 from quat_attitude.ros.watchdog import Watchdog
-from quat_attitude.settings import Change, SettingError
+from quat_attitude.settings import UNSET, Change
 from quat_attitude.wire import cdr, inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, Decoder
 from quat_attitude.wire.config import apply_change, start
@@ -43,26 +44,26 @@ _AUDIENCE_NS = 10 * MILLISECOND  # how soon a new subscriber is served
 _POLL_NS = 20 * MILLISECOND  # how soon an input's first message is
 _QUEUED_NS = MILLISECOND
 _DRAIN_NS = 2 * SECOND
+_DROPPED = "setpoint_rpy was dropped, because yaw has a new zero after the restart. Set it again."
 
 
 class AttitudeNode:
     def __init__(self) -> None:
         self.node = SettingsNode()
         self._settings = self.node.at_start
-        self._refuse_loop()
         self._pipeline = start(self._settings)
         self._outputs = Outputs(self._settings)
         self._lock = threading.Lock()
         self._messages = MessageReader(self._settings)
         self._commanding = False  # the last result had a set-point
-        state_file = self._settings.state_file
-        self._memory = Memory(state_file, self.node.get_logger()) if state_file else None
-        self._unrecalled = bool(state_file)
 
-        builders = self._outputs.builders()
+        builders, resolve = self._outputs.builders(), self.node.resolve_topic_name
+        published = *builders, topics.GIMBAL_LOCK, topics.JOURNAL
+        remapping.refuse_clashes(resolve, (*published, topics.STATUS, topics.DIAGNOSTICS))
+        self._input_topics = remapping.input_topics(resolve)
+        self._transform_topics = remapping.transform_topics(resolve)
         self._publishers = {
-            topic: ports.publisher(self.node, self._settings, topic)
-            for topic in (*builders, topics.GIMBAL_LOCK, topics.JOURNAL)
+            topic: ports.publisher(self.node, self._settings, topic) for topic in published
         }
         self._outlets = [
             ((builders[topic], raw_publish(publisher)), subscription_counter(publisher))
@@ -76,7 +77,11 @@ class AttitudeNode:
         self._health = Health(self.node, self._now_ns)
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         self._graph = Graph(self.node, self._now_ns)
-        self._types: dict[str, str] = {}  # with which each input is subscribed
+        path = self._settings.state_file
+        self._memory = Memory(path, self.node, self._pipeline, self._graph) if path else None
+        self._unrecalled = bool(path)
+        self._aimed_at_launch = self._settings.setpoint_rpy is not None  # and not set since
+        self._types: dict[str, str] = {}  # with which each input topic is subscribed
         self._heard: set[str] = set()  # since the last chores
         self._subscriptions: dict[str, Any] = {}
         self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
@@ -127,77 +132,77 @@ class AttitudeNode:
                 self._do_chores()
         return bool(ready)
 
-    def _refuse_loop(self) -> None:
-        resolve = self.node.resolve_topic_name
-        loops = [(topics.IMU, topics.RAW), (topics.ATTITUDE, topics.SETPOINT)]
-        loops += [(ours, topics.REFERENCE) for ours in (topics.ATTITUDE, topics.IMU, topics.ERROR)]
-        for ours, theirs in loops:
-            if resolve(ours) == resolve(theirs):
-                raise SettingError(
-                    f"{ours} and {theirs} both resolve to {resolve(ours)}, so the node would read "
-                    f"its own output. Remap one of them to another name."
-                )
-
     def _subscribe(self) -> list[tuple[Any, Handler]]:
         clocks = ports.take_over_clock(self.node)
         sources: list[tuple[Any, Handler]] = [(each, self._on_clock) for each in clocks]
-        sources += [self._listen_to_transforms()] if self._settings.base_frame else []
-        rows = reversed(inputs.BY_TOPIC.values())  # the IMU last
-        return [*sources, *(self._listen(row, topics.TYPES[row.topic]) for row in rows)]
+        if self._settings.base_frame:
+            sources += map(self._listen_to_transforms, self._transform_topics)
+        imu_last = reversed(self._input_topics)
+        return [*sources, *(self._listen(topic, topic.types()[0]) for topic in imu_last)]
 
-    def _listen_to_transforms(self) -> tuple[Any, Handler]:
-        transforms = ports.subscription(self.node, self._settings, topics.TF_STATIC)
-        self._subscriptions[topics.TF_STATIC] = transforms
-        return transforms, self._on_transforms
+    def _listen_to_transforms(self, topic: str) -> tuple[Any, Handler]:
+        def handle(data: bytes, _: Any) -> None:
+            transforms = deserialize_message(data, ports.message_class(topic)).transforms
+            for event in self._messages.read_transforms(transforms, topic == topics.OWN_TF_STATIC):
+                self._feed(event)
+
+        self._subscriptions[topic] = ports.subscription(self.node, self._settings, topic)
+        return self._subscriptions[topic], handle
 
     def _find_transforms(self) -> None:
         """Without `base_frame`, they serve only to turn a magnetometer."""
-        wanted = topics.TF_STATIC not in self._subscriptions
-        if wanted and all(map(self._graph.is_published, (topics.MAG, topics.TF_STATIC))):
-            self._reader.add(*self._listen_to_transforms())
+        for topic in self._transform_topics:
+            wanted = topic not in self._subscriptions
+            if wanted and all(map(self._graph.is_published, (topics.MAG, topic))):
+                self._reader.add(*self._listen_to_transforms(topic))
 
-    def _listen(self, row: Input, kind: str) -> tuple[Any, Handler]:
-        """Subscribe to an input with one of its types, in place of any other."""
-        self._types[row.topic] = kind
+    def _listen(self, topic: InputTopic, kind: str) -> tuple[Any, Handler]:
+        """Subscribe to a topic with one of its types, in place of any other."""
+        name, readers = topic.name, topic.readers(kind)
+        self._types[name] = kind
 
         def handle(data: bytes, info: Any) -> None:
             now_ns = self._now_ns = time.monotonic_ns()
             delay_ns = time.time_ns() - info["source_timestamp"]
-            age_ns = self._arrivals.age(row.topic, delay_ns, now_ns)
+            age_ns = self._arrivals.age(name, delay_ns, now_ns)
             age_ns = age_ns if age_ns > _QUEUED_NS and not self._settings.lossless else 0
-            self._heard.add(row.topic)
-            try:
-                decoder = CDR_DECODERS[data[1]]
-                if row is inputs.SETPOINT:  # /clock may have run on while it waited
-                    arrival_ns = self._watchdog.arrival(now_ns) - age_ns
-                else:
-                    arrival_ns = self._watchdog.arrival(now_ns - age_ns)
-                events = self._messages.read(row, kind, decoder, data, arrival_ns)
-                if row is inputs.IMU:
-                    self._follow(decoder, data, age_ns)
-            except (struct.error, IndexError):
-                other = cdr.other_encoding(data)
-                text = (
-                    f"A message on {row.topic} {cdr.unreadable(other) if other else 'is damaged'}."
-                )
-                self.node.get_logger().error(text, throttle_duration_sec=5)
+            self._heard.add(name)
+            for row in readers:
+                self._take(row, kind, data, age_ns)
+
+        if name in self._subscriptions:
+            self.node.destroy_subscription(self._subscriptions[name])
+        subscription = ports.subscription(self.node, self._settings, name, kind)
+        self._subscriptions |= {row.topic: subscription for row in topic.rows}
+        return subscription, handle
+
+    def _take(self, row: Input, kind: str, data: bytes, age_ns: int) -> None:
+        if row is inputs.SETPOINT:
+            if self._memory and not self._memory.gate.admits():
                 return
-            for event in events:
-                if self._unrecalled and event[0] is inputs.IMU:
-                    self._recall(event[2])
-                self._feed(event)
+            # /clock may have run on while it waited.
+            arrival_ns = self._watchdog.arrival(self._now_ns) - age_ns
+        else:
+            arrival_ns = self._watchdog.arrival(self._now_ns - age_ns)
+        try:
+            decoder = CDR_DECODERS[data[1]]
+            events = self._messages.read(row, kind, decoder, data, arrival_ns)
+            if row is inputs.IMU:
+                self._follow(decoder, data, age_ns)
+        except (struct.error, IndexError):
+            other = cdr.other_encoding(data)
+            text = f"A message on {row.topic} {cdr.unreadable(other) if other else 'is damaged'}."
+            self.node.get_logger().error(text, throttle_duration_sec=5)
+            return
+        for event in events:
+            if self._unrecalled and event[0] is inputs.IMU:
+                self._recall(event[2])
+            self._feed(event)
 
-        if row.topic in self._subscriptions:
-            self.node.destroy_subscription(self._subscriptions[row.topic])
-        self._subscriptions[row.topic] = ports.subscription(
-            self.node, self._settings, row.topic, kind
-        )
-        return self._subscriptions[row.topic], handle
-
-    def _match_type(self, row: Input) -> None:
-        kind = self._graph.offered_type(row, self._types[row.topic])
-        if kind != self._types[row.topic]:
-            self._reader.replace(self._subscriptions[row.topic], lambda: self._listen(row, kind))
+    def _match_type(self, topic: InputTopic) -> None:
+        kind = self._graph.offered_type(topic, self._types[topic.name])
+        if kind != self._types[topic.name]:
+            self._reader.replace(self._subscriptions[topic.name], lambda: self._listen(topic, kind))
 
     def _follow(self, decoder: Decoder, imu_message: bytes, age_ns: int) -> None:
         self._outputs.follow(decoder, imu_message)
@@ -213,24 +218,29 @@ class AttitudeNode:
         """Start from the state file, as soon as the IMU's frame and mounting are known."""
         if self._memory and self._messages.mounted():
             self._unrecalled, frame = False, self._outputs.sensor_frame
-            if recall := self._memory.recall(self._pipeline, self._settings, frame, stamp_ns):
+            yaw_kept = False
+            if recall := self._memory.recall(self._settings, frame, stamp_ns):
                 if self._journal.block:
                     self._journal.block.recall(recall)
-                self._pipeline.recall(recall.checkpoint(), recall.absence_ns)
+                yaw_kept = self._pipeline.recall(recall.checkpoint(), recall.absence_ns)
+            self._memory.gate.restart(yaw_kept)
+            if self._memory.restarted and self._aimed_at_launch and not yaw_kept:
+                self._drop_launch_setpoint()
+
+    def _drop_launch_setpoint(self) -> None:
+        """As a change of setting, the journal records it. A topic's set-point is not touched."""
+        self._apply({"setpoint_rpy": None})
+        self._command_zero()
+        self.node.get_logger().warning(_DROPPED)
 
     def _remember(self, status: Status, last: bool = False) -> list[Finding]:
         if not self._memory:
             return []
-        self._memory.tend(self._pipeline, status, self._settings, self._outputs.sensor_frame, last)
+        self._memory.tend(status, self._settings, self._outputs.sensor_frame, last)
         return self._memory.findings()
 
     def _on_clock(self, data: bytes, _: Any) -> None:
         self._watchdog.tick(cdr.clock_ns(data), self._now_ns)
-
-    def _on_transforms(self, data: bytes, _: Any) -> None:
-        message = deserialize_message(data, ports.message_class(topics.TF_STATIC))
-        for event in self._messages.read_transforms(message.transforms):
-            self._feed(event)
 
     def _feed(self, event: Event) -> None:
         if self._journal.block:
@@ -277,9 +287,9 @@ class AttitudeNode:
             self._setpoint_lapse.trigger()
         frames = self._settings.base_frame, self._messages.sensor_frame
         silence = self._watchdog.finding(self._now_ns, status, frames)
-        for row in inputs.BY_TOPIC.values():
-            if len(row.decoders) > 1 and row.topic not in self._heard:
-                self._match_type(row)
+        for topic in self._input_topics:
+            if topic.name not in self._heard and len(topic.types()) > 1:
+                self._match_type(topic)
         self._heard.clear()
         self._find_transforms()
         more = [
@@ -292,7 +302,7 @@ class AttitudeNode:
 
     def _setpoint_has_lapsed(self) -> bool:
         """Tell whether `setpoint_rpy` holds one that was dropped, or replaced by the topic's."""
-        if self._settings.setpoint_rpy is None:
+        if self.node.get_parameter("setpoint_rpy").value == UNSET:
             return False
         now = self._pipeline.checkpoint()
         return now.setpoint_expires or not now.has_setpoint
@@ -324,8 +334,14 @@ class AttitudeNode:
                 self._command_zero()
 
     def _service(self, row: Input, done: str) -> Callable[[Any, Any], Any]:
+        def move_zero() -> None:
+            self._feed((row, 0, 0, ()))
+            if self._memory:
+                self._memory.gate.open()
+                self._memory.save_soon()
+
         def serve(request: Any, response: Any) -> Any:
-            self._interject(lambda: self._feed((row, 0, 0, ())))
+            self._interject(move_zero)
             self._clear_lapsed_setpoint()
             response.success, response.message = True, f"{done}; any set-point was dropped."
             return response
@@ -333,10 +349,11 @@ class AttitudeNode:
         return serve
 
     def _change(self, change: Change) -> None:
-        def apply() -> None:
-            settings = apply_change(self._pipeline, self._settings, change)
-            self._settings = self._outputs.settings = settings
-            if self._journal.block:
-                self._journal.block.change({name: getattr(settings, name) for name in change})
+        self._interject(lambda: self._apply(change))
 
-        self._interject(apply)
+    def _apply(self, change: Change) -> None:
+        settings = apply_change(self._pipeline, self._settings, change)
+        self._settings = self._outputs.settings = settings
+        self._aimed_at_launch = self._aimed_at_launch and "setpoint_rpy" not in change
+        if self._journal.block:
+            self._journal.block.change({name: getattr(settings, name) for name in change})

@@ -46,7 +46,7 @@ def publisher(node: Any, settings: Settings, topic: str) -> Any:
 def subscription(node: Any, settings: Settings, topic: str, kind: str = "") -> Any:
     """Create a subscription for the raw reader: best-effort, so that any publisher connects."""
     qos = QoSProfile(depth=_LIVE_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-    if topic == topics.TF_STATIC:
+    if topic in (topics.TF_STATIC, topics.OWN_TF_STATIC):
         qos = latched(100)
     elif settings.lossless:
         qos = latched(LOSSLESS_DEPTH)

@@ -14,6 +14,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 Handler = Callable[[bytes, Any], None]  # takes a message, and what the middleware says of it
 
 _LONGEST_BURST = 200
+_ADDED_LATER = 2  # subscriptions, at most
 
 
 class Unexecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -46,7 +47,8 @@ class RawReader:
         self._sources = [(each.handle, each.msg_type, handler) for each, handler in subscriptions]
         size = len(self._sources)
         self._active = list(range(0 if strict else size - 1, size))
-        self._wait_set = rclpy_implementation.WaitSet(size + 1, 0, 0, 0, 0, 0, node.context.handle)
+        room = size + _ADDED_LATER
+        self._wait_set = rclpy_implementation.WaitSet(room, 0, 0, 0, 0, 0, node.context.handle)
 
     def wait(self, timeout_ns: int) -> list[int]:
         """Wait for messages, and give the indices of the subscriptions that have some."""
@@ -88,7 +90,7 @@ class RawReader:
             self._sources[index][2](*taken)
 
     def add(self, subscription: Any, handler: Handler) -> None:
-        """Read one more. There is room for a single one."""
+        """Read one more."""
         self._active += [len(self._sources)] * self._strict
         self._sources.append((subscription.handle, subscription.msg_type, handler))
 

@@ -15,14 +15,18 @@ class StaticFrames:
 
     def __init__(self) -> None:
         self._parents: dict[str, tuple[str, Quat]] = {}
+        self._preferred: set[str] = set()
 
-    def add(self, transforms: Iterable[Any]) -> None:
-        """Take geometry_msgs/TransformStamped messages."""
+    def add(self, transforms: Iterable[Any], preferred: bool) -> None:
+        """Take geometry_msgs/TransformStamped messages. Preferred ones overrule the rest."""
         for each in transforms:
             q = each.transform.rotation
-            if edge.is_rotation((q.w, q.x, q.y, q.z)):
-                parent, child = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
+            parent, child = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
+            overruled = child in self._preferred and not preferred
+            if edge.is_rotation((q.w, q.x, q.y, q.z)) and not overruled:
                 self._parents[child] = parent, edge.to_rotation((q.w, q.x, q.y, q.z))
+                if preferred:
+                    self._preferred.add(child)
 
     def assume(self, body: str, sensor: str, mounting: Quat) -> None:
         """Take a sensor's mounting as stated, if the transforms do not have its frame."""

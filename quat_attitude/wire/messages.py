@@ -51,9 +51,9 @@ class MessageReader:
         self._last, self._last_ns = values, arrival_ns
         return [(row, arrival_ns, stamp_ns, values)]
 
-    def read_transforms(self, transforms: Iterable[Any]) -> list[Event]:
+    def read_transforms(self, transforms: Iterable[Any], preferred: bool = False) -> list[Event]:
         """Take geometry_msgs/TransformStamped messages from /tf_static."""
-        self._frames.add(transforms)
+        self._frames.add(transforms, preferred)
         return self._remount()
 
     def mounted(self) -> bool:

@@ -16,6 +16,7 @@ VELOCITY = inputs.VELOCITY.topic
 FIX = inputs.FIX.topic
 REFERENCE = inputs.REFERENCE.topic
 TF_STATIC = "/tf_static"
+OWN_TF_STATIC = "tf_static"  # in the node's namespace, where Nav2 puts each robot's
 
 ATTITUDE = "attitude"
 IMU = "imu/data"
@@ -33,6 +34,7 @@ TF = "/tf"
 TYPES = {
     **{topic: next(iter(row.decoders)) for topic, row in inputs.BY_TOPIC.items()},
     TF_STATIC: "tf2_msgs/msg/TFMessage",
+    OWN_TF_STATIC: "tf2_msgs/msg/TFMessage",
     ATTITUDE: QUATERNION_TYPE,
     IMU: IMU_TYPE,
     EULER: VECTOR_TYPE,

@@ -88,6 +88,15 @@ def test_a_robot_that_is_moving_or_lies_otherwise_on_its_return_has_lost_its_yaw
     assert parked_again(still(5), still(6, rpy_deg=(5, 0, 0))).sigma_deg[-1, 1] > 90
 
 
+def test_a_yaw_that_turns_out_to_be_lost_is_never_steered_by():
+    first = run(still(5).with_noise(1)).pipeline
+    turning = simulate(lambda t: from_angles(0.4 * ease(t, -1, 1), 0 * t, 0 * t), 6, 100)
+    for motion, steers in ((still(6), True), (turning, False)):
+        again = restarted(first, 3, setpoint_rpy=[0, 0, 1])
+        out = carry_on(again, aided(motion.with_noise(2)))
+        assert (np.abs(out.command[:, 2]).max() > 0.01) == steers
+
+
 def test_a_heading_source_shows_that_it_was_turned_meanwhile():
     turned = still(6, rpy_deg=(0, 0, 100))
     out = parked_again(still(5), turned, mag=True)

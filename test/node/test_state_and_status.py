@@ -1,7 +1,10 @@
 """The state file, the status line and the types that the node takes."""
 
+import shutil
+
 import numpy as np
 import pytest
+from conftest import ROOT
 from helpers import rows, still, yaw_deg
 from rig import NodeProcess, fill, running, stamped, unique_namespace, wxyz_of
 
@@ -22,6 +25,7 @@ def play(rig, seconds, **more):
 
 def test_yaw_is_kept_and_another_imus_state_is_set_aside(tmp_path):
     settings = {"state_file": str(tmp_path / "state.json"), "input_timeout": 60.0}
+    settings["namespace"] = unique_namespace()
     with running(**settings) as rig:
         before = play(rig, (0, 9))
     saved = (tmp_path / "state.json").read_bytes()
@@ -35,6 +39,25 @@ def test_yaw_is_kept_and_another_imus_state_is_set_aside(tmp_path):
     assert "it is of the IMU 'imu_link', not 'other'" in rig.log
     assert [each.read_bytes() for each in tmp_path.glob("*.unused")] == [saved]
     assert State.from_bytes((tmp_path / "state.json").read_bytes()).sensor_frame == "other"
+
+
+def test_two_nodes_with_one_state_file_each_keep_their_own_yaw(tmp_path):
+    settings = {"state_file": str(tmp_path / "state.json"), "input_timeout": 60.0}
+    turned, parked = unique_namespace(), unique_namespace()
+    with running(namespace=parked, **settings) as b, running(namespace=turned, **settings) as a:
+        before = play(a, (0, 9))
+        play(b, (6, 9))
+    with running(namespace=turned, **settings) as a, running(namespace=parked, **settings) as b:
+        assert abs(yaw_deg(play(a, (10, 14))[-1], before[-1])) < 0.5 < 50 < yaw_deg(before[-1])
+        assert abs(yaw_deg(play(b, (10, 14))[-1])) < 10
+    assert "Starting from what was learned" in b.log
+
+
+def test_a_state_file_that_has_no_owner_yet_is_used_in_any_namespace(tmp_path):
+    path = shutil.copy(ROOT / "test/data/state_1.json", tmp_path)
+    with running(state_file=path) as rig:
+        play(rig, (0, 1))
+    assert f"Starting from what was learned in {path}." in rig.log
 
 
 def test_it_saves_while_it_runs_and_at_once_on_moving_off(tmp_path):

@@ -225,8 +225,8 @@ class Estimator:
             ekf.lose_yaw(_LOST_TURN if self.age_ns > SECOND else 0)
         self._refresh(config)
 
-    def recall(self, config: Config, before: Checkpoint, absence_ns: i64) -> None:
-        """Start with what an earlier run has learned. This changes its checkpoint."""
+    def recall(self, config: Config, before: Checkpoint, absence_ns: i64) -> bool:
+        """Start from an earlier run's checkpoint, which this changes. Tell whether yaw is kept."""
         ekf, aids = self.filter, self.aids
         stddev: i64 = 0 if config.has_initial else kept_yaw_stddev(before, absence_ns)
         # A new level frame starts at the body's yaw.
@@ -247,6 +247,7 @@ class Estimator:
             self.absence.begin(before, stddev)
             ekf.lose_yaw(_LOST_TURN)
         self._refresh(config)
+        return stddev > 0
 
     def _use_aid(
         self, config: Config, index: i64, window: Window, mounting: Quat, usable: bool
