@@ -48,7 +48,13 @@ PARTS = {
             "offline",
             *(
                 f"launches/test_{name}.py"
-                for name in ("verify_run", "odometry_run", "mower_run", "replay_paths")
+                for name in (
+                    "verify_run",
+                    "odometry_run",
+                    "mower_run",
+                    "replay_paths",
+                    "two_robots",
+                )
             ),
         ],
     ),

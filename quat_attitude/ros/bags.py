@@ -45,18 +45,19 @@ def recorded_topics(bag: Path) -> dict[str, str]:
 
 
 def static_transforms(bag: Path, names: list[str]) -> list[Any]:
-    """Give the last transform that these topics hold for each frame."""
+    """Give the last transform for each frame, from the last of these topics that has one."""
     compressed = _metadata(bag).compression_format
     reader = (
         rosbag2_py.SequentialCompressionReader if compressed else rosbag2_py.SequentialReader
     )()
     reader.open(rosbag2_py.StorageOptions(uri=str(bag)), rosbag2_py.ConverterOptions("", ""))
     reader.set_filter(rosbag2_py.StorageFilter(topics=names))
-    found: dict[str, Any] = {}
+    found: dict[str, list[Any]] = {name: [] for name in names}
     while reader.has_next():
-        message = deserialize_message(reader.read_next()[1], ports.message_class(topics.TF_STATIC))
-        found |= {each.child_frame_id.lstrip("/"): each for each in message.transforms}
-    return list(found.values())
+        name, data, *_ = reader.read_next()
+        found[name] += deserialize_message(data, ports.message_class(topics.TF_STATIC)).transforms
+    latest = {each.child_frame_id.lstrip("/"): each for name in names for each in found[name]}
+    return list(latest.values())
 
 
 def _metadata(bag: Path) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -30,6 +31,7 @@ from quat_attitude.wire import topics
 # A subscriber that misses the node's first announcements hears the next one three seconds later.
 _DELAY_S = "4"
 _PLAYER_HISTORY = 5000  # covers the time that matching takes
+_TF_ARGUMENTS = {topics.TF: "tf_topic", topics.TF_STATIC: "tf_static_topic"}
 
 
 def common_arguments(imu_topic: str, use_sim_time: str) -> list[Any]:
@@ -40,6 +42,14 @@ def common_arguments(imu_topic: str, use_sim_time: str) -> list[Any]:
                 name, default_value="", description=f"The topic to read as {topic}."
             )
             for topic, name in topics.LAUNCH_ARGUMENTS.items()
+        ),
+        *(
+            DeclareLaunchArgument(
+                name,
+                default_value="",
+                description=f"The topic to use as {topic}. {topic[1:]} is the namespace's own.",
+            )
+            for topic, name in _TF_ARGUMENTS.items()
         ),
         DeclareLaunchArgument(
             "params_file",
@@ -62,9 +72,7 @@ def _given_inputs(arguments: dict[str, str]) -> dict[str, str]:
 def live(arguments: dict[str, str]) -> list[Any]:
     """Give the actions that run the node on a live IMU. ROS itself reads the parameter files."""
     files, overrides = _params_files(arguments), _overrides(arguments)
-    # A group that includes this file may have pushed a namespace.
-    outer = arguments.get("ros_namespace", "")
-    node = _node_name(f"{outer}/{arguments['namespace']}")
+    node = _resolved(arguments, params.NODE)
     remarks = [
         LogInfo(msg=f"{path}: {text}")
         for path in files
@@ -89,13 +97,14 @@ def _overrides(arguments: dict[str, str]) -> dict[str, object]:
     return {"use_sim_time": yaml.safe_load(given) in (True, 1)} if given else {}
 
 
-def _node_name(namespace: str) -> str:
-    return "/" + "/".join([*filter(None, namespace.split("/")), params.NODE])
+def _resolved(arguments: dict[str, str], name: str) -> str:
+    """Give a name as the node sees it. A group that includes us may have pushed a namespace."""
+    return posixpath.join("/", arguments.get("ros_namespace", ""), arguments["namespace"], name)
 
 
 def _replay_settings(arguments: dict[str, str], path: Path, say: Callable[[str], None]) -> str:
     """Write the settings that the command line would take. A robot's QoS would lose messages."""
-    node = _node_name(arguments["namespace"]) if arguments["namespace"] else None
+    node = _resolved(arguments, params.NODE) if arguments["namespace"] else None
     values = params.read_files(_params_files(arguments), node, say, "namespace:=")
     playback = {"lossless": True, "state_file": ""}
     settings = Settings().updated(values | _overrides(arguments) | playback)
@@ -108,10 +117,9 @@ def _attitude_node(
     arguments: dict[str, str], inputs: dict[str, str], parameters: list[Any]
 ) -> list[Any]:
     """Give the actions that run the node on these input topics, with the node last."""
-    actions, remappings = [], dict(inputs)
-    namespace = arguments["namespace"].strip("/")
-    ours = f"/{namespace}/{topics.IMU}".replace("//", "/")
-    if inputs.get(topics.RAW) in (topics.IMU, ours):
+    given = {topic: arguments[name] for topic, name in _TF_ARGUMENTS.items() if arguments[name]}
+    actions, remappings = [], given | inputs
+    if inputs.get(topics.RAW) in (topics.IMU, _resolved(arguments, topics.IMU)):
         remappings[topics.IMU] = topics.IMU_MOVED
         actions.append(LogInfo(msg=f"The input is {topics.IMU}, so ours is on {topics.IMU_MOVED}."))
     node = Node(
@@ -127,14 +135,22 @@ def _attitude_node(
     return [*actions, node]
 
 
-def _publish_until_shutdown(transforms: list[Any]) -> Any:
+def _recorded_transforms(
+    arguments: dict[str, str], recorded: dict[str, str], imu: str
+) -> list[str]:
+    """List the bag's topics of static transforms for this IMU. The user may name a live one."""
+    if not (given := arguments[_TF_ARGUMENTS[topics.TF_STATIC]]):
+        return topics.choose_transforms(recorded, imu)
+    topic = _resolved(arguments, given)
+    return [topic] if recorded.get(topic) == topics.TYPES[topics.TF_STATIC] else []
+
+
+def _publish_until_shutdown(topic: str, transforms: list[Any]) -> Any:
     """A recorder often gets /tf_static after the first samples, which the node would then drop."""
     context, kind = rclpy.Context(), ports.message_class(topics.TF_STATIC)
     rclpy.init(args=[], context=context)
     node = rclpy.create_node(f"replay_transforms_{os.getpid()}", context=context)
-    node.create_publisher(kind, topics.TF_STATIC, ports.latched(1)).publish(
-        kind(transforms=transforms)
-    )
+    node.create_publisher(kind, topic, ports.latched(1)).publish(kind(transforms=transforms))
     return OnShutdown(on_shutdown=lambda *_: node.context.try_shutdown())
 
 
@@ -149,7 +165,10 @@ def replay(
         inputs = topics.choose_inputs(recorded, _given_inputs(arguments), "imu_topic:=")
     except topics.TopicError as error:
         raise ValueError(f"Cannot replay {bag}: {error}.") from None
-    *actions, node = _attitude_node(arguments, inputs, [settings])
+    static = _recorded_transforms(arguments, recorded, inputs[topics.RAW])
+    # They keep their recorded name, so that two robots can be replayed at once.
+    transforms = {topics.TF_STATIC: static[-1]} if static else {}
+    *actions, node = _attitude_node(arguments, inputs | transforms, [settings])
     free = {topic: kind for topic, kind in recorded.items() if topic not in inputs.values()}
     remarks += [hint.text for hint in findings.unused_aids(free, inputs, "give {}_topic:=")]
     actions += [LogInfo(msg=text) for text in remarks]
@@ -182,6 +201,6 @@ def replay(
         OnProcessExit(target_action=node, on_exit=stop),
         OnShutdown(on_shutdown=[OpaqueFunction(function=lambda _: scratch.cleanup())]),
     ]
-    if static := topics.named(recorded, topics.TF_STATIC):
-        handlers.append(_publish_until_shutdown(bags.static_transforms(plain, static)))
+    if static:
+        handlers.append(_publish_until_shutdown(static[-1], bags.static_transforms(plain, static)))
     return [*actions, *map(RegisterEventHandler, handlers), node]
