@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import learned, misleading, rms, rows, run, still, tilt_deg, yaw_deg
+from helpers import misleading, rms, rows, run, still, tilt_deg, yaw_deg
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town, mounted
 
@@ -46,9 +46,10 @@ def test_a_car_that_starts_in_a_corner(alone, sound):
 
 def test_scale_lever_arm_and_delay_are_learned():
     out = run(aided(DRIVE, CAR.odometry(lambda t, speed: 1.06 * speed, late_s=0.2)))
-    assert learned(out)["ahead"][0] == pytest.approx(1 / 1.06, abs=0.01)
-    assert learned(out)["arm"][0] == pytest.approx(1.2, abs=0.25)
-    assert learned(out)["delays"][0] == pytest.approx(0.2, abs=0.04)
+    learned = out.pipeline.checkpoint()
+    assert learned.wheels[0] / 2**30 == pytest.approx(0.06 / 1.06, abs=0.01)
+    assert learned.wheel_arm[0] / 2**20 == pytest.approx(-1.2, abs=0.25)
+    assert learned.aid_delays[0] / 2**30 == pytest.approx(0.2, abs=0.04)
     assert tilt(out, rows=CAR.t > 30) < 0.35
 
 
@@ -56,7 +57,9 @@ def test_a_mounting_that_is_askew_is_learned_and_the_stated_one_is_published():
     motion = mounted(DRIVE, Rotation.from_euler("ZY", [8, -6], degrees=True))
     out = run(aided(motion, CAR.odometry()))
     assert tilt(out, motion, CAR.t > 30) < 0.35
-    assert np.degrees(learned(out)["ahead"][1:]) == pytest.approx([-8, -6], abs=1)
+    assert np.degrees(np.divide(out.pipeline.checkpoint().wheels[1:], 2**30)) == pytest.approx(
+        [-6, 8], abs=1
+    )
 
 
 def test_odometry_is_in_the_body_however_the_imu_is_mounted(sound):
