@@ -88,10 +88,17 @@ def test_one_flipped_input_bit_fails_at_its_block_and_sample(tmp_path, command, 
     assert f"sample 40, stamped {MOTION.stamp_ns[540]}" in text
 
 
+def other_findings(summary):
+    """The journal has a set-point before its magnetometer has found north, which is reported."""
+    others = [each for each in summary["findings"] if not each.startswith("No turn about")]
+    assert len(others) == len(summary["findings"]) - 1
+    return others
+
+
 def test_replay_gives_what_the_robot_did(tmp_path, command):
     summary, found = replayed(command, tmp_path, BLOCKS)
     assert np.array_equal(found, ATTITUDES)
-    assert summary["findings"] == []
+    assert other_findings(summary) == []
 
 
 def test_replay_answers_what_if(tmp_path, command):
@@ -114,7 +121,7 @@ def test_an_override_equal_to_the_recorded_value_changes_nothing(tmp_path, comma
     same = ["use_mag:=true", "world_frame:=enu", "setpoint_timeout:=0", "setpoint_rpy:=[]"]
     summary, found = replayed(command, tmp_path, BLOCKS, *(f"-p{each}" for each in same))
     assert np.array_equal(found, ATTITUDES)
-    assert summary["findings"] == []
+    assert other_findings(summary) == []
 
 
 def test_another_algorithms_journal_resumes_and_cannot_be_verified(tmp_path, command):
@@ -133,7 +140,7 @@ def test_a_later_releases_inputs_are_skipped_with_a_note(tmp_path, command):
     later = [replace(b, records=b.records + records.pack(200, b"x")).to_bytes() for b in blocks]
     summary, found = replayed(command, tmp_path, later)
     assert np.array_equal(found, ATTITUDES)
-    assert ["kind 200" in each for each in summary["findings"]] == [True]
+    assert ["kind 200" in each for each in other_findings(summary)] == [True]
     assert "upgrade" in command.refusal("verify", tmp_path / "bag")
 
 
