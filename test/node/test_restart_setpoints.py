@@ -165,9 +165,10 @@ def test_a_publisher_that_is_restarted_with_the_node_is_followed(robot):
 
 
 def test_a_publisher_that_runs_on_is_followed_once_north_is_found_again(robot):
-    with robot.node_running():
+    calibrated = {"mag_bias_stddev": [1e-6] * 3}  # else a parked robot's north is too unsure
+    with robot.node_running(**calibrated):
         robot.turns(BEFORE, aiming=True, mag=True)
-    with robot.node_running():
+    with robot.node_running(**calibrated):
         assert not robot.turns((110, 111), aiming=True).any()
         rates = robot.turns((111, 125), aiming=True, mag=True)
     assert closing_in(rates)
