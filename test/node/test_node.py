@@ -176,7 +176,7 @@ def test_services_live_settings_and_the_journal():
 
 @pytest.mark.parametrize(("kind", "rate"), [(cdr.BARE_POSE_TYPE, 0), (cdr.ODOMETRY_TYPE, 0.02)])
 def test_a_setpoint_may_be_a_pose_or_have_a_rate_and_is_journalled(kind, rate):
-    with running(setpoint_timeout=0, input_timeout=60.0) as rig:
+    with running(setpoint_timeout=60.0, input_timeout=60.0) as rig:
         attitude, command, journal = map(
             rig.listen, (topics.ATTITUDE, topics.COMMAND, topics.JOURNAL)
         )
