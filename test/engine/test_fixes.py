@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import angle_deg, learned, rms, run, tilt_deg, yaw_deg
+from helpers import angle_deg, rms, run, tilt_deg, yaw_deg
 from missions import with_errors
 from vehicles import CALIBRATED, CHEAP, PLAIN, RTK, Vehicle, aided, bends, in_town, mower
 
@@ -41,7 +41,7 @@ def test_a_car_is_level_and_has_north_anywhere_on_earth(origin):
     assert ours < 1.5 * theirs
     assert rms(yaw_deg(out.wxyz, DRIVE.truth)[1500:]) < 2
     assert out.episodes == {}
-    speed = np.linalg.norm(learned(out)["velocity"])
+    speed = np.linalg.norm(out.pipeline.checkpoint().cruise) / 2**20
     assert speed == pytest.approx(in_town(60), rel=0.004)
 
 

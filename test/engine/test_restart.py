@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import carry_on, learned, restarted, rms, rotation, run, still, tilt_deg, wxyz, yaw_deg
+from helpers import carry_on, restarted, rms, rotation, run, still, tilt_deg, wxyz, yaw_deg
 from missions import with_errors
 from vehicles import RTK, aided, mower
 
@@ -112,8 +112,8 @@ def test_the_aids_installation_is_kept_even_through_a_run_without_them():
         between(aided(MOWING, ROBOT.odometry(lambda t, v: 1.1 * v, hz=25), FIXES, mag=True), 0, 100)
     )
     second = carry_on(restarted(first.pipeline, 5000), between(aided(MOWING), 125, 130))
-    before, after = learned(first), learned(second)
-    assert after["ahead"][0] == pytest.approx(1 / 1.1, abs=0.02)
-    for name in ("ahead", "antenna_arm", "delays", "hard_iron"):
-        assert np.allclose(after[name], before[name], atol=0.003)
-    assert after["iron_proven"]
+    before, after = first.pipeline.checkpoint(), second.pipeline.checkpoint()
+    assert after.wheels[0] / 2**30 == pytest.approx(0.09, abs=0.02)
+    for name in ("wheels", "wheel_arm", "antenna_arm", "aid_delays", "iron"):
+        assert np.allclose(getattr(after, name), getattr(before, name), atol=2)
+    assert after.iron_proven

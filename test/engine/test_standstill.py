@@ -69,6 +69,7 @@ def test_a_turn_from_the_first_sample_is_provisional_until_a_standstill(deg_s):
     out = run(motion)
     error = yaw_deg(out.wxyz, motion.truth)
     error = (error - error[0] + 180) % 360 - 180
+    assert abs(error[1999]) > 15
     assert np.all(np.abs(error) < 3 * out.sigma_deg[:, 1] + 1)
     assert abs(out.bias_deg[-1, 2] - 0.3) < 0.05
     assert abs(error[-1]) < 3

@@ -208,7 +208,7 @@ def test_the_mounting_comes_before_angles_warnings_and_errors(rpy_deg, from_tf):
     else:
         out = run(stream, mounting_rpy=np.radians(rpy_deg), setpoint_rpy=[0, 0, 0])
     assert angle_deg(out.wxyz[0], CLEAN.wxyz[0]) < 1e-3
-    assert angle_deg(out.wxyz, run(MOTION, setpoint_rpy=[0, 0, 0]).wxyz).max() < 0.2
+    assert angle_deg(out.wxyz, CLEAN.wxyz).max() < 0.2
     assert angle_deg(out.error, out.wxyz).max() < 1e-5
     assert not out.warning.any()
 

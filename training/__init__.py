@@ -1,1 +1,0 @@
-"""Trains the noise model. It is not part of the installed package."""
