@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := env -u PYTHONPATH $(BIN)/pip install --quiet --disable-pip-version-check
-SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py')
+SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py' -o -name '*.bin')
+# This folder goes last on the path, or the source would hide the compiled package.
+RUN_TRAINING := 'import sys; sys.path.append("$(CURDIR)"); from training.cli import main; main()'
 
-.PHONY: demo install test lint coverage docs digests setup
+.PHONY: demo install test lint coverage docs digests setup train
 
 # This runs the source as it is, so nothing is compiled.
 demo: | $(BIN)/quat-attitude
@@ -32,6 +34,10 @@ coverage: .venv/tools
 docs: | $(BIN)/quat-attitude
 	PYTHONPATH=. $(BIN)/python docs/parameters.py > docs/parameters.md
 	PYTHONPATH=. $(BIN)/python docs/titles.py > docs/titles.md
+
+# docs/noise-model.md has the options, as in: make train TRAIN="--trials DATA --steps 500"
+train: install
+	OMP_NUM_THREADS=1 $(BIN)/python -I -u -c $(RUN_TRAINING) quat_attitude/noise_model.bin $(TRAIN)
 
 # Before a release. It needs what `.ci/run` installs.
 digests:

@@ -36,11 +36,7 @@ SETS = {
     "broad": "BROAD",
     "tumvi": "TUM VI",
 }
-HELD_OUT = (
-    *(f"broad_{number:02}" for number in (4, 10, 15, 24, 30, 35)),
-    *("euroc_V1_01", "tumvi_room1", "kitti_09_26_0022", "husky_6", "phone_iphone5_dist"),
-    *("fleet_garage_good", "fleet_orbit_cheap", "fleet_survey_good", "fleet_rover_cheap"),
-)
+NEVER_TRAINED_ON = "kitti", "snapir", "euroc", "dido", "foot", "chain", "phone"  # and real
 
 
 def by_set(names):
@@ -78,6 +74,9 @@ def print_honesty(scores):
     print_table(["", "Worst tilt", "Misleading, %", "In the worst trial", "σ over RMS"], rows)
     shares, ratios = ([each[key] for each in scores.values()] for key in ("misleading", "stddev"))
     print(f"\nAll trials: {np.mean(shares):.1f}% misleading; σ over RMS {np.median(ratios):.1f}.")
+    unseen = by_set([name for name in scores if name.startswith(NEVER_TRAINED_ON)]).values()
+    if shares := [mean(scores, group, "misleading") for group in unseen]:
+        print(f"Real sets that are never trained on: {np.mean(shares):.2f}% misleading.")
 
 
 def print_variants(trials, whole):
@@ -320,7 +319,6 @@ def main():
     filters = {label: FILTERS[label] for label in ((OURS, VQF) if args.quick else FILTERS)}
     results = {label: six_axes(run, trials) for label, run in filters.items()}
     print_errors("Tilt", results, "tilt", trials)
-    print_errors("Tilt, held out", results, "tilt", [n for n in trials if n.startswith(HELD_OUT)])
     print_errors(
         "Yaw drift", results | {"Integration": six_axes(integration, trials)}, "yaw", trials
     )

@@ -142,7 +142,7 @@ class Settings:
     )
     gyro_bias_drift: float = _setting(
         0.0001,
-        "How fast gyro bias wanders, at the least. A faster drift is learned.",
+        "How fast gyro bias usually wanders. A faster drift is learned.",
         "rad/s/√s",
         0.000001,
         0.005,
@@ -202,7 +202,8 @@ class Settings:
     mag_bias_stddev: Triple | None = _setting(
         None,
         "How large the hard iron may still be, in those axes and the driver's unit. Unset: 5% of "
-        "the field if mag_bias_* is set, else unknown.",
+        "the field, and a third along the vertical, if mag_bias_* is set; else judged from the "
+        "readings.",
         "",
         0.0,
         1e12,

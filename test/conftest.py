@@ -21,6 +21,8 @@ if importlib.machinery.PathFinder.find_spec("quat_attitude", _elsewhere):
 import quat_attitude  # noqa: E402
 from quat_attitude import build  # noqa: E402
 
+sys.path.append(str(ROOT))  # for `training`, which is not installed
+
 # Keep the tests' ROS traffic away from any robot, from other test runs, and from other workers.
 _domain = int(os.environ.get("ROS_DOMAIN_ID", 30 + os.getpid() % 40))
 os.environ["ROS_DOMAIN_ID"] = str(_domain + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
@@ -46,6 +48,7 @@ PARTS = {
         "rosbags, mcap, matplotlib, scipy and orjson",
         [
             "offline",
+            "training",
             *(
                 f"launches/test_{name}.py"
                 for name in (
@@ -78,7 +81,7 @@ def pytest_configure(config):
         if not PARTS[name][0]:
             raise pytest.UsageError(f"The {name} tests are required, and need {PARTS[name][1]}.")
     installed, source = Path(quat_attitude.__file__).parent, ROOT / "quat_attitude"
-    for path in source.rglob("*.py"):
+    for path in [*source.rglob("*.py"), *source.glob("*.bin")]:
         copy = installed / path.relative_to(source)
         if not copy.exists() or not filecmp.cmp(path, copy, shallow=False):
             raise pytest.UsageError(f"{copy} is not the same as {path}: build again.")

@@ -120,6 +120,11 @@ def run(stream, **settings):
     return carry_on(pipeline, imu_events(stream) if hasattr(stream, "gyro") else stream)
 
 
+def learned(out):
+    """Give a run's checkpoint, by its stored names."""
+    return portable.to_names(out.pipeline.checkpoint())
+
+
 def restarted(pipeline, absence_s, **settings):
     """Give a new pipeline that starts from another's stored checkpoint."""
     after = start_pipeline(Settings().updated(settings))

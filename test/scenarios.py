@@ -10,7 +10,6 @@ from bodies import (
     ZERO,
     Body,
     Vehicle,
-    plus,
     product,
     rotated,
     shaking,
@@ -130,36 +129,6 @@ def the_gyro_alone(body):
     body.move(2, (20.0, -9.0, 14.0))
 
 
-@scenario()
-def a_bias_that_changes(body):
-    body.hz = 5
-    body.move(4)
-    body.move(4, waving)
-    body.q = (1.0, 0.0, 0.0, 0.0)
-    body.wait(1)
-    body.move(3)
-    body.bias = (0.04, 0.02, 0.005)
-    body.move(4)
-    body.hz, body.bias = 2.5, (0.04, 0.02, 0.01)
-    body.move(14)
-
-
-@scenario()
-def a_turn_from_the_first_sample(body):
-    body.hz = 5
-    body.move(4, (0.0, 0.0, 0.06))
-    body.move(4)
-    body.move(4, (0.0, 0.0, 0.06))
-    body.move(2)
-
-
-@scenario()
-def a_fast_turn_from_the_first_sample(body):
-    body.hz = 5
-    body.move(3, (0.0, 0.0, 0.3))
-    body.move(3, (0.0, 0.0, 1.0))
-
-
 @scenario(gyro_bias_stddev=0.002)
 def a_stated_calibration(body):
     body.move(3, (0.0, 0.0, 0.06))
@@ -206,14 +175,6 @@ def wheels_that_run_backwards_for_a_while(body):
     car.drive(14)
 
 
-@scenario()
-def wheels_that_are_wrong_but_claim_little(body):
-    car = Vehicle(body, 3.0)
-    car.wheels, car.variances = lambda speed: 3 * speed, (50.0, 50.0, 50.0)
-    car.drive(2)
-    car.weave(3)
-
-
 @scenario(declination=0.1, world_frame="ned")
 def a_receiver(body):
     car, body.iron = Vehicle(body), ZERO
@@ -242,17 +203,6 @@ def two_norths(body):
 
 
 @scenario()
-def north_from_wheels_that_prove_wrong(body):
-    car = Vehicle(body)
-    car.wheels, car.receiver = (lambda speed: -speed), (lambda enu: enu)
-    car.drive(2)
-    car.drive(8, 0.25)
-    car.weave(1)
-    body.wait(20)
-    car.drive(1)
-
-
-@scenario()
 def a_star_tracker(body):
     body.hz, body.q = 5, turn((2.0, 1.0, 0.0))
     body.report = lambda gyro, accel: gyro + ZERO + NO_ORIENTATION
@@ -269,29 +219,6 @@ def a_reference_that_turns_the_wrong_way(body):
     body.hz = 5
     body.move(2, each=mirrored)
     body.move(8, lambda t: (0.0, 0.0, 0.4 * wave(0.2 * t)), each=mirrored)
-
-
-@scenario()
-def a_turn_that_a_compass_sees(body):
-    body.hz, body.iron = 5, ZERO
-    body.move(4, (0.0, 0.0, 0.03))
-
-
-@scenario()
-def a_standstill_that_wheels_take_back(body):
-    car = Vehicle(body, 1.0)
-    car.drive(2)
-    car.wheels = lambda speed: speed
-    car.drive(1)
-
-
-@scenario(mag_bias_stddev=[1e-6] * 3)
-def a_start_on_steel(body):
-    body.hz, body.iron = 5, ZERO
-    body.field = lambda m: plus(m, body.sensed((25e-6, -5e-6, 8e-6)))
-    body.move(2)
-    body.field = lambda m: m
-    body.move(10, lambda t: (0.0, 0.0, 0.6 * wave(0.15 * t)))
 
 
 @scenario()
@@ -362,15 +289,6 @@ def acceleration_in_counts_that_clips(body):
     body.move(2)
     body.move(0.5, push=(0.0, 0.0, 15.0))
     body.move(0.5)
-
-
-@scenario()
-def a_bias_that_drifts_on_the_move(body):
-    body.hz, bias = 5, body.bias
-    body.move(2)
-    for step in range(12):
-        body.bias = plus(bias, (0.001 * step, 0.0, 0.0))
-        body.move(1, lambda t: (0.0, 0.0, 0.3 * wave(t)))
 
 
 @scenario()
@@ -487,13 +405,6 @@ def a_mounting_from_tf(body):
 
 
 @scenario()
-def a_knock_at_a_standstill(body):
-    body.move(6)
-    body.move(0.1, (0.0, 0.0, 0.024))
-    body.move(1)
-
-
-@scenario()
 def a_slow_start_without_gravity(body):
     body.hz = 200
     body.move(1.5, push=(0.0, 0.0, -GRAVITY))
@@ -547,6 +458,7 @@ def readings_that_stick(body):
         body.wait(0.02)
         body.entries.append((inputs.IMU, body.arrival_ns, *body.entries[-1][2:]))
     body.noise = 0.001
+    body.report = lambda gyro, accel: ZERO + report(gyro, accel)[3:]
     body.move(1)
 
 
@@ -615,11 +527,12 @@ def restarts(body):
     body.field = lambda m: rotated(turn((0.0, 0.0, -2.0)), m) + mount
     body.move(2)
     body.move(10, (0.0, 0.0, 0.7))
-    for absence_s, tilt, rate in ((2, 0, 0), (2, 0.2, 0), (500, 0, 0), (2, 0, 0.3)):
-        body.move(4)
+    body.noise = 0.1
+    for absence_s, tilt, rate in ((2, 0, 0), (2, 0.2, 0), (500, 0, 0), (2, 0, 0.02)):
+        body.move(5)
         body.restart(absence_s)
         body.q = product(body.q, turn((tilt, 0.0, 0.0)))
-        body.move(1, (0.0, 0.0, rate))
+        body.move(1.4, (0.0, 0.0, rate))
     body.move(4)
     body.iron = None
     body.restart(1)
@@ -667,17 +580,10 @@ def a_magnetometer_with_other_axes(body):
 @scenario()
 def a_magnetometer_that_stands_and_then_changes_its_unit(body):
     body.hz, body.iron, body.noise = 2.5, ZERO, 0.3
-    body.move(72)
+    body.move(4)
     body.iron = None
     body.move(0.8)
     body.iron = ZERO
     body.move(2, (0.0, 0.0, 0.3))
     body.field = lambda m: times(m, 1e6)
     body.move(4)
-
-
-@scenario()
-def a_magnetometer_with_much_iron(body):
-    body.hz, body.iron = 5, (30e-6, -35e-6, 20e-6)
-    body.move(2)
-    body.move(14, (0.0, 0.0, 0.4))

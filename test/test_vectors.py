@@ -16,6 +16,8 @@ def test_a_changed_digest_is_only_written_under_a_higher_version(tmp_path):
         with pytest.raises(SystemExit, match="a changed, so raise ALGORITHM_VERSION"):
             vectors.write({"algorithm": 3, "scenarios": scenarios}, path)
         assert json.loads(path.read_text()) == stored
+    with pytest.raises(SystemExit, match="the weights changed, so raise"):
+        vectors.write(stored | {"weights": "other"}, path)
     for found in (
         {"algorithm": 3, "scenarios": {"a": "1", "b": "5"}},
         {"algorithm": 4, "scenarios": {"a": "2"}},

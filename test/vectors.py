@@ -18,10 +18,13 @@ import scenarios
 
 from quat_attitude.build import describe_build
 from quat_attitude.engine import state
+from quat_attitude.engine.checkpoint import VELOCITY, Estimate
+from quat_attitude.engine.hindsight import Recorder
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION
 from quat_attitude.journal import recompute
 from quat_attitude.journal.writer import pack_result
 from quat_attitude.settings import Settings
+from quat_attitude.wire import weights
 from quat_attitude.wire.config import start
 from quat_attitude.wire.outputs import Outputs
 
@@ -39,12 +42,16 @@ def digests_of(values, entries):
         for build in builders:
             outputs.update(build(result) or b"")
 
-    # Now and then, a second pipeline also resumes from a checkpoint and runs a little way.
+    # Now and then, a second pipeline also resumes from a checkpoint and tapes a little way.
     stride = max(40, len(entries) // 12)
     for first in range(0, len(entries), stride):
         piece, twin = entries[first : first + stride], start(settings)
-        twin.resume(pipeline.checkpoint())
-        recompute.play(twin, settings, piece[:10], lambda _: None)
+        checkpoint, recorder = pipeline.checkpoint(), Recorder(twin, True)
+        if first % (2 * stride):  # as from an earlier release
+            checkpoint.weights, checkpoint.states[VELOCITY] = 0, Estimate()
+        twin.resume(checkpoint)
+        recompute.play(twin, settings, piece[:10], recorder.record)
+        states.update(b"".join(recorder.take()))
         settings = recompute.play(pipeline, settings, piece, emit)
         status = pipeline.status()
         words = [*pipeline.save(), *state.save(status), *status.signature(), *twin.save()]
@@ -54,7 +61,8 @@ def digests_of(values, entries):
 
 def compute():
     found = {name: digests_of(*scenarios.generate(name)) for name in scenarios.SCENARIOS}
-    return {"algorithm": ALGORITHM_VERSION, "scenarios": found}
+    model = hashlib.sha256(weights.PATH.read_bytes()).hexdigest()
+    return {"algorithm": ALGORITHM_VERSION, "weights": model, "scenarios": found}
 
 
 def fuzz_digest(seed):
@@ -62,8 +70,8 @@ def fuzz_digest(seed):
 
 
 def changed(stored, found):
-    """Name the stored scenarios that now give other digests, or are gone."""
-    return [
+    """Name the stored scenarios that now give other digests, or are gone; and new weights."""
+    return ["the weights"] * (found.get("weights") != stored.get("weights")) + [
         name for name, old in stored["scenarios"].items() if found["scenarios"].get(name) != old
     ]
 

@@ -1,13 +1,8 @@
 """3×3 matrices in any format, stored by rows."""
 
-from typing import Final
-
 from quat_attitude.core import vector
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-
-_LOW: Final = (1 << 30) - 1
-_HALF: Final = 1 << 29
 
 
 def zero() -> Mat:
@@ -26,11 +21,6 @@ def skew(v: Vec) -> Mat:
     """Give the matrix that takes w to v × w."""
     x, y, z = v
     return (0, -z, y), (z, 0, -x), (-y, x, 0)
-
-
-def times_skew(m: Mat, v: Vec) -> Mat:
-    """Give m · skew(v), with the formats of `vector.cross`."""
-    return vector.cross(m[0], v), vector.cross(m[1], v), vector.cross(m[2], v)
 
 
 def row(m: Mat, index: i64) -> Vec:
@@ -75,6 +65,11 @@ def divided(m: Mat, count: i64) -> Mat:
     return vector.divided(m[0], count), vector.divided(m[1], count), vector.divided(m[2], count)
 
 
+def shifted(m: Mat, bits: i64) -> Mat:
+    """Divide by 2**bits, for bits ≥ 1."""
+    return vector.shifted(m[0], bits), vector.shifted(m[1], bits), vector.shifted(m[2], bits)
+
+
 def blend(average: Mat, m: Mat, weight: i64) -> Mat:
     """Move a running average towards m by a Q2.30 share of the way."""
     a, b, c = average
@@ -98,30 +93,3 @@ def accumulate(total: Mat, m: Mat, counts: Vec) -> Mat:
         (b[0] + m[1][0] * x, b[1] + m[1][1] * y, b[2] + m[1][2] * z),
         (c[0] + m[2][0] * x, c[1] + m[2][1] * y, c[2] + m[2][2] * z),
     )
-
-
-def combine_wide(weights: Vec, m: Mat) -> Vec:
-    """Give weightsᵀ m, for m of up to 62 bits and Q2.30 weights of up to 2.
-
-    The filters spend their time here, so it is written out, and rounds ties upwards.
-    """
-    x, y, z = weights
-    (a, b, c), (d, e, f), (g, h, i) = m
-    return (
-        ((a >> 30) * x + (d >> 30) * y + (g >> 30) * z)
-        + (((a & _LOW) * x + (d & _LOW) * y + (g & _LOW) * z + _HALF) >> 30),
-        ((b >> 30) * x + (e >> 30) * y + (h >> 30) * z)
-        + (((b & _LOW) * x + (e & _LOW) * y + (h & _LOW) * z + _HALF) >> 30),
-        ((c >> 30) * x + (f >> 30) * y + (i >> 30) * z)
-        + (((c & _LOW) * x + (f & _LOW) * y + (i & _LOW) * z + _HALF) >> 30),
-    )
-
-
-def product_wide(weights: Mat, m: Mat) -> Mat:
-    """Give weights · m, with the ranges of `combine_wide`."""
-    return combine_wide(weights[0], m), combine_wide(weights[1], m), combine_wide(weights[2], m)
-
-
-def quadratic_form(m: Mat, v: Vec) -> i64:
-    """Give vᵀ m v, with the ranges of `combine_wide`."""
-    return vector.dot_wide(combine_wide(v, m), v)

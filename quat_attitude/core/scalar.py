@@ -53,12 +53,6 @@ def ratio(numerator: i64, denominator: i64) -> i64:
     return div(numerator * ONE, denominator)
 
 
-def ratio_wide(numerator: i64, denominator: i64) -> i64:
-    """Give a quotient of up to 4 as Q2.30, for a positive denominator of any size."""
-    bits = excess_bits(denominator)
-    return ratio(rescale(numerator, bits), rescale(denominator, bits))
-
-
 def sqrt(value: i64) -> i64:
     """Take the square root, which halves the fraction bits. A negative value gives 0."""
     if value <= 0:
@@ -89,14 +83,13 @@ def clamp(value: i64, limit: i64) -> i64:
 
 def excess_bits(value: i64) -> i64:
     """Count the bits by which a non-negative value exceeds 30; negative if it has fewer."""
-    bits: i64 = -30
+    # `bit_length` would box the word. This search has no branch for the processor to mispredict.
+    bits: i64 = 0
     step: i64 = 32
-    while step > 0:  # `bit_length` would box the word
-        if value >> step > 0:
-            value >>= step
-            bits += step
+    while step > 0:
+        bits += step & (-(value >> bits + step) >> 63)
         step >>= 1
-    return bits + min(value, 1)
+    return bits + (value >> bits) - 30
 
 
 def rescale(value: i64, bits: i64) -> i64:
@@ -114,9 +107,3 @@ def share(step_ns: i64, span_ns: i64) -> i64:
     if step_ns >= span_ns:
         return ONE
     return ratio(step_ns, span_ns)
-
-
-def roll_off(value: i64, knee: i64) -> i64:
-    """Give 1 / (1 + (value / knee)²) as Q2.30, for 0 ≤ value < 2**47 and a positive knee."""
-    excess = min(div(value * (1 << 15), knee), ONE)  # Q15
-    return ratio(ONE, ONE + excess * excess)

@@ -168,9 +168,3 @@ def unit(v: Vec) -> Vec:
 def apply(m: Mat, v: Vec) -> Vec:
     """Give m v in v's format, for |v| < 2**32 and rows of up to unit length."""
     return dot(v, m[0]), dot(v, m[1]), dot(v, m[2])
-
-
-def apply_transposed(m: Mat, v: Vec) -> Vec:
-    """Give mᵀ v, which for a rotation turns the other way, with the ranges of `apply`."""
-    a, b, c = m
-    return dot(v, (a[0], b[0], c[0])), dot(v, (a[1], b[1], c[1])), dot(v, (a[2], b[2], c[2]))

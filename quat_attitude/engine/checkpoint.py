@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from quat_attitude.core import vector
+from quat_attitude.core.q24 import UNIT, micro
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE
 from quat_attitude.core.vector import Vec
@@ -14,6 +16,15 @@ COMPASS: Final = 1
 REFERENCE: Final = 2
 RECEIVER: Final = 3
 
+# What a variance is published of: tilt, and yaw from the start, true north, the field, the map.
+TILT: Final = 0
+FROM_START: Final = 1
+FROM_GNSS: Final = 2
+FROM_FIELD: Final = 3
+FROM_MAP: Final = 4
+REPORTS: Final = 5
+OMITTED: Final = (1745, 5236, 8727, 34_907, 5236)  # µrad: the nominal σ of what the filter omits
+
 # The aids, in the order in which a window's readings are used.
 ODOMETRY_AID: Final = 0
 RECEIVER_AID: Final = 1
@@ -21,34 +32,90 @@ REFERENCE_AID: Final = 2
 MAGNETOMETER_AID: Final = 3
 AIDS: Final = 4
 
-# An aid's life cycle.
+# An aid's states.
 ABSENT: Final = 0
-WAITING: Final = 1  # for a first guess, or for the vehicle to move
+WAITING: Final = 1  # for the vehicle to move
 FUSING: Final = 2
 REJECTED: Final = 3
 SILENT: Final = 4
 AID_STATES: Final = ("absent", "waiting", "fusing", "rejected", "silent")
 
 
+# The filter's blocks of three states, as in STATES. Those after ARM open when their aid is heard.
+ANGLE: Final = 0  # the attitude's error, about the level frame's axes
+BIAS: Final = 1
+SCALE: Final = 2  # the share by which the gyro reads too much
+ACCEL_BIAS: Final = 3
+VELOCITY: Final = 4  # in the level frame
+CRUISE: Final = 5  # the steady part of the body's velocity, in the sensor
+ARM: Final = 6  # to the sensor from the point that cruises, or that odometry is of
+DELAYS: Final = 7  # beyond the stamps: of odometry, GNSS and the magnetometer
+AHEAD: Final = 8  # the velocity for each m/s of odometry: its direction, scale and sign
+EAST: Final = 9  # east in the level frame, zero until it is known; and the climb for each m/s
+ANTENNA: Final = 10  # from the sensor
+MAP: Final = 11  # the angle of a reference's frame in the level frame
+FIELD: Final = 12  # the Earth's, in the level frame, over the size of the first reading
+IRON: Final = 13  # likewise, in the magnetometer
+
+
+class State:
+    """A block's stored name, its value and σ at the start, and the most that they may be."""
+
+    def __init__(self, name: str, value: Vec, stddevs: Vec, limit: i64, largest: Vec) -> None:
+        self.name = name
+        self.value = value
+        self.stddevs: Vec = (
+            micro(1000 * stddevs[0]),
+            micro(1000 * stddevs[1]),
+            micro(1000 * stddevs[2]),
+        )
+        self.limit = micro(1000 * limit)
+        self.largest_stddevs: Vec = vector.times(largest, micro(1000))
+
+
+# Values are Q24, and the rest are in thousandths of the SI unit. Settings give three of the σ.
+STATES: Final = [
+    State("angle", (0, 0, 0), (190, 190, 0), 0, (1000, 1000, 8000)),
+    State("gyro_bias", (0, 0, 0), (0, 0, 0), 500, (200, 200, 200)),
+    State("gyro_scale", (0, 0, 0), (0, 0, 0), 100, (50, 50, 50)),
+    State("accel_bias", (0, 0, 0), (0, 0, 0), 1900, (1000, 1000, 1000)),
+    State("velocity", (0, 0, 0), (15_000, 15_000, 15_000), 250_000, (30_000, 30_000, 30_000)),
+    State("cruise", (0, 0, 0), (15_000, 15_000, 15_000), 250_000, (30_000, 30_000, 30_000)),
+    State("arm", (0, 0, 0), (500, 500, 500), 16_000, (2000, 2000, 2000)),
+    State("delays", (0, 0, 0), (100, 300, 20), 1900, (1000, 1000, 1000)),
+    State("ahead", (UNIT, 0, 0), (100, 100, 100), 8000, (2000, 2000, 2000)),
+    State("east", (0, 0, UNIT), (700, 700, 1000), 4000, (2000, 2000, 2000)),
+    State("antenna_arm", (0, 0, 0), (300, 300, 300), 16_000, (2000, 2000, 2000)),
+    State("map", (0, 0, 0), (10_000, 0, 0), 16_000, (10_000, 1, 1)),
+    State("earth_field", (0, 0, 0), (1000, 1000, 1000), 16_000, (2000, 2000, 2000)),
+    State("hard_iron", (0, 0, 0), (30, 30, 30), 16_000, (2000, 2000, 2000)),
+]
+
+
+class Estimate:
+    """Of one block, as Q24. With a σ of 0, nothing is known."""
+
+    def __init__(self) -> None:
+        self.value: Vec = (0, 0, 0)
+        self.stddevs: Vec = (0, 0, 0)
+
+    def known(self) -> bool:
+        return not vector.is_zero(self.stddevs)
+
+
 class AidRecord:
-    """What the gate knows of an aid. Findings and diagnostics go by it too."""
+    """How an aid is doing, for findings and diagnostics."""
 
     def __init__(self) -> None:
         self.state: i64 = ABSENT
-        self.test_ratio: i64 = 0  # Q20: its last innovation's χ² over the gate's
+        self.test_ratio: i64 = 0  # Q20: its last residual's square, over that of an outlier
         self.losses: i64 = 0  # how often it has been rejected
-        self.frozen = False  # its readings have not changed for a while since
-        self.contradicted = False  # its changes are not the IMU's
-        self.evidence_ns: i64 = 0  # for that, and for these, as `Agreement` has them:
-        self.agreement: Vec = (ONE, 0, 0)  # along, across and excess
+        self.frozen = False  # it is rejected, and its readings do not change
+        self.contradicted = False  # it has long disagreed with the IMU
 
         # In a status.
         self.lasting = False  # it has been in that state for some seconds
         self.blank = False  # its messages come, and say nothing
-
-        # In a checkpoint: the turn from the z-up world, less the heading offset, to its own frame.
-        self.heading: i64 = 0
-        self.heading_stddev: i64 = 0  # 0 if it is not known
 
     def signature(self) -> list[int]:
         return [self.state, self.losses, self.frozen, self.contradicted, self.lasting, self.blank]
@@ -91,40 +158,18 @@ class Checkpoint:
         self.yaw_offset: i64 = 0
         self.declination: i64 = 0
 
-        # The sensors' errors, as Q2.30 in SI units. A stddev of 0 means that nothing is known.
-        self.gyro_bias: Vec = (0, 0, 0)
-        self.gyro_bias_stddev: Vec = (0, 0, 0)
-        self.gyro_bias_doubt: Vec = (0, 0, 0)  # the part of it that may have been a steady turn
-        self.gyro_scale: Vec = (0, 0, 0)  # the share by which it reads too much
-        self.gyro_scale_stddev: Vec = (0, 0, 0)
-        self.accel_bias: Vec = (0, 0, 0)
-        self.accel_bias_stddev: Vec = (0, 0, 0)
-
-        # The steady part of the sensor's velocity, in its own axes, in Q12.20 m/s.
-        self.cruise: Vec = (0, 0, 0)
-        self.cruise_stddev: Vec = (0, 0, 0)
-
+        # The filter. Its level frame is the z-up world less the heading offset.
+        self.states = [Estimate() for _ in STATES]
+        self.memory: list[int] = []  # the noise model's, and then its last outputs, in Q16
+        self.means: list[int] = []  # those behind its features, in Q24
+        self.weights: i64 = 0  # the checksum of those that they are for
         self.aids = [AidRecord() for _ in range(AIDS)]
 
-        # The velocity aids. Lever arms are from the sensor, in its axes, in Q20 metres.
-        self.wheels: Vec = (0, 0, 0)  # Q2.30: the scale's excess, and skew about the body's y and z
-        self.wheels_stddev: Vec = (0, 0, 0)
-        self.wheel_arm: Vec = (0, 0, 0)
-        self.wheel_arm_stddev: Vec = (0, 0, 0)
-        self.antenna_arm: Vec = (0, 0, 0)
-        self.antenna_arm_stddev: Vec = (0, 0, 0)
-        self.aid_delays: Vec = (0, 0, 0)  # Q2.30 seconds: the odometry's, the receiver's, and 0
-        self.aid_delays_stddev: Vec = (0, 0, 0)
-
-        # The compass, in Q12.20 µT times two to the exponent, as if the driver gave tesla.
-        self.mag_exponent: i64 = 0
-        self.field: Vec = (0, 0, 0)  # the Earth's, in the z-up world less the heading offset
-        self.field_stddev: Vec = (0, 0, 0)
-        self.iron: Vec = (0, 0, 0)  # the whole offset, with any that the user has stated
-        self.iron_stddev: Vec = (0, 0, 0)
+        # The magnetometer. Its hard iron is the whole offset, with any that the user has stated.
+        self.mag_size: i64 = 0  # of the states' unit: Q12.20 µT, as if the driver gave tesla
+        self.mag_exponent: i64 = 0  # the power of two that multiplies that
         self.iron_proven = False  # by turning, or by a calibration
-        self.mag_delay: i64 = 0  # Q2.30 seconds
-        self.mag_mounting: Quat = (ONE, 0, 0, 0)  # in the sensor. The iron is in its own axes.
+        self.mag_mounting: Quat = (ONE, 0, 0, 0)  # in the sensor
 
         # Control.
         self.has_setpoint = False

@@ -9,6 +9,7 @@ from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE
 from quat_attitude.core.word import i64
 from quat_attitude.engine.calibration import Calibration
+from quat_attitude.engine.network import Network
 
 # Sources of attitude.
 AUTO: Final = 0
@@ -42,7 +43,8 @@ class Config:
     restart_on_time_jump: bool
     input_timeout_ns: i64
 
-    gyro_noise: i64  # Q2.30, in the setting's unit; so are the next six
+    network: Network
+    gyro_noise: i64  # Q24, in the setting's unit; so are the next six
     gyro_bias_stddev: i64
     gyro_bias_drift: i64
     gyro_scale_stddev: i64

@@ -6,43 +6,62 @@ Both only watch the pipeline. They are no part of its state, and change none of 
 import struct
 from typing import Final
 
-from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import q60_to_q48, vec_q30_to_q24
+from quat_attitude.core import quaternion, vector
+from quat_attitude.core.formats import vec_q30_to_q24
 from quat_attitude.core.interpolation import nlerp
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import ONE, ratio
-from quat_attitude.core.vector import Mat, Vec
+from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.aid import Aid
-from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, RECKONED
+from quat_attitude.engine.checkpoint import (
+    COMPASS,
+    EAST,
+    FIELD,
+    FROM_FIELD,
+    FROM_GNSS,
+    FROM_MAP,
+    FROM_START,
+    MAP,
+    RECEIVER,
+    RECKONED,
+    REPORTS,
+)
 from quat_attitude.engine.config import INPUT
-from quat_attitude.engine.estimation import model
 from quat_attitude.engine.estimation.estimator import Estimator
-from quat_attitude.engine.estimation.kalman import Kalman
-from quat_attitude.engine.estimation.uncertainty import modelled_tilt
-from quat_attitude.engine.estimation.window import Window
+from quat_attitude.engine.estimation.filter import AttitudeFilter
+from quat_attitude.engine.kalman_tape import KalmanTape, packed
+from quat_attitude.engine.network import FEATURES, MEMORY, OUTPUTS, to_list
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.result import Result
 
-# Of three states: angle, bias, scale, accelerometer bias, velocity, cruise; and one whose first is
-# the angle from the filter's yaw to the published one.
-BLOCKS: Final = 7
-_OWN: Final = 6
-COUPLINGS: Final = [(target // 3, source // 3) for target, source in model.COUPLINGS]
+REPORT_ROWS: Final = REPORTS + 4  # on the tape: two for tilt, the yaws, and three for the bias
 
 # A step is these int64 words, for the state just after a correction.
-STEP: Final = (
+STEP_WORDS: Final = (
     ("row", 1),  # of the sample that closed the window
-    ("joined", 1),  # whether it follows on from the last step
-    ("corrections", 4),  # from the gyro's own attitude to the level frame
-    ("heading", 3),  # the filter's yaw, that angle, and the user's zero
-    ("published", 3),  # variances: what is added to tilt's, the filter's own, and yaw's
-    ("gain", 3),  # of velocity
-    ("estimates", 3 * (_OWN - 1)),
-    ("offsets", 3 * BLOCKS),  # of the filter's own estimates from those
-    ("noise", 3 * _OWN),  # the diagonal of Q
-    ("couplings", 9 * len(model.COUPLINGS)),  # the blocks of F, to be applied in turn
-    ("covariance", 9 * BLOCKS * (BLOCKS + 1) // 2),  # the lower triangle of blocks
+    ("trusted", 1),
+    ("joined", 1),  # whether it follows on from the last step, with no gap and no distrust
+    ("frame", 4),  # from the gyro's own attitude to the level frame
+    ("yaw", 1),  # binary angles from that: to the start's frame,
+    ("heading", 1),  # and to the published one
+    ("source", 1),  # the report that this is of
+    ("zeroed", 1),
+    ("published", 2),  # the variances of tilt and yaw
+    ("bias", 3),
+)
+
+# For training, these follow.
+MODEL_WORDS: Final = (
+    ("restarted", 1),  # it is a new filter's first
+    ("modelled", 1),  # the noise model saw it
+    ("attitude", 4),  # the gyro's own
+    ("east", 3),
+    ("field", 3),
+    ("map", 3),
+    ("variances", REPORTS),  # the filter's own
+    ("features", FEATURES),
+    ("memory", MEMORY),
+    ("outputs", OUTPUTS),
 )
 
 # A knot is these: row, joined, the world from the gyro's attitude (4), two variances, bias (3).
@@ -54,84 +73,71 @@ def _sound(pipeline: Pipeline, result: Result) -> Estimator | None:
     return run.estimator if run.source != INPUT and result.trusted else None
 
 
-def _frame_of(estimator: Estimator) -> Aid | None:
-    """Give the aid whose frame yaw is published in."""
-    source, aids = estimator.heading.source, estimator.aids
+def _report_of(estimator: Estimator) -> i64:
+    """Give the report whose frame yaw is published in."""
+    source = estimator.heading.source
     if source == RECKONED or estimator.heading.zeroed:
-        return None
+        return FROM_START
     if source == COMPASS:
-        return aids.magnetometer
-    return aids.receiver if source == RECEIVER else aids.reference
+        return FROM_FIELD
+    return FROM_GNSS if source == RECEIVER else FROM_MAP
 
 
 class Recorder:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    """Collects a step and the Kalman filter's tape for each window."""
+
+    def __init__(self, pipeline: Pipeline, training: bool) -> None:
+        self._pipeline, self._training = pipeline, training
+        self._tape = KalmanTape(True)
         self._words: list[int] = []
+        self._windows: list[bytes] = []
+        self._size: i64 = 0
         self._row: i64 = -1
-        self._estimator: Estimator | None = None
-        self._window = Window()
-        self._velocity: Vec = (0, 0, 0)
-        self._more: i64 = 0  # what the published variance of yaw has beyond its frame's
+        self._filter: AttitudeFilter | None = None
+        self._attitude: Quat = (ONE, 0, 0, 0)  # the gyro's own, at the last sample
+        self._restarted = True
+        self._trusted = False
         self._joined = False
 
     def record(self, result: Result) -> None:
-        estimator = _sound(self._pipeline, result)
-        if estimator is None or estimator is not self._estimator or result.step_ns == 0:
-            self._estimator, self._joined = estimator, False
-        elif estimator.window is not self._window and self._window.seconds > 0:
-            self._add(estimator, self._window)
-            self._joined = True
-        if estimator is not None:
-            self._window, self._velocity = estimator.window, estimator.filter.motion.velocity
+        """A window is corrected after its last result, so the next one finds it on the tape."""
+        run = self._pipeline.run()
+        estimator, trusted = run.estimator, _sound(self._pipeline, result) is not None
+        if estimator.filter is not self._filter:
+            self._tape = estimator.filter.kalman.tape = KalmanTape(True)
+            self._filter, self._restarted, self._joined = estimator.filter, True, False
+        elif self._tape.closed:
+            self._add(estimator)
+            self._restarted, self._joined = False, True
+        self._joined = self._joined and trusted and result.step_ns > 0
+        self._attitude, self._trusted = estimator.history.strapdown.attitude, trusted
         self._row += 1
 
-    def take(self) -> bytes:
-        words, self._words = self._words, []
-        return struct.pack(f"<{len(words)}q", *words)
+    def size(self) -> int:
+        """Give the bytes of tape that it holds."""
+        return self._size
 
-    def _add(self, estimator: Estimator, window: Window) -> None:
+    def take(self) -> tuple[bytes, bytes]:
+        """Give the steps and the tape so far, and forget them."""
+        windows, self._windows, self._size = self._windows, [], 0
+        return packed(self._words), b"".join(windows)
+
+    def _add(self, estimator: Estimator) -> None:
         ekf, heading, words = estimator.filter, estimator.heading, self._words
-        p, motion, gain = ekf.kalman, ekf.motion, window.velocity_gain()
-        tilt, yaw = estimator.variances
-        words += [self._row, int(self._joined), *estimator.corrections]
-        words += [ekf.yaw, heading.target - heading.zero - ekf.yaw, heading.zero]
-        words += [tilt - modelled_tilt(ekf), ekf.tilt_variance, yaw, *gain]
-        for each in (ekf.bias, ekf.scale, ekf.accel_bias, motion.velocity, motion.cruise):
-            words += each
-        for block in range(_OWN):
-            words += p.correction(3 * block)
-        aid = _frame_of(estimator)
-        words += [0 if aid is None else p.correction(aid.first)[0], 0, 0]
-
-        velocity, noise = vector.add(self._velocity, vector.halved(gain)), Kalman(model.STATES)
-        ekf.add_noise(
-            noise, self._pipeline.config, window, velocity, estimator.aids.give_velocity()
-        )
-        for block in range(_OWN):
-            words += noise.variances(3 * block)
-        for m in model.transition(window, velocity):
-            self._add_matrix(m)
-        for index in range(_OWN * (_OWN + 1) // 2):
-            self._add_matrix(p.tiles[index].m)
-        self._add_frame(p, aid, heading.variance)
-
-    def _add_frame(self, p: Kalman, aid: Aid | None, published: i64) -> None:
-        """Add the last blocks. What a source's σ has beyond its frame's is a lasting error."""
-        for block in range(_OWN):
-            across = matrix.zero() if aid is None else p.cross_covariance(aid.first, 3 * block)
-            self._add_matrix((across[0], (0, 0, 0), (0, 0, 0)))
-        variance = q60_to_q48(model.UNKNOWN_VARIANCE)
-        if aid is not None:
-            more = max(0, published - model.allowing_for_drift(aid.heading_variance))
-            # The smoother takes each rise for a new error, so follow only those that double it.
-            self._more = more if more // 2 > self._more else min(more, self._more)
-            variance = p.variance(aid.first) + q60_to_q48(self._more) // 2
-        self._add_matrix(matrix.single(0, 0, variance))
-
-    def _add_matrix(self, m: Mat) -> None:
-        for row in range(3):
-            self._words += matrix.row(m, row)
+        self._windows.append(self._tape.closed)
+        self._size += len(self._tape.closed)
+        self._tape.closed = b""
+        words += [self._row, int(self._trusted), int(self._joined), *ekf.frame, ekf.yaw]
+        words += [heading.target, _report_of(estimator), int(heading.zeroed)]
+        words += [*estimator.variances, *estimator.bias]
+        if self._training:
+            words += [int(self._restarted), int(ekf.modelled), *self._attitude]
+            for block in (EAST, FIELD, MAP):
+                words += ekf.kalman.value(block)
+            activations = ekf.activations
+            words += ekf.own + to_list(
+                activations.features + activations.memory + activations.outputs
+            )
 
 
 class Knot:
@@ -181,7 +187,7 @@ class Retoucher:
         span = after.row - before.row
         share: i64 = ratio(self._row - before.row, span) if span > 0 else 0
         world = nlerp(before.world, after.world, share)
-        sensor = quaternion.multiply(world, estimator.gyro_attitude())
+        sensor = quaternion.multiply(world, estimator.history.strapdown.attitude)
         body = quaternion.multiply(sensor, quaternion.conjugate(result.mounting))
         result.attitude = result.config.to_world(quaternion.renormalize(body))
         # Where a turn was missed, the knots differ by that turn.
@@ -202,4 +208,4 @@ class Retoucher:
 
 def _reach(result: Result) -> i64:
     """Give a number of rows that holds the first window."""
-    return 2 + 300_000_000 // result.period_ns if result.period_ns > 0 else 2000
+    return 2 + 500_000_000 // result.period_ns if result.period_ns > 0 else 2000

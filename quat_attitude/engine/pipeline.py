@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Final
 
 from quat_attitude.core import quaternion, vector
+from quat_attitude.core.formats import vec_q24_to_q30
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
 from quat_attitude.core.vector import Vec
@@ -36,7 +37,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 10
+ALGORITHM_VERSION: Final = 11
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -172,7 +173,7 @@ class Pipeline:
 
     def zero_yaw(self) -> None:
         self._controller.drop_setpoint()
-        self._run.zero_yaw(self.config)
+        self._run.zero_yaw()
         self._monitor.continuous = False
 
     def configure(self, config: Config, new_setpoint: bool) -> None:
@@ -324,6 +325,8 @@ class Pipeline:
             body_rate = quaternion.rotate(run.mounting, run.estimator.rate)
             limit = min(config.max_yaw_stddev, 2 * ONE)
             controller.steer(config, self._attitude, body_rate, step_ns, yaw <= limit * limit)
+            in_sensor = quaternion.rotate(quaternion.conjugate(run.mounting), controller.command)
+            run.estimator.note_command(in_sensor, step_ns)
 
     def _result(self) -> Result:
         config, counts, run, controller = self.config, self._counts, self._run, self._controller
@@ -334,7 +337,7 @@ class Pipeline:
         result.from_north, result.slewing = heading.source != RECKONED, heading.slewing()
         result.from_reference = heading.source == REFERENCE
         result.gimbal_warning = self._monitor.warning
-        result.rate, result.gyro_bias = run.estimator.rate, run.estimator.filter.bias
+        result.rate, result.gyro_bias = run.estimator.rate, vec_q24_to_q30(run.estimator.bias)
         result.gyro, result.accel = run.gyro, run.accel
         result.accel_in_g, result.gravity_missing = run.gravity.in_g, run.gravity.missing()
         result.accel_per_g = run.gravity.per_g

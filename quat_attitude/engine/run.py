@@ -1,17 +1,16 @@
 """One unbroken estimate, with the watches on the sensors that feed it."""
 
 from quat_attitude.core import euler, quaternion, vector
-from quat_attitude.core.formats import ns_to_q30, q24_to_q30, vec_q30_to_q24
+from quat_attitude.core.formats import ns_to_q30
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
-from quat_attitude.core.scalar import LIMIT, ONE, SECOND, mul, sqrt
+from quat_attitude.core.scalar import LIMIT, SECOND, mul, sqrt
 from quat_attitude.core.trig import EIGHTH_TURN
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import Checkpoint
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, FUSION, GYRO, INPUT, Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.estimator import Estimator
-from quat_attitude.engine.estimation.model import UNKNOWN_VARIANCE
+from quat_attitude.engine.estimation.estimator import UNKNOWN_VARIANCE, Estimator
 from quat_attitude.engine.inputs import Reading, Sample
 from quat_attitude.engine.intake.clipping import AccelClipWatch, ClipWatch
 from quat_attitude.engine.intake.gravity import GravityWatch
@@ -80,8 +79,7 @@ class Run:
     def measure(self, config: Config, counts: Counts, reading: Reading) -> None:
         """Hand a reading to its aid, unless the attitude is not ours to correct."""
         if not (self.fresh or self.source == INPUT or config.source == GYRO):
-            estimator = self.estimator
-            estimator.aids.get(reading.aid).take(config, counts, reading, estimator.age_ns)
+            self.estimator.measure(config, counts, reading, self.mounting)
 
     def correct(self, config: Config) -> None:
         """Run the slower corrections, once the sample's result is out."""
@@ -92,8 +90,8 @@ class Run:
         self.rates.interrupt()
         self.estimator.interrupt(config, gap_ns)
 
-    def zero_yaw(self, config: Config) -> None:
-        self.estimator.zero_yaw(config, euler.to_rpy(self.body())[2])
+    def zero_yaw(self) -> None:
+        self.estimator.zero_yaw(euler.to_rpy(self.body())[2])
 
     def choose(self, config: Config, choice: SourceChoice, offered: bool) -> i64:
         """Give the source for a sample, which may or may not offer an orientation."""
@@ -159,7 +157,7 @@ class Run:
         """Look a sample over, and give the rates and the acceleration in m/s² to use for it."""
         self._time_stuck(config, stuck, step_ns)
         if stuck.frozen:
-            return vec_q30_to_q24(self.estimator.filter.bias), vector.zero()
+            return self.estimator.bias, vector.zero()
         accel = self.gravity.watch(config, raw, step_ns)
         if self.gravity.mistaken:
             self._unlevel(config)
@@ -213,7 +211,7 @@ class Run:
         if not self.clipping.clips(config, gyro, stuck.gyro):
             return False
         missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
-        self.estimator.miss_turn(config, min(ONE, q24_to_q30(missed)))
+        self.estimator.miss_turn(config, missed, 0)
         channel = stuck.gyro.largest()
         if channel.repeats > 0:  # else they may only be in degrees
             self.rates.interrupt()
@@ -235,7 +233,7 @@ class Run:
         If that leaves the body about as it is, it was gravity after all, and the body is falling.
         """
         old = self.estimator
-        attitude = multiply(self.start, old.gyro_attitude())
+        attitude = multiply(self.start, old.history.strapdown.attitude)
         self.needs_levelling = not config.has_initial
         apart = quaternion.swing(multiply(attitude, conjugate(old.attitude())))
         if self.gravity.began_as_g and apart < EIGHTH_TURN:
@@ -243,4 +241,4 @@ class Run:
             return
         self.fused = False
         self.estimator = Estimator(config, attitude)
-        self.estimator.age_ns = old.age_ns
+        self.estimator.history.now_ns = old.history.now_ns

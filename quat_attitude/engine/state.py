@@ -1,13 +1,15 @@
 """An object's whole state as a list of integers, and back.
 
 The order is that in which each `__init__` sets its attributes, whatever they are named. It belongs
-to one version of the algorithm. Configuration is not state, and counters affect no output.
+to one version of the algorithm. Configuration is not state, and counters and tapes affect no
+output.
 """
 
 from collections.abc import Iterator
 
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
+from quat_attitude.engine.kalman_tape import KalmanTape
 
 
 def save(whole: object) -> list[int]:
@@ -28,7 +30,7 @@ def restore(whole: object, words: list[int]) -> None:
 
 
 def _names(part: object) -> list[str]:
-    if isinstance(part, (Config, Counts)):
+    if isinstance(part, (Config, Counts, KalmanTape)):
         return []
     # Compiled classes have no __dict__, and list their attributes instead, a base's last.
     lineage = reversed(type(part).__mro__)

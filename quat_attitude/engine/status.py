@@ -3,6 +3,7 @@
 from typing import Final
 
 from quat_attitude.core import vector
+from quat_attitude.core.q24 import UNIT
 from quat_attitude.core.scalar import FIELD_ONE, SECOND
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
@@ -52,8 +53,7 @@ class Status:
         self.north_conflict: i64 = 0  # a binary angle: by the receiver, less by the magnetometer
         self.north_known = False  # by the receiver
         self.climb_reversed = False  # likewise
-        self.wheel_scale: i64 = 0  # Q2.30: the share by which the odometry reads too much
-        self.odometry_in_world = False  # it would fit as a velocity in the world's axes
+        self.ahead: Vec = (UNIT, 0, 0)  # Q24: the velocity for each m/s of odometry
         self.tilt_from_reference = False
         self.field_disturbed = False
 
@@ -82,7 +82,6 @@ class Status:
             *self.gyro_wiring,
             self.age_ns < SECOND,
             self.age_ns < STARTING_NS,
-            self.odometry_in_world,
             self.north_conflict != 0,
             *aids,
             vector.largest(self.iron) // (4 * FIELD_ONE),

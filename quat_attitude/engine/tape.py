@@ -4,7 +4,6 @@ A list costs an object for each item, so pairs of int32 share a word, and what s
 noted only when it does.
 """
 
-import struct
 from collections.abc import Callable
 from typing import Final
 
@@ -13,6 +12,7 @@ from quat_attitude.core.euler import Sequence
 from quat_attitude.core.scalar import LIMIT, MILLISECOND, ONE, clamp
 from quat_attitude.core.word import i64
 from quat_attitude.engine.batch import int32_at
+from quat_attitude.engine.kalman_tape import packed, pair
 from quat_attitude.engine.pipeline import Pipeline
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import Status
@@ -59,14 +59,14 @@ class Tape:
         row: i64 = len(self._stamps)
         w, x, y, z = result.attitude
         self._stamps.append(result.stamp_ns)
-        self._attitudes.append(_pair(w, x))
-        self._attitudes.append(_pair(y, z))
+        self._attitudes.append(pair(w, x))
+        self._attitudes.append(pair(y, z))
         x, y, z = result.rate if result.mounting[0] == ONE else result.body_rate()
-        self._rates.append(_pair(clamp(x, LIMIT), clamp(y, LIMIT)))
-        self._rates.append(_pair(clamp(z, LIMIT), 0))
+        self._rates.append(pair(clamp(x, LIMIT), clamp(y, LIMIT)))
+        self._rates.append(pair(clamp(z, LIMIT), 0))
         if result.has_setpoint:
             (a, b, c), (w, x, y, z) = result.command, result.error
-            self._control += [_pair(row, a), _pair(b, c), _pair(w, x), _pair(y, z)]
+            self._control += [pair(row, a), pair(b, c), pair(w, x), pair(y, z)]
         last = self._last
         if last is None or last.config is not result.config:
             self._sequences.append((row, result.config.sequence.name))
@@ -84,9 +84,9 @@ class Tape:
     def take(self) -> Take:
         """Empty the tape."""
         take = Take()
-        take.stamps, take.attitudes = _packed(self._stamps), _packed(self._attitudes)
-        take.rates, take.slow = _packed(self._rates), _packed(self._slow)
-        take.control = _packed(self._control)
+        take.stamps, take.attitudes = packed(self._stamps), packed(self._attitudes)
+        take.rates, take.slow = packed(self._rates), packed(self._slow)
+        take.control = packed(self._control)
         take.sequences, self._sequences, self._last = self._sequences, [], None
         return take
 
@@ -99,9 +99,9 @@ def euler_angles(sequence: Sequence, attitudes: bytes) -> bytes:
         w, x = int32_at(attitudes, 4 * row), int32_at(attitudes, 4 * row + 1)
         y, z = int32_at(attitudes, 4 * row + 2), int32_at(attitudes, 4 * row + 3)
         a, b, c = euler.by_axis(sequence, euler.to_euler(sequence, (w, x, y, z)))
-        words.append(_pair(clamp(a, LIMIT), clamp(b, LIMIT)))
-        words.append(_pair(clamp(c, LIMIT), 0))
-    return _packed(words)
+        words.append(pair(clamp(a, LIMIT), clamp(b, LIMIT)))
+        words.append(pair(clamp(c, LIMIT), 0))
+    return packed(words)
 
 
 def _flags(result: Result) -> i64:
@@ -115,13 +115,3 @@ def _differs(a: Result, b: Result) -> bool:
     if a.tilt_variance != b.tilt_variance or a.yaw_variance != b.yaw_variance:
         return True
     return _flags(a) != _flags(b) or not vector.equal(a.gyro_bias, b.gyro_bias)
-
-
-def _pair(low: i64, high: i64) -> i64:
-    return high * (1 << 32) + (low & 0xFFFFFFFF)
-
-
-def _packed(words: list[int]) -> bytes:
-    data = struct.pack(f"<{len(words)}q", *words)
-    words.clear()
-    return data

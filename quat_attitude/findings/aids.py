@@ -1,10 +1,11 @@
-"""What is wrong with the aids, from the gate's record of each."""
+"""What is wrong with the aids, from the record of each."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 
+from quat_attitude.core.q24 import UNIT
 from quat_attitude.engine.checkpoint import (
     ABSENT,
     FUSING,
@@ -32,20 +33,20 @@ _NAMES = {
 
 # The key and the sentence for an aid that contradicts the IMU.
 _CONTRADICTED = {
-    ODOMETRY_AID: ("odometry", "The odometry contradicts the IMU, and is not used."),
+    ODOMETRY_AID: ("odometry", "The odometry contradicts the IMU."),
     RECEIVER_AID: (
         "velocity",
-        "The receiver's velocity contradicts the IMU, and is not used. It must be east, north and "
+        "The receiver's velocity contradicts the IMU. It must be east, north and "
         "up, in m/s, and at most 0.5 s late. Buildings and trees can spoil it too.",
     ),
     REFERENCE_AID: (
         "reference",
-        "The reference does not turn as the gyro does, and is not used. It must be the body's "
+        "The reference does not turn as the gyro does. It must be the body's "
         "orientation in a frame whose z is up.",
     ),
     MAGNETOMETER_AID: (
         "unfit_mag",
-        "The magnetometer does not turn as the gyro does, so it is not used. If it has other axes "
+        "The magnetometer does not turn as the gyro does. If it has other axes "
         "than the IMU, quat-attitude calibrate will find them. If it is near motors or steel, move "
         "it, or set use_mag to false.",
     ),
@@ -72,12 +73,12 @@ def fault_of(status: Status, aid: int) -> Finding | None:
         return Finding(f"no {name}", WARNING, f"The {name} has stopped, and the rest carry on.")
     if record.blank and (record.frozen or record.contradicted):
         text = (
-            "The odometry's twist has been zero all along, while the robot moves, and is not used. "
+            "The odometry's twist has been zero all along, while the robot moves. "
             "If its driver gives only a pose, name that topic as the reference instead."
         )
         return Finding("zero twist", WARNING, text)
     if record.frozen:
-        text = f"The {name} repeats one value while the robot moves, and is not used"
+        text = f"The {name} repeats one value while the robot moves"
         return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?")
     if record.contradicted:
         key, text = _CONTRADICTED[aid]
@@ -97,28 +98,34 @@ def _missing(status: Status, aid: int) -> tuple[int, str] | None:
         return NOTE if status.age_ns < STARTING_NS else ERROR, "has not been heard"
     faulty = record.state == SILENT or record.frozen or record.contradicted
     lost = record.state == REJECTED and record.lasting
-    return (ERROR, "is not in use") if faulty or lost else None
+    if faulty or lost:
+        return ERROR, "is at fault" if record.state == FUSING else "is not in use"
+    return None
 
 
 def _odometry_fault(status: Status) -> str:
-    along, across, excess = edge.from_vec(status.aids[ODOMETRY_AID].agreement, edge.PER_UNIT)
-    degrees = round(math.degrees(math.atan2(across, along)))
-    if status.odometry_in_world:
-        return "Its twist is in the world's axes, and must be in the body's."
-    if excess > 0.4:
-        return "Its speed changes far more than the robot's: is it in m/s, and do the wheels grip?"
-    if excess < -0.4:
-        return "Its speed changes far less than the robot's: is it stuck, or is the robot carried?"
+    """Say what is wrong by the velocity that the filter has learned for each m/s of odometry."""
+    ahead = edge.from_vec(status.ahead, UNIT)
+    size, degrees = math.hypot(*ahead), round(math.degrees(math.atan2(ahead[1], ahead[0])))
     frames = (
         "Either it or the IMU may be turned: put both frames in /tf_static, and set base_frame."
     )
-    if math.hypot(along, across) < 0.7:
-        return f"Its twist must be in the body's axes, and at most 0.5 s late. {frames}"
+    if size < 0.15:
+        return (
+            "It hardly follows the robot's motion. Is it in m/s, and in the body's axes, not the "
+            "world's? And do the wheels grip?"
+        )
     if abs(degrees) > 150:
         return f"It runs backwards, so check its sign. {frames}"
-    side = "left" if degrees > 0 else "right"
+    if abs(degrees) > 15:
+        side = "left" if degrees > 0 else "right"
+        turned = f"By it, the robot's front lies about {abs(degrees)}° to the {side} of the IMU's."
+        return f"{turned} Its twist must be in the body's axes, not the world's. {frames}"
+    if not 0.8 < size < 1.25:
+        scaled = f"It reads {1 / size:.1f} times the speed: is it in m/s, and do the wheels grip?"
+        return f"{scaled} Its twist must be in the body's axes, not the world's."
     return (
-        f"By it, the robot's front lies about {abs(degrees)}° to the {side} of the IMU's. {frames}"
+        f"Its twist must be in the body's axes, not the world's, and at most 0.5 s late. {frames}"
     )
 
 
@@ -129,7 +136,7 @@ def _north(status: Status) -> Iterator[Finding]:
         text = f"The receiver will give north once the vehicle has {how}."
         yield Finding("unaligned", NOTE, text)
     if status.climb_reversed:
-        text = "The receiver's climb has the wrong sign, and is not used. Up must be positive."
+        text = "The receiver's climb has the wrong sign. Up must be positive."
         yield Finding("climb_reversed", WARNING, text)
     if status.north_conflict:
         degrees = abs(int(status.north_conflict) / edge.PER_DEGREE)

@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from quat_attitude.core import gimbal
+from quat_attitude.core.q24 import UNIT
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.checkpoint import (
     ABSENT,
@@ -36,7 +37,7 @@ _MEANINGS = (
     "Absent: nothing has come.",
     "Waiting: it is heard, and will be used once the robot's motion allows.",
     "Fusing: it is in use.",
-    "Rejected: it is left out until it agrees with the IMU again.",
+    "Rejected: it counts for little until it agrees with the IMU again.",
     "Silent: nothing usable is coming.",
 )
 _CONTROL = {NO_SETPOINT: "no set-point", STEERING: "steering", UNSURE_YAW: "steering tilt alone"}
@@ -142,7 +143,7 @@ def _values(status: Status) -> dict[str, Any]:
         "magnetometer_state": _magnetometer_state(status),
         "odometry_state": _velocity_state(odometry),
         "odometry_losses": odometry.losses,
-        "wheel_scale": 1 + int(status.wheel_scale) / edge.PER_UNIT,
+        "wheel_scale": 1 / max(0.01, math.hypot(*status.ahead) / UNIT),
         "velocity_state": _velocity_state(receiver),
         "velocity_losses": receiver.losses,
         "heading_source": status.heading_source,
@@ -167,7 +168,7 @@ def _velocity_state(record: AidRecord) -> int:
     """Give the number that docs/node.md lists."""
     if record.state in (ABSENT, SILENT):
         return 0
-    return 1 if record.state == FUSING else 3 if record.contradicted or record.frozen else 2
+    return 3 if record.contradicted or record.frozen else 1 if record.state == FUSING else 2
 
 
 def _magnetometer_state(status: Status) -> int:

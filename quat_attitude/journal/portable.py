@@ -9,16 +9,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from quat_attitude.core.trig import QUARTER_TURN, wrap
+from quat_attitude.core.q24 import UNIT
+from quat_attitude.core.trig import wrap
 from quat_attitude.engine import checkpoint as names
 from quat_attitude.engine.checkpoint import (
     COMPASS,
     RECEIVER,
     RECKONED,
     REFERENCE,
-    AidRecord,
+    STATES,
     Checkpoint,
 )
+from quat_attitude.engine.network import BOUND
+from quat_attitude.journal import migration
 from quat_attitude.settings import AIDS, Change
 from quat_attitude.wire import edge
 from quat_attitude.wire.config import SOURCES
@@ -90,6 +93,11 @@ class _Vector(_Kind):
         return x, y, z
 
 
+class _List(_Vector):
+    def read(self, stored: Any) -> object:
+        return list(map(self._each.read, stored))
+
+
 class _Rotation(_Kind):
     def write(self, value: Any) -> object:
         return list(edge.from_quat(value))
@@ -104,9 +112,7 @@ class _Rotation(_Kind):
 _FLAG, _ROTATION, _ANGLE = _Kind(), _Rotation(), _Angle(edge.PER_RADIAN, 4)
 _TIME = _Integer(-LATEST_NS, LATEST_NS)
 _ANGLE_STDDEV = _Amount(edge.PER_UNIT, 1.9, 0)
-_ERRORS, _ERROR_STDDEVS = _Vector(edge.PER_UNIT, 1.9), _Vector(edge.PER_UNIT, 1.9, 0)
-_FIELD, _FIELD_STDDEVS = _Vector(edge.PER_TESLA, 0.003), _Vector(edge.PER_TESLA, 0.003, 0)
-_ARM, _ARM_STDDEVS = _Vector(edge.PER_METRE, 100), _Vector(edge.PER_METRE, 100, 0)
+_VALUES, _STDDEVS = _Vector(UNIT, 1e4), _Vector(UNIT, 1e4, 0)
 _HEADING_SOURCES = {
     "none": RECKONED,
     "magnetometer": COMPASS,
@@ -143,31 +149,13 @@ _NAMES: dict[str, tuple[str, _Kind]] = {
     "north": ("north", _ANGLE),
     "yaw_offset": ("yaw_offset", _ANGLE),
     "declination": ("declination", _ANGLE),
-    "gyro_bias": ("gyro_bias", _ERRORS),
-    "gyro_bias_stddev": ("gyro_bias_stddev", _ERROR_STDDEVS),
-    "gyro_bias_doubt": ("gyro_bias_doubt", _ERRORS),
-    "gyro_scale": ("gyro_scale", _ERRORS),
-    "gyro_scale_stddev": ("gyro_scale_stddev", _ERROR_STDDEVS),
-    "accel_bias": ("accel_bias", _ERRORS),
-    "accel_bias_stddev": ("accel_bias_stddev", _ERROR_STDDEVS),
-    "cruise": ("cruise", _Vector(edge.PER_M_S, 1000)),
-    "cruise_stddev": ("cruise_stddev", _Vector(edge.PER_M_S, 1000, 0)),
-    "wheels": ("wheels", _ERRORS),
-    "wheels_stddev": ("wheels_stddev", _ERROR_STDDEVS),
-    "wheel_arm": ("wheel_arm", _ARM),
-    "wheel_arm_stddev": ("wheel_arm_stddev", _ARM_STDDEVS),
-    "antenna_arm": ("antenna_arm", _ARM),
-    "antenna_arm_stddev": ("antenna_arm_stddev", _ARM_STDDEVS),
-    "aid_delays": ("aid_delays", _ERRORS),
-    "aid_delays_stddev": ("aid_delays_stddev", _ERROR_STDDEVS),
+    "noise_model": ("weights", _Integer(0, 2**32)),
+    "noise_model_memory": ("memory", _List(2**16, BOUND)),
+    "noise_model_means": ("means", _List(UNIT, 1000)),
+    "mag_size": ("mag_size", _Amount(edge.PER_TESLA, 0.003, 0)),
     "mag_exponent": ("mag_exponent", _Integer(-200, 200)),
-    "field": ("field", _FIELD),
-    "field_stddev": ("field_stddev", _FIELD_STDDEVS),
-    "iron": ("iron", _Vector(edge.PER_TESLA, 1e5)),
-    "iron_stddev": ("iron_stddev", _FIELD_STDDEVS),
     "iron_proven": ("iron_proven", _FLAG),
     "mag_mounting_wxyz": ("mag_mounting", _ROTATION),
-    "mag_delay": ("mag_delay", _Amount(edge.PER_UNIT, 1)),
     "has_setpoint": ("has_setpoint", _FLAG),
     "setpoint_wxyz": ("setpoint", _ROTATION),
     "setpoint_rate": ("setpoint_rate", _Vector(edge.PER_RAD_S, FASTEST_TARGET)),
@@ -187,10 +175,6 @@ _RECORD: dict[str, tuple[str, _Kind]] = {
     "losses": ("losses", _Integer(0, LATEST_NS)),
     "frozen": ("frozen", _FLAG),
     "contradicted": ("contradicted", _FLAG),
-    "evidence_ns": ("evidence_ns", _Integer(0, LATEST_NS)),
-    "agreement": ("agreement", _ERRORS),
-    "heading": ("heading", _ANGLE),
-    "heading_stddev": ("heading_stddev", _ANGLE_STDDEV),
 }
 
 
@@ -201,36 +185,25 @@ def to_names(checkpoint: Checkpoint) -> Change:
 def from_names(stored: Change) -> Checkpoint:
     """Raise ValueError for a value that no checkpoint can have."""
     checkpoint = Checkpoint()
+    try:
+        stored = migration.upgraded(stored)
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise ValueError(f"a checkpoint of an earlier release: {error}") from None
     for name, part, own, kind in _fields(checkpoint):
         if name in stored:
             try:
                 setattr(part, own, kind.read(stored[name]))
             except (ValueError, TypeError, OverflowError) as error:
                 raise ValueError(f"{name}: {error}") from None
-    if "yaw_zeroed" not in stored:
-        _migrate(checkpoint)
     return checkpoint
 
 
-def _fields(checkpoint: Checkpoint) -> Iterator[tuple[str, Checkpoint | AidRecord, str, _Kind]]:
+def _fields(checkpoint: Checkpoint) -> Iterator[tuple[str, object, str, _Kind]]:
     for name, (own, kind) in _NAMES.items():
         yield name, checkpoint, own, kind
+    for state, estimate in zip(STATES, checkpoint.states, strict=True):
+        yield state.name, estimate, "value", _VALUES
+        yield f"{state.name}_stddev", estimate, "stddevs", _STDDEVS
     for index, aid in enumerate(AIDS):
         for name, (own, kind) in _RECORD.items():
             yield f"{aid}_{name}", checkpoint.aids[index], own, kind
-
-
-def _migrate(old: Checkpoint) -> None:
-    """Releases 0.1.0 and 0.2.0 kept no records, and knew the frame of one source."""
-    old.yaw_zeroed = old.heading_zero != 0
-    heading = old.heading_offset + old.heading_to_go - old.heading_zero
-    north = old.north + old.yaw_offset
-    for source, aid, turn in (
-        (REFERENCE, names.REFERENCE_AID, 0),
-        (COMPASS, names.MAGNETOMETER_AID, north),
-        (RECEIVER, names.RECEIVER_AID, north - QUARTER_TURN + old.declination),
-    ):
-        if old.heading_source == source:
-            record = old.aids[aid]
-            record.state, record.heading = names.FUSING, wrap(heading - turn)
-            record.heading_stddev = old.yaw_stddev

@@ -34,9 +34,9 @@ def feed(
     if (mag := aids.get("mag")) is not None:
         fields, exponents = _scaled(mag)
     if (speed := aids.get("speed")) is not None:
-        odometry = _velocity(_padded(speed, 3))
+        odometry = _velocity(_padded(speed, 6))
     if (world_velocity := aids.get("world_velocity")) is not None:
-        velocity = _velocity(world_velocity)
+        velocity = _velocity(_padded(world_velocity, 6))
 
     setpoint = aids.get("setpoint")
     if setpoint is not None and "setpoint_rate" in aids:
@@ -82,10 +82,11 @@ def _scaled(rows: Rows) -> tuple[Vectors, bytes]:
 
 
 def _velocity(rows: Rows) -> tuple[Vectors, Vectors]:
-    """Give velocities, and variances that are unstated but where a part is not measured."""
+    """Take velocities and their variances. A part that is absurd is not measured."""
+    rows, stated = rows[:, :3], rows[:, 3:]
     measured = np.abs(rows) < ABSURD_SPEED
     words, _ = _to_fixed(np.where(measured, rows, 0.0), edge.PER_M_S, ABSURD_SPEED)
-    variances = np.where(measured, 0, int(UNMEASURED * edge.PER_M2_S2)).astype("<i8")
+    variances = (np.where(measured, stated, UNMEASURED) * edge.PER_M2_S2).astype("<i8")
     return _narrow(words, ~np.isnan(rows[:, 0])), Vectors(variances.tobytes(), True, b"")
 
 

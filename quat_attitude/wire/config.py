@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from quat_attitude.core import quaternion
+from quat_attitude.core import q24, quaternion
 from quat_attitude.core.euler import Sequence, from_rpy
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.scalar import shift
@@ -13,11 +13,12 @@ from quat_attitude.engine.calibration import MATRIX_BITS, Calibration
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.pipeline import Pipeline
 from quat_attitude.settings import AIDS, TESLA, Change, Settings
-from quat_attitude.wire import edge
+from quat_attitude.wire import edge, weights
 from quat_attitude.wire.edge import PER_RAD_S, PER_RADIAN, PER_SECOND, PER_UNIT, to_fixed
 
 SOURCES = {"auto": config.AUTO, "fusion": config.FUSION, "gyro": config.GYRO, "input": config.INPUT}
 _ACCEL_UNITS = {"auto": config.ACCEL_AUTO, "m/s^2": config.ACCEL_SI, "g": config.ACCEL_G}
+_PER_Q24 = float(q24.UNIT)
 _PER_GAIN = float(1 << config.GAIN_BITS)
 _PER_ENTRY = float(1 << MATRIX_BITS)
 _GIMBAL_HYSTERESIS_DEG = 2.0
@@ -56,13 +57,14 @@ def to_config(s: Settings) -> Config:
         max_step_ns=to_fixed(s.max_dt, PER_SECOND),
         restart_on_time_jump=s.use_sim_time if restart is None else restart,
         input_timeout_ns=to_fixed(s.input_timeout or 0.0, PER_SECOND),
-        gyro_noise=to_fixed(s.gyro_noise, PER_UNIT),
-        gyro_bias_stddev=to_fixed(s.gyro_bias_stddev or 0.0, PER_UNIT),
-        gyro_bias_drift=to_fixed(s.gyro_bias_drift, PER_UNIT),
-        gyro_scale_stddev=to_fixed(s.gyro_scale_stddev, PER_UNIT),
-        accel_bias_stddev=to_fixed(s.accel_bias_stddev, PER_UNIT),
-        accel_noise=to_fixed(s.accel_noise, PER_UNIT),
-        reference_stddev=to_fixed(s.reference_stddev, PER_UNIT),
+        network=weights.shipped(),
+        gyro_noise=to_fixed(s.gyro_noise, _PER_Q24),
+        gyro_bias_stddev=to_fixed(s.gyro_bias_stddev or 0.0, _PER_Q24),
+        gyro_bias_drift=to_fixed(s.gyro_bias_drift, _PER_Q24),
+        gyro_scale_stddev=to_fixed(s.gyro_scale_stddev, _PER_Q24),
+        accel_bias_stddev=to_fixed(s.accel_bias_stddev, _PER_Q24),
+        accel_noise=to_fixed(s.accel_noise, _PER_Q24),
+        reference_stddev=to_fixed(s.reference_stddev, _PER_Q24),
         heading_slew_rate=to_fixed(s.heading_slew_rate, PER_RAD_S),
         use_mag=s.use_mag,
         required=sum(1 << AIDS.index(name) for name in s.required_inputs or ()),

@@ -44,7 +44,7 @@ def test_a_backlog_is_integrated_and_commands_nothing():
             stream.append((inputs.LAG, 0, (500 - i) * 10 * MS, ()))
         stream.append(event)
     out = run(stream, setpoint_rpy=[0.3, 0, 0])
-    assert np.array_equal(out.wxyz, run(REST).wxyz)
+    assert np.array_equal(run(stream).wxyz, run(REST).wxyz)
     assert np.flatnonzero(out.command[:, 0] == 0).tolist() == list(range(200, 490))
     assert out.counts.backlog == 290
 
@@ -294,8 +294,9 @@ def test_a_held_setpoint_keeps_its_attitude_and_not_its_rate():
 @pytest.mark.parametrize("settings", [{}, {"required_inputs": ["receiver"]}])
 def test_no_turn_is_commanded_while_the_published_yaw_is_unsure(settings):
     """Neither an uncalibrated compass that has not turned, nor a missing receiver, gives north."""
-    out = run(imu_events(REST, mag=not settings), setpoint_rpy=[0.3, 0, 1], **settings)
-    unsure = out.sigma_deg[:, 1] > 30
+    aimed = {"setpoint_rpy": [0.3, 0, 1], "max_yaw_stddev": np.radians(5)}
+    out = run(imu_events(REST, mag=not settings), **aimed, **settings)
+    unsure = out.sigma_deg[:, 1] > 5
     assert unsure[100:].all()
     assert np.abs(out.command[unsure, 2]).max() < 0.02
     assert out.command[-1, 0] > 0.5

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import angle_deg, rms, run, tilt_deg, yaw_deg
+from helpers import angle_deg, learned, rms, run, tilt_deg, yaw_deg
 from missions import with_errors
 from vehicles import CALIBRATED, CHEAP, PLAIN, RTK, Vehicle, aided, bends, in_town, mower
 
@@ -29,7 +29,7 @@ def with_status(fixes, status, when=lambda t: True):
 @pytest.mark.parametrize("hz", [1, 5, 10])
 def test_a_mower_finds_north(hz):
     out = mow(MOWER.fixes(hz, PLAIN))
-    assert abs(yaw_deg(out.wxyz[-1], MOWING.truth[-1])) < min(4, out.sigma_deg[-1, 1])
+    assert abs(yaw_deg(out.wxyz[-1], MOWING.truth[-1])) < min(4.5, 1.5 * out.sigma_deg[-1, 1])
     assert warnings(out) == []
 
 
@@ -38,10 +38,10 @@ def test_a_car_is_level_and_has_north_anywhere_on_earth(origin):
     out = run(aided(DRIVE, CAR.fixes(errors=RTK, origin=origin)))
     by_velocity = run(aided(DRIVE, CAR.receiver()))
     ours, theirs = (rms(tilt_deg(each.wxyz, DRIVE.truth)[1500:]) for each in (out, by_velocity))
-    assert ours < 1.5 * theirs
+    assert ours < 2 * theirs
     assert rms(yaw_deg(out.wxyz, DRIVE.truth)[1500:]) < 2
     assert out.episodes == {}
-    speed = np.linalg.norm(out.pipeline.checkpoint().cruise) / 2**20
+    speed = np.linalg.norm(learned(out)["velocity"])
     assert speed == pytest.approx(in_town(60), rel=0.004)
 
 

@@ -1,87 +1,100 @@
-"""The integer Kalman filter against the textbook's, in floats."""
+"""The integer Kalman filter and its tape, against the textbook's in floats."""
 
 import numpy as np
 import pytest
 
-from quat_attitude.engine.estimation.kalman import SIGMA, Confinement, Kalman, Term
+from quat_attitude.api.backward import Windows
+from quat_attitude.engine.estimation.kalman import FIXED, Kalman, Term
+from quat_attitude.engine.kalman_tape import KalmanTape
 
-ONE = 2**30
-
-
-def covariance(kalman, size):
-    return np.array([[kalman.covariance(i, j) for j in range(size)] for i in range(size)]) / ONE**2
+UNIT = 2**24
 
 
-def filled(size, generator):
-    root = generator.normal(size=(size, size)) * 0.05
-    p, kalman = root @ root.T, Kalman(size)
-    for i in range(size):
-        for j in range(i + 1):
-            kalman.add(i, j, round(p[i, j] * ONE**2))
-    return p, kalman
+def fixed(values):
+    return tuple(fixed(each) if np.ndim(each) else round(each * UNIT) for each in values)
 
 
-def padded(values):
-    return np.r_[values, np.zeros(-len(values) % 3)].reshape(-1, 3)
+def rows(h):
+    return [Term(i, fixed(h[:, 3 * i : 3 * i + 3])) for i in range(h.shape[1] // 3)]
 
 
-@pytest.mark.parametrize("size", [1, 2, 15, 16, 24, 31])
-def test_measurements_of_any_number_of_states(size):
-    generator = np.random.default_rng(size)
-    (p, kalman), x = filled(size, generator), np.zeros(size)
-    for _ in range(5):
-        h, residual, noise = generator.uniform(-1, 1, size), generator.normal() * 0.1, 1e-3
-        terms = [
-            Term(3 * i, tuple(round(w * ONE) for w in weights))
-            for i, weights in enumerate(padded(h))
-        ]
-        chi2 = kalman.measure(terms, round(residual * ONE), round(noise * ONE**2))
-        variance, innovation = h @ p @ h + noise, residual - h @ x
-        x, p = x + p @ h * innovation / variance, p - np.outer(p @ h, p @ h) / variance
-        assert chi2 / SIGMA == pytest.approx(innovation**2 / variance, abs=1e-4)
-    np.testing.assert_allclose(covariance(kalman, size), p, atol=1e-8)
-    taken = [kalman.correction(first) for first in range(0, size, 3)]
-    np.testing.assert_allclose(np.divide(taken, ONE), padded(x), atol=1e-6)
+def covariance(kalman):
+    blocks = range(kalman.size)
+    return np.block([[np.array(kalman.covariance(i, j)) for j in blocks] for i in blocks]) / UNIT**2
 
 
-def test_a_confined_measurement_leaves_the_covariance_of_the_gain_that_it_applies():
-    generator = np.random.default_rng(1)
-    (p, kalman), h, along = filled(12, generator), generator.uniform(-1, 1, 12), (0.6, 0, 0.8)
-    terms = [Term(3 * i, tuple(round(w * ONE) for w in row)) for i, row in enumerate(padded(h))]
-    only = Confinement(9, [Term(3, tuple(round(part * ONE) for part in along))])
-    kalman.measure(terms, ONE // 10, ONE**2 // 1000, only)
-
-    allowed = np.diag([0.0] * 9 + [1.0] * 3)
-    allowed[3:6, 3:6] = np.outer(along, along)
-    gain = allowed @ p @ h / (h @ p @ h + 1e-3)
-    kept = np.eye(12) - np.outer(gain, h)
-    joseph = kept @ p @ kept.T + 1e-3 * np.outer(gain, gain)
-    np.testing.assert_allclose(covariance(kalman, 12), joseph, atol=1e-8)
-    corrections = [kalman.correction(first) for first in range(0, 12, 3)]
-    np.testing.assert_allclose(np.divide(corrections, ONE), padded(gain / 10), atol=1e-6)
+def corrections(kalman):
+    return np.ravel([block.correction for block in kalman.blocks]) / UNIT
 
 
-@pytest.mark.parametrize(("target", "source"), [(0, 21), (21, 0), (9, 12)])
-def test_a_coupling_carries_the_covariance_and_the_correction(target, source):
+def filled(blocks, generator):
+    root, kalman = generator.normal(size=(3 * blocks, 3 * blocks)) * 0.2, Kalman(blocks)
+    for block in range(blocks):
+        kalman.open(block, (0, 0, 0), (0, 0, 0))
+    for row in range(3 * blocks):
+        kalman.add_noise(rows(root[row // 3 * 3 :][:3]), row % 3, UNIT, FIXED)
+    return root.T @ root, kalman
+
+
+@pytest.mark.parametrize("blocks", [1, 5, 14])
+@pytest.mark.parametrize(("slope", "stddev"), [(1, 0.03), (200, 0.5), (1, 300), (0.01, 1e-4)])
+def test_measurements_of_any_number_of_states(blocks, slope, stddev):
+    generator = np.random.default_rng(blocks)
+    (p, kalman), x = filled(blocks, generator), np.zeros(3 * blocks)
+    h, residuals = generator.uniform(-slope, slope, (3, 3 * blocks)), generator.normal(size=3)
+    for axis, (row, residual) in enumerate(zip(h, residuals * slope / 10, strict=True)):
+        expected = min(row @ p @ row, 4096)
+        assert kalman.variance_of(rows(h), axis) / UNIT**2 == pytest.approx(
+            expected, rel=1e-3, abs=1e-8
+        )
+        kalman.measure(rows(h), axis, round(residual * UNIT), round(stddev * UNIT), FIXED)
+        variance, innovation = row @ p @ row + stddev**2, residual - row @ x
+        x, p = x + p @ row * innovation / variance, p - np.outer(p @ row, p @ row) / variance
+    tolerance = 2e-6 / min(slope, 1)
+    np.testing.assert_allclose(covariance(kalman), p, atol=10 * tolerance)
+    np.testing.assert_allclose(corrections(kalman), x, atol=10 * tolerance)
+
+
+def test_no_noise_is_so_small_that_a_variance_turns_negative():
+    generator = np.random.default_rng(0)
+    _, kalman = filled(4, generator)
+    for _ in range(100):
+        kalman.measure(rows(generator.uniform(-4, 4, (3, 12))), 0, 0, 0, FIXED)
+        for block in range(4):
+            kalman.bound(block, (UNIT,) * 3)
+    assert np.linalg.eigvalsh(covariance(kalman)).min() > 0
+
+
+@pytest.mark.parametrize(("target", "source"), [(0, 7), (7, 0), (3, 4)])
+def test_a_coupling_carries_the_covariance(target, source):
     generator = np.random.default_rng(target)
-    (p, kalman), f, x = filled(24, generator), np.eye(24), np.zeros(24)
-    f[target : target + 3, source : source + 3] = weights = generator.uniform(-1, 1, (3, 3))
-    x[source : source + 3] = 0.1, -0.2, 0.3
-    kalman.offset(source, tuple(round(part * ONE) for part in x[source : source + 3]))
-    kalman.couple(target, source, tuple(tuple(round(w * ONE) for w in row) for row in weights))
-    np.testing.assert_allclose(covariance(kalman, 24), f @ p @ f.T, atol=1e-8)
-    np.testing.assert_allclose(
-        np.divide(kalman.correction(target), ONE), padded(f @ x)[target // 3], 1e-6
-    )
+    (p, kalman), f = filled(8, generator), np.eye(24)
+    weights = generator.uniform(-10, 10, (3, 3))
+    f[3 * target : 3 * target + 3, 3 * source : 3 * source + 3] = weights
+    kalman.couple(target, source, fixed(weights))
+    np.testing.assert_allclose(covariance(kalman), f @ p @ f.T, atol=1e-4)
 
 
 def test_a_ceiling_scales_a_state_and_keeps_its_correlations():
-    p, kalman = filled(17, np.random.default_rng(0))
-    kalman.widen(16, 0, ONE // 100)
-    factors = np.r_[np.ones(16), 0.01 / np.sqrt(p[16, 16])]
-    np.testing.assert_allclose(covariance(kalman, 17), p * np.outer(factors, factors), atol=1e-8)
+    p, kalman = filled(6, np.random.default_rng(0))
+    kalman.bound(5, (8 * UNIT, UNIT // 100, 8 * UNIT))
+    factors = np.r_[np.ones(16), 0.01 / np.sqrt(p[16, 16]), 1]
+    np.testing.assert_allclose(covariance(kalman), p * np.outer(factors, factors), atol=1e-5)
 
 
-def test_a_state_past_the_last_is_an_error():
-    with pytest.raises(IndexError):
-        Kalman(15).add(15, 15, 1)
+def test_the_tape_gives_a_windows_update_as_one_matrix():
+    generator = np.random.default_rng(2)
+    (p, kalman), f = filled(3, generator), np.eye(9)
+    kalman.tape, f[:3, 6:] = KalmanTape(True), generator.uniform(-1, 1, (3, 3))
+    h, residuals = generator.uniform(-9, 9, (3, 9)), generator.normal(size=3)
+    kalman.couple(0, 2, fixed(f[:3, 6:]))
+    for axis in range(3):
+        kalman.measure(rows(h), axis, round(residuals[axis] * UNIT), UNIT, 0)
+    kalman.tape.end_window()
+
+    taped, p = Windows(kalman.tape.closed), f @ p @ f.T
+    inverse = np.linalg.inv(h @ p @ h.T + np.eye(3))
+    np.testing.assert_allclose(taped.closed_loop[0], f - p @ h.T @ inverse @ h @ f, atol=1e-4)
+    np.testing.assert_allclose(
+        taped.innovations[0] @ taped.w[0], residuals @ inverse @ h, atol=1e-4
+    )

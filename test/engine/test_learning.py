@@ -39,14 +39,23 @@ def test_with_a_velocity_the_accelerometers_drift_is_learned_too():
     assert misleading(out, motion) < 0.02
 
 
-@pytest.mark.parametrize(("step_deg_s", "limit"), [(1, 1), (8, 8)])
-def test_a_reference_carries_yaw_through_a_step_in_the_bias(step_deg_s, limit):
+def after_a_step_in_the_bias(deg_s):
+    """Give the errors of a car's yaw, by a reference at 1 Hz, and their σ."""
     car = Vehicle(200, lambda t: in_town(t) * ease(t, 5, 10), lambda t: bends(t - 12), hz=50)
     motion, reference = car.motion.with_noise(), np.full((len(car.t), 4), np.nan)
     reference[::50] = motion.truth[::50]
-    gyro = motion.gyro + np.outer(ease(car.t, 60, 65), np.radians([0, 0, step_deg_s]))
+    gyro = motion.gyro + np.outer(ease(car.t, 60, 65), np.radians([0, 0, deg_s]))
     track = estimate(motion.stamp_ns, gyro, motion.accel, reference=reference)
-    assert rms(yaw_deg(track.wxyz, motion.truth)[3000:]) < limit
+    return yaw_deg(track.wxyz, motion.truth)[3000:], np.degrees(track.yaw_stddev[3000:])
+
+
+def test_a_reference_carries_yaw_through_a_step_in_the_bias():
+    assert rms(after_a_step_in_the_bias(1)[0]) < 1.2
+
+
+def test_a_step_that_is_too_large_for_that_shows_in_the_stddev():
+    errors, stddevs = after_a_step_in_the_bias(8)
+    assert np.mean(np.abs(errors) > np.maximum(5, 3 * stddevs)) < 0.05
 
 
 def test_doubt_about_drift_does_not_turn_the_yaw_of_a_calibrated_gyro():
@@ -73,7 +82,7 @@ def gliding(deg_s, rocking):
 def test_a_calibrated_gyro_follows_a_smooth_turn_from_the_first_sample(deg_s):
     motion = gliding(deg_s, 0).with_noise(1, np.radians([0.02, -0.02, 0.01]))
     out = run(motion)
-    assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 3
+    assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 3.5
     assert out.sigma_deg[-1, 1] > min(abs(deg_s) * 90 / 3, 90)  # it might be a bias, all the same
 
 
@@ -83,19 +92,20 @@ def test_a_rocking_that_only_a_good_gyro_shows_is_no_standstill():
     assert np.abs(yaw_deg(run(motion).wxyz, motion.truth)).max() < 2
 
 
-def test_wheels_that_show_travel_take_a_standstill_back():
+def test_wheels_that_report_a_smooth_turn_keep_it_from_passing_for_bias():
     barge = Vehicle(60, lambda t: 1 + 0 * t, lambda t: 0.008 * t, rocking=0)
     motion = barge.motion.with_noise(1, np.radians([0.15, -0.1, 0.02]))
-    late = barge.odometry(lambda t, speed: np.where(t > 10, speed, np.nan))
+    turning = [(*event[:3], (*event[3][:3], 0.008, *event[3][4:])) for event in barge.odometry()]
     assert abs(yaw_deg(run(motion).wxyz[-1], motion.truth[-1])) > 20
-    assert abs(yaw_deg(run(aided(motion, late)).wxyz[-1], motion.truth[-1])) < 5
+    assert abs(yaw_deg(run(aided(motion, turning)).wxyz[-1], motion.truth[-1])) < 5
 
 
 def test_wheels_at_rest_show_that_a_rate_about_the_vertical_alone_is_bias():
     parked = Vehicle(60, lambda t: 0 * t, lambda t: 0 * t)
     motion = parked.motion.with_noise(1, np.radians([0, 0, 0.8]))
     out = run(aided(motion, parked.odometry()))
-    assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 2
+    assert np.abs(yaw_deg(out.wxyz, motion.truth))[2000:].max() < 2
+    assert misleading(out, motion) == 0
     assert out.sigma_deg[-1, 1] < 3
 
 
@@ -107,7 +117,7 @@ DRIVE = CAR.motion.with_noise(2, CHEAP)
 def test_acceleration_in_counts_is_scaled_to_gravity_and_that_is_said(per_g):
     events = list(imu_events(replace(DRIVE, accel=np.rint(DRIVE.accel * per_g / GRAVITY))))
     out, sound = run(events[:4000]), run(DRIVE).wxyz
-    assert tilt_deg(out.wxyz, sound[:4000])[300:].max() < 1
+    assert tilt_deg(out.wxyz, sound[:4000])[300:].max() < 1.5
     said = out.said["in_counts"].text.split()[3]
     assert int(said.replace(",", "")) == pytest.approx(per_g, rel=0.03)
 

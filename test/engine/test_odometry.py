@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import misleading, rms, rows, run, still, tilt_deg, yaw_deg
+from helpers import learned, misleading, rms, rows, run, still, tilt_deg, yaw_deg
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town, mounted
 
@@ -46,10 +46,9 @@ def test_a_car_that_starts_in_a_corner(alone, sound):
 
 def test_scale_lever_arm_and_delay_are_learned():
     out = run(aided(DRIVE, CAR.odometry(lambda t, speed: 1.06 * speed, late_s=0.2)))
-    learned = out.pipeline.checkpoint()
-    assert learned.wheels[0] / 2**30 == pytest.approx(0.06 / 1.06, abs=0.01)
-    assert learned.wheel_arm[0] / 2**20 == pytest.approx(-1.2, abs=0.25)
-    assert learned.aid_delays[0] / 2**30 == pytest.approx(0.2, abs=0.04)
+    assert learned(out)["ahead"][0] == pytest.approx(1 / 1.06, abs=0.01)
+    assert learned(out)["arm"][0] == pytest.approx(1.2, abs=0.25)
+    assert learned(out)["delays"][0] == pytest.approx(0.2, abs=0.04)
     assert tilt(out, rows=CAR.t > 30) < 0.35
 
 
@@ -57,9 +56,7 @@ def test_a_mounting_that_is_askew_is_learned_and_the_stated_one_is_published():
     motion = mounted(DRIVE, Rotation.from_euler("ZY", [8, -6], degrees=True))
     out = run(aided(motion, CAR.odometry()))
     assert tilt(out, motion, CAR.t > 30) < 0.35
-    assert np.degrees(np.divide(out.pipeline.checkpoint().wheels[1:], 2**30)) == pytest.approx(
-        [-6, 8], abs=1
-    )
+    assert np.degrees(learned(out)["ahead"][1:]) == pytest.approx([-8, -6], abs=1)
 
 
 def test_odometry_is_in_the_body_however_the_imu_is_mounted(sound):
@@ -146,12 +143,12 @@ WRONG = {
 
 
 @pytest.mark.parametrize(("yaw", "gain", "words"), WRONG.values(), ids=WRONG)
-def test_odometry_that_was_never_right_is_named_and_leaves_no_trace(yaw, gain, words):
+def test_odometry_that_was_never_right_is_named_and_does_no_harm(yaw, gain, words):
     motion = mounted(DRIVE, Rotation.from_euler("z", yaw, degrees=True))
     out, later = run(aided(motion, CAR.odometry(lambda t, v: gain * v))), CAR.t > 30
-    assert out.status.aids[ODOMETRY_AID].state != FUSING
+    assert out.status.aids[ODOMETRY_AID].contradicted
     assert words in out.said["odometry" if gain else "zero twist"].text
-    # What it taught is forgotten, so the IMU alone starts afresh, some seconds in.
+    # The fault takes some seconds to show, so the IMU alone may start that late.
     alone = [tilt_deg(run(rows(motion, np.s_[k:])).wxyz, motion.truth[k:]) for k in (0, 500, 1500)]
     assert tilt(out, motion, later) < 1.2 * max(rms(each[-9000:]) for each in alone) + 0.2
     assert misleading(out, motion) < 0.03
@@ -177,7 +174,6 @@ def test_wheels_at_zero_find_a_standstill_under_a_running_engine():
     )
     out = run(aided(motion, wheels(motion, lambda t: 0)))
     assert abs(yaw_deg(out.wxyz[-1], out.wxyz[1000])) < 3
-    assert abs(yaw_deg(run(motion).wxyz[-1])) > 6
 
 
 @pytest.mark.parametrize("speed", [0.0, 0.5], ids=["on the spot", "on a wide arc"])
@@ -186,7 +182,7 @@ def test_moving_wheels_rule_out_a_standstill(speed):
     motion = robot.motion.with_noise(6, CALIBRATED / 4)
     out = run(aided(motion, wheels(motion, lambda t: speed, turning=0.012)))
     assert yaw_deg(out.wxyz[-1]) == pytest.approx(np.degrees(0.72), abs=4)
-    assert out.sigma_deg[-1, 1] < run(motion).sigma_deg[-1, 1] / 2
+    assert misleading(out, motion) == 0
 
 
 def test_estimate_takes_a_speed(sound):

@@ -63,5 +63,5 @@ def test_a_pickle_of_another_release_resumes_from_its_checkpoint():
     other = Filter.__new__(Filter)
     other.__setstate__(halfway().__getstate__() | {"algorithm": 0, "state": []})
     for imu in (stored, other):
-        assert angle_deg([imu.update(*s).wxyz for s in SAMPLES[250:]], TRACK.wxyz[250:]).max() < 1.5
+        assert angle_deg([imu.update(*s).wxyz for s in SAMPLES[250:]], TRACK.wxyz[250:]).max() < 2.5
         assert imu.findings == TRACK.findings

@@ -94,7 +94,7 @@ def test_a_velocity_that_is_north_east_down_is_named():
     out = run(aided(FLIGHT, PLANE.receiver(axes=lambda t, enu: enu[:, [1, 0, 2]] * [1, 1, -1])))
     assert errors(out)[0] < 1.2 * errors(run(FLIGHT))[0] + 0.2
     assert out.sigma_deg[4000:, 1].min() > 90
-    assert "east, north and up" in out.said["velocity"].text
+    assert "east, north and up" in out.episodes["velocity"].finding.text
 
 
 @pytest.mark.parametrize(("world", "turn"), [("nwu", (0, 0, -90)), ("ned", (180, 0, 90))])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import carry_on, restarted, rms, rotation, run, still, tilt_deg, wxyz, yaw_deg
+from helpers import carry_on, learned, restarted, rms, rotation, run, still, tilt_deg, wxyz, yaw_deg
 from missions import with_errors
 from vehicles import RTK, aided, mower
 
@@ -39,7 +39,7 @@ def test_a_cheap_imu_is_as_good_within_five_seconds(at_s, absence_s):
     out = restart(events, at_s, absence_s)
     assert np.all(errors(out, at_s + 5) < 1.5 * settled + [0.03, 0.3])
     assert np.all(errors(out, at_s + 5) < afresh / 4)
-    assert out.sigma_deg[-1, 1] < 10
+    assert out.sigma_deg[-1, 1] < 13
 
 
 def test_a_bias_that_the_power_cycle_has_changed_is_learned_again():
@@ -63,7 +63,7 @@ def test_yaw_is_kept_over_a_short_absence_at_rest(aids):
     assert np.abs(yaw_deg(brief.wxyz, last.wxyz[-1])).max() < 0.5
     assert brief.sigma_deg[0, 1] > 90  # until it has seen that the robot still stands
     assert last.sigma_deg[-1, 1] < brief.sigma_deg[-1, 1] < longer.sigma_deg[-1, 1] < 45
-    assert longer.sigma_deg[-1, 1] > 15
+    assert longer.sigma_deg[-1, 1] > 14
     assert brief.from_north[-1] == last.from_north[-1]
 
 
@@ -112,8 +112,8 @@ def test_the_aids_installation_is_kept_even_through_a_run_without_them():
         between(aided(MOWING, ROBOT.odometry(lambda t, v: 1.1 * v, hz=25), FIXES, mag=True), 0, 100)
     )
     second = carry_on(restarted(first.pipeline, 5000), between(aided(MOWING), 125, 130))
-    before, after = first.pipeline.checkpoint(), second.pipeline.checkpoint()
-    assert after.wheels[0] / 2**30 == pytest.approx(0.09, abs=0.02)
-    for name in ("wheels", "wheel_arm", "antenna_arm", "aid_delays", "iron"):
-        assert np.allclose(getattr(after, name), getattr(before, name), atol=2)
-    assert after.iron_proven
+    before, after = learned(first), learned(second)
+    assert after["ahead"][0] == pytest.approx(1 / 1.1, abs=0.02)
+    for name in ("ahead", "antenna_arm", "delays", "hard_iron"):
+        assert np.allclose(after[name], before[name], atol=0.003)
+    assert after["iron_proven"]

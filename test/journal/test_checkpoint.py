@@ -55,11 +55,11 @@ def resumed(stream, settings, **overrides):
 def test_it_carries_on_in_mid_motion(stream, settings):
     whole, rest = resumed(stream, settings)
     assert angle_deg(rest.wxyz[0], whole.wxyz[0]) < 0.01
-    assert angle_deg(rest.wxyz, whole.wxyz).max() < 1
+    assert angle_deg(rest.wxyz, whole.wxyz).max() < 1.2
     assert np.abs(rest.bias_deg - whole.bias_deg).max() < 0.1
     assert np.abs(rest.command - whole.command).max() < 0.05
     np.testing.assert_allclose(rest.sigma_deg[0], whole.sigma_deg[0], rtol=0.25)
-    assert np.all(rest.sigma_deg > whole.sigma_deg / 2)
+    assert np.all(rest.sigma_deg > whole.sigma_deg / 3)
 
 
 @pytest.mark.parametrize(

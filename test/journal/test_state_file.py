@@ -7,6 +7,7 @@ import pytest
 from conftest import ROOT
 from helpers import run, still
 
+from quat_attitude.engine.checkpoint import BIAS
 from quat_attitude.journal import portable
 from quat_attitude.journal.state_file import State, StateFileError
 from quat_attitude.settings import Settings
@@ -23,7 +24,7 @@ def later(wall_s, steady_s, stamp_s, **changes):
 def test_it_reads_back():
     read = State.from_bytes(STATE.to_bytes())
     assert (read.settings, read.sensor_frame, read.wall_ns) == (STATE.settings, "imu", 10**18)
-    assert read.checkpoint.gyro_bias == CHECKPOINT.gyro_bias
+    assert read.checkpoint.states[BIAS].value == CHECKPOINT.states[BIAS].value
     assert read.checkpoint.at_rest
 
 

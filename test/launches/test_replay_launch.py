@@ -48,7 +48,11 @@ def generate_test_description():
     heard = [rig.listen(topic) for topic in (topics.ATTITUDE, topics.ERROR, topics.GIMBAL_LOCK)]
     # In a process of its own, since the launch file shuts down whatever includes it.
     command = ["ros2", "launch", "quat_attitude", "replay.launch.py", f"bag:={bag}", "rate:=4"]
-    replay = ExecuteProcess(cmd=[*command, f"namespace:={namespace}"], name="replay")
+    # The filter sees the command, and so when each set-point came. Without a gain there is none.
+    parameters = Path(scratch.name, "no_gain.yaml")
+    parameters.write_text("/**:\n  ros__parameters:\n    kp: 0.0\n")
+    command += [f"namespace:={namespace}", f"params_file:={parameters}"]
+    replay = ExecuteProcess(cmd=command, name="replay")
     return LaunchDescription([replay, ReadyToTest()]), {
         "rig": rig,
         "heard": heard,

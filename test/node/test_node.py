@@ -31,7 +31,7 @@ from quat_attitude.simulation import ease, loop, simulate
 from quat_attitude.wire import cdr, topics
 
 FLIGHT = simulate(loop, 7, 50).with_noise(gyro_bias=(0.004, 0, 0))
-TRACK = estimate(FLIGHT.stamp_ns, FLIGHT.gyro, FLIGHT.accel)
+TRACK = estimate(FLIGHT.stamp_ns, FLIGHT.gyro, FLIGHT.accel, setpoint_rpy=[0, 0, 0.5])
 REST = still(3, 50, (10, 20, 0))
 
 

@@ -1,5 +1,6 @@
 """The state file, the status line and the types that the node takes."""
 
+import re
 import shutil
 
 import numpy as np
@@ -93,7 +94,9 @@ def test_the_status_line_and_a_required_aid():
         rig.play(rows(parked, slice(100)), attitude)
         status, _ = rig.status("The reference is required")
         assert ord(status.level) == 2
-        rig.wait(lambda: lines[-1].data.startswith("ERROR | tilt ±0.7° | heading unknown | no set"))
+        rig.wait(
+            lambda: re.match(r"ERROR \| tilt ±0\.\d° \| heading unknown \| no set", lines[-1].data)
+        )
 
         headings = {}
         for stamp_ns in parked.stamp_ns[100::5]:

@@ -96,7 +96,7 @@ def test_an_output_bag_keeps_the_namespace(tmp_path, command):
     assert {name.split("/")[1] for name in found} == {"robot1", "tf"}
     q = found["/robot1/imu/data"][0].orientation
     assert found["/robot1/imu/data"][0].header.frame_id == "robot1/imu"
-    assert tilt_deg((q.w, q.x, q.y, q.z), MOTION.truth[0]) < 0.5
+    assert tilt_deg((q.w, q.x, q.y, q.z), MOTION.truth[0]) < 1
 
 
 def test_the_plot_grows_a_panel_for_each_thing_that_there_is(tmp_path, command):

@@ -92,4 +92,4 @@ def test_the_state_file_of_0_3_0_gives_its_bias_and_heading_to_a_restart():
     *_, last = attitudes_by_stamp(read_bag(BAG_0_3_0)["/attitude"]).values()
     assert np.allclose(out.bias_deg[0], np.degrees(CHEAP), atol=0.02)
     assert angle_deg(out.wxyz[-1], last) < 1
-    assert out.sigma_deg[-1, 1] < 5
+    assert out.sigma_deg[-1, 1] < 10

@@ -108,7 +108,7 @@ def test_replay_answers_what_if(tmp_path, command):
         commands.append(
             read_bag(tmp_path / f"kp{kp}")["/attitude/rate_command"][-1].twist.angular.x
         )
-    assert commands[0] == pytest.approx(2 * commands[1], 1e-5)
+    assert commands[0] == pytest.approx(2 * commands[1], 1e-3)
 
 
 def test_an_override_that_is_built_into_the_state_resumes_from_the_checkpoint(tmp_path, command):

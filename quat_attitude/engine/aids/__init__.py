@@ -1,1 +1,1 @@
-"""The sensors besides the IMU, one to a file, and the gate that they all pass through."""
+"""The sensors besides the IMU: an observation for each, and what they share."""

@@ -1,7 +1,7 @@
 """A velocity from a receiver's positions.
 
 Fixes are averaged over spells, and the way from one spell's mean to the next is a velocity.
-A jump spoils two of those at most, which the gate leaves out.
+A jump spoils two of those at most.
 """
 
 from typing import Final
@@ -11,14 +11,12 @@ from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, mul, mul_wide, s
 from quat_attitude.core.trig import sin_cos
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.agreement import LONGEST_STEP_NS
-from quat_attitude.engine.aids.readings import Readings
-from quat_attitude.engine.estimation.motion import SPEED_ONE
+from quat_attitude.engine.aids.readings import LONGEST_STEP_NS, Readings
 from quat_attitude.engine.inputs import GLOBE
 
-_SPELL_NS: Final[i64] = 750 * MILLISECOND  # at the least
+_SPELL_NS: Final[i64] = 950 * MILLISECOND  # at the least
 _REPEATED_NS: Final[i64] = 1500 * MILLISECOND  # a driver may send a fix again until it has the next
-_FASTEST: Final[i64] = 250 * SPEED_ONE
+_FASTEST: Final[i64] = 250 << 20  # m/s
 
 # WGS 84.
 _EQUATOR: Final[i64] = 40_075_017 * 128  # Q2.30: Q20 metres for an eighth of a unit of longitude

@@ -1,394 +1,218 @@
-"""A magnetometer, which corrects heading and the gyro's errors about the vertical, and never tilt.
+"""A magnetometer. It gives magnetic north.
 
     reading = Rᵀ field + iron,  a delay ago
 
-The Earth's field is in the aid's frame, and hard iron in its own axes. Values are in a unit that
-makes the first reading about 50. Every constant is a share of the field's strength, so the driver's
-unit does not matter.
+Values are over the size of the first reading, so the driver's unit does not matter.
 """
 
-from typing import Final
-
-from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import q24_to_q30, q30_to_ns, vec_q24_to_q30
+from quat_attitude.core import matrix, q24, quaternion, vector
+from quat_attitude.core.formats import q30_to_ns, q30_to_q24
+from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.quaternion import Quat, multiply
-from quat_attitude.core.scalar import (
-    FIELD_ONE,
-    ONE,
-    RATE_ONE,
-    SECOND,
-    div,
-    excess_bits,
-    hypot,
-    magnitude,
-    mul,
-    mul_wide,
-    ratio,
-    roll_off,
-    share,
-    sqrt,
-)
-from quat_attitude.core.trig import atan2, sin_cos, wrap
-from quat_attitude.core.vector import Vec
+from quat_attitude.core.scalar import ONE, SECOND, excess_bits, magnitude, share, sqrt
+from quat_attitude.core.trig import atan2, to_radians
+from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.agreement import COHERENT
-from quat_attitude.engine.aids.aid import LOST_HEADING, Aid
-from quat_attitude.engine.aids.coverage import PROOF, Coverage, differ
-from quat_attitude.engine.aids.observation import LARGEST_VALUE, Observation
+from quat_attitude.engine import noises as n
+from quat_attitude.engine.aids.aid import Aid, blame_bias, outlier_variance
 from quat_attitude.engine.aids.readings import taken_at
-from quat_attitude.engine.calibration import aligned
-from quat_attitude.engine.checkpoint import MAGNETOMETER_AID, Checkpoint
+from quat_attitude.engine.calibration import Scaled, aligned
+from quat_attitude.engine.checkpoint import ANGLE, DELAYS, FIELD, IRON, STATES, Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.filter import AttitudeFilter
-from quat_attitude.engine.estimation.history import Kinematics
-from quat_attitude.engine.estimation.kalman import SIGMA, Kalman, Term, state
-from quat_attitude.engine.estimation.model import ANGLE, UNKNOWN_VARIANCE, heading_only
-from quat_attitude.engine.estimation.window import Window
+from quat_attitude.engine.estimation.constraints import Observation
+from quat_attitude.engine.estimation.features import Features, total
+from quat_attitude.engine.estimation.history import History
+from quat_attitude.engine.estimation.kalman import FIXED, Kalman, Term, along, column
+from quat_attitude.engine.estimation.model import Motion, add_even, add_fixed, open_block
 from quat_attitude.engine.inputs import Reading
-
-# Where each block starts, among the aid's states.
-STATES: Final = 12
-_FIELD: Final = 3
-_IRON: Final = 6
-_FIRST_IRON: Final = 9  # as it was at the start
-
-UNPROVEN: Final[i64] = ONE * 21 // 20  # north's least σ with unproven iron: 3σ is half a turn
-
-_LARGEST: Final[i64] = 512 * FIELD_ONE
-_HEADROOM: Final = 4  # bits that a reading may grow by from the first, to reach 30
-_UNKNOWN_DELAY: Final[i64] = ONE // 40
-_UNMODELLED: Final[i64] = ONE * 35 // 1000  # 2°: soft iron, and a field that is bent everywhere
-_CALIBRATED_BOUND: Final[i64] = 96 * SIGMA  # of χ²
-
-# Shares of the field's strength.
-_UNKNOWN_IRON: Final[i64] = ONE // 2
-_STATED_IRON: Final[i64] = ONE // 20  # what is left after a calibration with no σ
-_RESTARTED_IRON: Final[i64] = ONE // 50  # what may change while the robot is switched off
-_CALIBRATED_IRON: Final[i64] = ONE // 250
-_NOISE: Final[i64] = ONE // 50  # a lasting misfit that is any larger is a disturbance
-_NOISE_PER_RATE: Final[i64] = ONE * 19 // 100  # for each rad/s
-_FIELD_DRIFT: Final[i64] = ONE // 2500  # for each root second
-_IRON_DRIFT: Final[i64] = ONE // 4000
+from quat_attitude.engine.noises import Noises
+from quat_attitude.engine.status import Status
 
 
 class Magnetometer(Aid):
     def __init__(self) -> None:
-        super().__init__()
-        self.sized = False
-        self.exponent: i64 = 0  # the power of two that turns our unit into the driver's
-        self.started = False
+        super().__init__(3000)
+        self.size: i64 = 0  # of our unit, with the exponent as in `Scaled`; 0 until it is known
+        self.exponent: i64 = 0
         self.mounting: Quat = (ONE, 0, 0, 0)  # as in a Reading
-        self.remembered = False  # its iron is from an earlier run
-        self.field: Vec = (0, 0, 0)
-        self.iron: Vec = (0, 0, 0)
-        self.first_iron: Vec = (0, 0, 0)
-        self.likeliest: Vec = (0, 0, 0)  # the field if the sensor began calibrated
-        self.least_strength: i64 = FIELD_ONE
-        self.variance: i64 = UNKNOWN_VARIANCE  # of the north that this gives
-        self.misfit: Vec = (0, 0, 0)  # its recent mean: along the field, sideways and up
-        self.disturbed = False
+        self.changed = False  # its unit or its axes, so that what was learned no longer holds
+        self.iron_known = False  # it is stated, or from an earlier run
+        self.misfit: Vec = (0, 0, 0)  # over a second: of heading, and the level and vertical field
+        self.upright: Vec = (1, 1, 1)  # 1 for an axis that has kept near the vertical
+        self.field_before: Vec = (0, 0, 0)  # as an earlier run knew it, in its own level frame
 
-        self.iron_known = False  # its iron is stated, or remembered
-        self.coverage = Coverage()
-        self.refitted = False  # its field has been guessed again, and is not proven since
-
-        # Of the last observation.
-        self.reading: Vec = (0, 0, 0)
-        self.gyro_attitude: Quat = (ONE, 0, 0, 0)
-
-    def take(self, config: Config, counts: Counts, reading: Reading, now_ns: i64) -> None:
+    def take(self, config: Config, counts: Counts, reading: Reading, history: History) -> None:
         """A reading far from the size of the others is skipped. If all are, they set a new unit."""
-        if not config.use_mag or now_ns == 0:
+        if not config.use_mag or history.now_ns == 0:
             return
-        field, typical = reading.vector(), config.calibration.earth_field
-        if not (config.calibration.mag_turned or quaternion.equal(reading.mounting, self.mounting)):
-            moved = differ(reading.mounting, self.mounting)
-            self.mounting, self.started = reading.mounting, self.started and not moved
+        calibration, field = config.calibration, reading.vector()
+        if not (calibration.mag_turned or quaternion.equal(reading.mounting, self.mounting)):
+            moved = (
+                magnitude(quaternion.inner(reading.mounting, self.mounting)) < ONE - ONE // 35_000
+            )
+            self.mounting, self.changed = reading.mounting, self.changed or moved
             self.readings.clear()
         if not vector.is_zero(field):
-            scaled = config.calibration.field((field, reading.values[3]))
-            if not self.sized:
-                v, exponent = scaled if vector.is_zero(typical[0]) else typical
-                self.sized = True
-                self.exponent = exponent + excess_bits(vector.largest(v)) + _HEADROOM
-            field = aligned(scaled, self.exponent)
-            if FIELD_ONE // 2 < vector.largest(field) <= _LARGEST:
-                late_ns = q30_to_ns(config.calibration.mag_delay)
-                self.readings.add(taken_at(now_ns, reading.late_ns) - late_ns, field, vector.zero())
+            scaled = calibration.field((field, reading.values[3]))
+            if self.size == 0:
+                stated = not vector.is_zero(calibration.earth_field[0])
+                self._set_unit(calibration.earth_field if stated else scaled)
+            field = self._in_unit(scaled)
+            if UNIT // 100 < vector.largest(field) < 16 * UNIT:
+                time_ns = taken_at(history.now_ns, reading.late_ns) - q30_to_ns(
+                    calibration.mag_delay
+                )
+                attitude = history.attitude_at(time_ns)
+                if not quaternion.is_zero(attitude):
+                    self.readings.add(time_ns, field, vector.zero())
+                    self.readings.add_turn(q24.rotation(multiply(attitude, self.mounting)))
                 return
-            if not self.gate.heard():
-                self.sized = self.started = self.remembered = False
+            if not self.health.heard():
+                self.size, self.changed = 0, True
                 self.readings.clear()
         counts.bad_mags += 1
 
-    def open(self, config: Config, p: Kalman) -> None:
-        self.first = p.append(STATES)
-
-    def strength(self) -> i64:
-        return max(self.least_strength, min(vector.norm(self.likeliest), LARGEST_VALUE))
-
-    def never_fitted(self) -> bool:
-        agreement = self.gate.agreement
-        return (
-            agreement.contradicted
-            and agreement.correlation() < ONE // 2
-            and not self.coverage.proven()
+    def observe(self, config: Config, p: Kalman, m: Motion, history: History) -> Observation | None:
+        self.value, turn = self.readings.mean(), q24.product(m.frame, self.readings.mean_turn())
+        if self.changed or not p.is_open(IRON):
+            self.changed, self.upright, self.field_before = False, (1, 1, 1), vector.zero()
+            p.close(FIELD)
+            self._open_iron(config, p, turn[2])
+        open_block(p, DELAYS)
+        weight = share(self.health.step_ns, SECOND)
+        if not p.is_open(FIELD):
+            self._open_field(p, turn)
+            weight = 0 if vector.is_zero(self.field_before) else ONE
+        _revert_iron(p, turn, m.seconds)
+        x, y, z = turn[2]
+        self.upright = vector.masked(self.upright, (_is_steep(x), _is_steep(y), _is_steep(z)))
+        field = q24.undo(turn, p.value(FIELD))
+        swing = q24.cross(q24.undo(q24.rotation(self.mounting), m.rate), field)
+        expected = vector.add(
+            vector.add(field, p.value(IRON)), q24.scale(swing, p.value(DELAYS)[2])
         )
+        residual = vector.sub(self.value, expected)
+        misfit = _misfit(q24.apply(turn, residual), p.value(FIELD))
+        self.misfit = vector.blend(self.misfit, misfit, weight)
+        h = [Term(FIELD, matrix.transpose(turn)), Term(IRON, q24.identity())]
+        return Observation(residual, [*h, Term(DELAYS, column(2, swing))])
 
-    def north(self, ekf: AttitudeFilter) -> i64:
-        """Give the binary angle from the level frame to one whose x is magnetic north."""
-        return wrap(self.heading(ekf) - atan2(self.likeliest[1], self.likeliest[0]))
+    def show_states(self, f: Features, p: Kalman) -> None:
+        f.power(total(p.variances(IRON)), 3000)
+        f.size(p.value(IRON), 30_000)
+        f.optional(q24.square((0, self.misfit[1], self.misfit[2])), 10_000)
+        f.flag(self.iron_known)
 
-    def iron_stddev(self, p: Kalman) -> Vec:
-        """Give that of the iron to report. Along an axis that stayed vertical, it is guesswork."""
-        return vector.add(
-            p.stddevs(self.first + _IRON), vector.times(self.coverage.upright, _LARGEST)
-        )
+    def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
+        add_even(p, noises, FIELD, 3, n.Q_FIELD, m.over(SQUARE // 10_000_000))
+        # The field always wanders a little. Held fixed, it would drag a parked robot's tilt.
+        add_fixed(p, FIELD, 3, sqrt(m.over(SQUARE // 200_000_000)))
+        # In its first second the model widens the prior on the iron, unless that is known.
+        if not self.iron_known or self.values.age > UNIT:
+            add_even(p, noises, IRON, 3, n.Q_IRON, m.over(SQUARE // 10_000_000))
+        if self.health.heard():
+            # A gyro's error would turn the field, and change neither its strength nor its dip.
+            turn, rest = self.misfit[0], vector.norm((0, self.misfit[1], self.misfit[2]))
+            blame_bias(p, m, noises, n.Q_BIAS_BY_FIELD, max(0, magnitude(turn) - 3 * rest))
+            moved = min(q24.mul(rest, rest), UNIT)
+            add_even(p, noises, IRON, 3, n.Q_IRON_MOVES, m.over(moved * moved))
 
-    def add_noise(self, p: Kalman, window: Window) -> None:
-        strength = self.strength()
-        field, iron = _square(mul(strength, _FIELD_DRIFT)), _square(mul(strength, _IRON_DRIFT))
-        self._widen(p, window.over(field), window.over(iron))
-
-    def lost(self) -> bool:
-        return self.heading_variance > LOST_HEADING // 4
-
-    def observe(self, config: Config, ekf: AttitudeFilter, then: Kinematics) -> Observation:
-        reading, to_frame = self.readings.mean(), quaternion.about_axis(2, self.heading(ekf))
-        in_frame = multiply(multiply(to_frame, then.attitude), self.mounting)
-        gyro_attitude = multiply(then.gyro_attitude, self.mounting)
-        own_rate = quaternion.rotate(quaternion.conjugate(self.mounting), then.rate)
-        if not self.started:
-            self._begin(config, ekf.kalman, reading, in_frame)
-        fitted = self.gate.fusing() and self.gate.agreement.believed() and not self.disturbed
-        self.coverage.follow(in_frame, vector.norm(then.rate), self.readings.stuck.changes, fitted)
-        self.refitted = self.refitted and not self.coverage.proven()
-
-        # The rows are about the frame's axes.
-        rotation, strength = quaternion.to_matrix(in_frame), self.strength()
-        earth = vector.apply(rotation, vector.sub(reading, self.iron))
-        rate = vector.saturate(vector.apply(rotation, own_rate), 8 * RATE_ONE)
-        blur = mul(strength, q24_to_q30(mul(vector.norm(rate), _NOISE_PER_RATE)))
-        variances = vector.uniform(_square(mul(strength, _NOISE)) + _square(blur))
-        seen = Observation(then, vector.sub(earth, self.field), variances, (1, 1, 1))
-        field = vector.saturate(self.likeliest, LARGEST_VALUE)
-        by_angle = matrix.product_wide(
-            matrix.transpose(quaternion.to_matrix(to_frame)), matrix.negate(matrix.skew(field))
-        )
-        by_delay = vector.saturate(vec_q24_to_q30(vector.cross(rate, field)), 2 * ONE)
-        seen.depend_on_frame(self.first, matrix.transpose(by_angle), by_delay)
-        seen.depend_on(self.first + _FIELD, matrix.diagonal(vector.uniform(ONE)))
-        seen.depend_on(self.first + _IRON, quaternion.to_matrix(self.coverage.steady))
-
-        # Whatever the iron is, a turn changes the reading by what it does to the field.
-        turn = quaternion.relative(self.gyro_attitude, gyro_attitude)
-        before = quaternion.rotate(turn, vector.apply_transposed(rotation, self.field))
-        seen.felt = vector.sub(self.field, vector.apply(rotation, before))
-        seen.claimed = vector.apply(rotation, vector.sub(reading, self.reading))
-        seen.wanders = True
-        seen.noticeable, seen.abrupt = 2 * mul(strength, _NOISE), strength // 5
-        seen.stale, self.reading, self.gyro_attitude = self.coverage.stale, reading, gyro_attitude
-        return seen
-
-    def align(self, ekf: AttitudeFilter, seen: Observation) -> bool:
-        if self.lost():
-            self._find_yaw(ekf, seen)
-            return True
-        agreement = self.gate.agreement
-        if self.refitted or not (agreement.contradicted and agreement.correlation() > COHERENT):
-            return False
-        # It turns as the gyro does, but in another field than ours, as after a start on steel.
-        self._widen(ekf.kalman, _square(self.strength()), _square(self.strength()))
-        agreement.turn(agreement.angle())
-        agreement.along, agreement.excess, self.refitted, self.coverage.turns = ONE, 0, True, 0
-        return True
-
-    def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:
-        """A misfit that has lasted is most likely iron, of which it may show only a part."""
-        if not self.gate.fits():
-            misfit = min(vector.square(seen.residual), _square(LARGEST_VALUE))
-            self._widen(ekf.kalman, 0 if self.coverage.proven() else div(misfit, 4), 10 * misfit)
-        return True
-
-    def fuse(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        """A misfit that is only sideways is gyro drift. A disturbance would show on all axes."""
-        along, sideways, up = vector.squares(self._adapt(ekf.kalman, seen))
-        strength, blur = self.strength(), self._blur(seen)
-        astray = max(0, sideways - 15 * min(along + up, sideways // 8) - blur // 32)
-        drift = ratio(min(sqrt(astray), mul(strength, _NOISE)), strength)
-        ekf.allow_for_heading_error(seen.then.attitude, _square(drift), self.gate.step_ns)
-        up_in_sensor = quaternion.to_matrix(seen.then.attitude)[2]
-        seen.measure(ekf.kalman, self.gate.noise(seen), heading_only(up_in_sensor))
-
-    def take_correction(self, p: Kalman, posterior: Kalman) -> None:
-        super().take_correction(p, posterior)
-        self.field = p.move(self.first + _FIELD, self.field, posterior, _LARGEST)
-        self.iron = p.move(self.first + _IRON, self.iron, posterior, _LARGEST)
-        self.first_iron = p.move(self.first + _FIRST_IRON, self.first_iron, posterior, _LARGEST)
-
-        # North is taken as if the sensor began calibrated. Its σ does not assume that.
-        moved = self._if_calibrated(posterior)
-        x, y, _ = self.likeliest = vector.saturate(vector.add(self.field, moved), _LARGEST)
-        level, across = min(hypot(x, y), LARGEST_VALUE), _across(self.likeliest)
-        turn = -q24_to_q30(level) >> 4
-        row = [Term(ANGLE, (0, 0, turn)), Term(self.first, (turn, 0, 0))]
-        row.append(Term(self.first + _FIELD, vector.shifted(across, 4)))
-        stddev = 16 * sqrt(posterior.variance_of(row))
-        # The field's errors last for seconds, where the filter takes them for white noise.
-        spread = 2 * (stddev + magnitude(vector.dot(moved, across)))
-        sigma = ratio(spread, level) if 2 * spread < 3 * level else ONE * 3 // 2
-        least: i64 = 0 if self._iron_trusted() else UNPROVEN
-        self.variance = _square(max(sigma, least)) + _square(_UNMODELLED)
-
-    def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
-        calibration, record = config.calibration, checkpoint.aids[MAGNETOMETER_AID]
-        checkpoint.mag_exponent = self.exponent
-        to_level = quaternion.about_axis(2, -self.heading(ekf))
-        checkpoint.field = quaternion.rotate(to_level, self.field)
-        checkpoint.field_stddev = ekf.kalman.stddevs(self.first + _FIELD)
-        checkpoint.iron = vector.add(self.iron, calibration.stated_iron(self.exponent))
-        checkpoint.iron_stddev = ekf.kalman.stddevs(self.first + _IRON)
-        checkpoint.mag_delay = self.delay + calibration.mag_delay
-        checkpoint.mag_mounting = self.mounting
-        known = self._iron_trusted() if self.started else self.remembered
-        checkpoint.iron_proven = known and not self.gate.agreement.contradicted
-        if self.started and not self.lost():
-            record.heading, record.heading_stddev = self.north(ekf), sqrt(self.variance)
-
-    def resume(
-        self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint, attitude: Quat
-    ) -> None:
-        record = checkpoint.aids[MAGNETOMETER_AID]
-        if record.heading_stddev == 0 or not config.use_mag:
-            return
-        self._take_up(config, ekf.kalman, checkpoint)
-        self.angle, attitude = wrap(-ekf.yaw), multiply(attitude, self.mounting)
-        x, y, z = field = self.field
-        sin, cos = sin_cos(-record.heading)
-        self.field = mul(hypot(x, y), cos), mul(hypot(x, y), sin), z
-        # The iron takes up what turning the field to that north leaves of the present reading.
-        left = quaternion.rotate(quaternion.conjugate(attitude), vector.sub(field, self.field))
-        self.iron = self.first_iron = vector.saturate(vector.add(self.iron, left), _LARGEST)
-        self._reopen(ekf.kalman, checkpoint.field_stddev, checkpoint.iron_stddev, attitude)
-        self.iron_known = record.heading_stddev < UNPROVEN
-        self.coverage.turns = PROOF if self.iron_known and self.gate.agreement.confirmed() else 0
-
-    def recall(self, config: Config, p: Kalman, before: Checkpoint) -> None:
-        """Keep an earlier run's iron for the first reading."""
-        if before.iron_proven and config.use_mag:
-            self._take_up(config, p, before)
-            self.remembered = True
-            p.reopen_block(self.first + _IRON, vector.saturate(before.iron_stddev, LARGEST_VALUE))
-            self._widen(p, 0, _square(mul(vector.norm(self.field), _RESTARTED_IRON)))
-
-    def _take_up(self, config: Config, p: Kalman, checkpoint: Checkpoint) -> None:
-        calibration = config.calibration
-        self.open(config, p)
-        self.sized, self.exponent = True, checkpoint.mag_exponent
-        self.mounting = quaternion.identity() if calibration.mag_turned else checkpoint.mag_mounting
-        self.field = vector.saturate(checkpoint.field, _LARGEST)
-        iron = vector.sub(checkpoint.iron, calibration.stated_iron(self.exponent))
-        self.iron = vector.saturate(iron, _LARGEST)
-        self.delay = checkpoint.mag_delay - calibration.mag_delay
-
-    def _begin(self, config: Config, p: Kalman, reading: Vec, attitude: Quat) -> None:
-        """Guess that the reading is the field, less any remembered iron that gives its strength."""
-        calibration, strength = config.calibration, vector.norm(self.field)
-        change = magnitude(vector.norm(vector.sub(reading, self.iron)) - strength)
-        self.remembered = self.remembered and 10 * change < strength
-        self.iron = self.iron if self.remembered else vector.zero()
-        field = quaternion.rotate(attitude, vector.sub(reading, self.iron))
-        self.field = vector.saturate(field, _LARGEST)
-        self.first_iron = self.misfit = vector.zero()
-        size = max(vector.norm(self.field), aligned(calibration.earth_field, self.exponent)[0])
-        size = min(size, _LARGEST)
-        iron, (x, y, z) = (
-            aligned(calibration.mag_bias_stddev, self.exponent),
-            calibration.mag_bias[0],
-        )
-        self.iron_known = not (vector.is_zero((x, y, z)) and vector.is_zero(iron))
-        if self.remembered:
-            self._widen(p, 0, _square(2 * change))
-            self.iron_known, iron = True, p.stddevs(self.first + _IRON)
-        elif vector.is_zero(iron):
-            iron = vector.scale((_iron_share(x), _iron_share(y), _iron_share(z)), size)
-        self.least_strength, self.coverage.turns = size // 8, 0
-        self._reopen(p, vector.uniform(size * 9 // 4), iron, attitude)
-
-    def _reopen(self, p: Kalman, field: Vec, iron: Vec, attitude: Quat) -> None:
-        """Start the states with these standard deviations."""
-        self.started, self.likeliest = True, self.field
-        self.coverage.start_from(attitude)
-        self.pin_frame(p, 0)
-        p.reopen(self.first + 1, _UNKNOWN_DELAY)
-        p.reopen_block(self.first + _FIELD, vector.saturate(field, LARGEST_VALUE))
-        p.reopen_block(self.first + _FIRST_IRON, vector.saturate(iron, LARGEST_VALUE))
-        p.reopen_block(self.first + _IRON, vector.zero())
-        p.couple(self.first + _IRON, self.first + _FIRST_IRON, matrix.diagonal(vector.uniform(ONE)))
-
-    def _find_yaw(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        """After a turn that the gyro has missed, the field shows it, if the iron is known."""
-        p, (x, y, z) = ekf.kalman, self.field
-        east, north, _ = vector.add(self.field, seen.residual)
-        level, across = hypot(x, y), _across(self.field)
-        in_sensor = vector.apply_transposed(quaternion.to_matrix(self.coverage.steady), across)
-        row = [Term(self.first + _FIELD, across), Term(self.first + _IRON, in_sensor)]
-        spread = sqrt(p.variance_of(row) + seen.variances[0] + _square(hypot(east, north) - level))
-        if 5 * spread < level:
-            leak = min(mul(magnitude(z), sqrt(ekf.tilt_variance)), level)
-            error = wrap(atan2(y, x) - atan2(north, east))
-            self.guess_heading(p, error, _square(ratio(hypot(spread, leak), level)))
-        else:
-            self.pin_frame(p, 0)
-            variance = _square(2 * min(max(level, spread), LARGEST_VALUE))
-            p.widen_block(self.first + _FIELD, (variance, variance, 0), LARGEST_VALUE)
-
-    def _adapt(self, p: Kalman, seen: Observation) -> Vec:
-        """Let the iron follow a lasting misfit, so that heading does not. Give that misfit."""
-        across, (x, y, up) = _across(self.likeliest), seen.residual
-        parts = vector.dot((-y, x, 0), across), vector.dot((x, y, 0), across), up
-        weight = share(self.gate.step_ns, SECOND)
-        self.misfit = vector.saturate(vector.blend(self.misfit, parts, weight), LARGEST_VALUE)
-        along, sideways, upward = vector.squares(self.misfit)
-        tolerated = _square(mul(self.strength(), _NOISE)) + self._blur(seen) * 3 // 10
-        excess = max(0, along + upward + sideways // 10 - tolerated)
-        self.disturbed = excess > 3 * tolerated
-        variance = mul_wide(excess, weight // 2)
-        self._widen(p, variance // 200, variance)
-        return self.misfit
-
-    def _iron_trusted(self) -> bool:
-        return self.iron_known or self.coverage.proven()
-
-    def _blur(self, seen: Observation) -> i64:
-        return seen.variances[0] - _square(mul(self.strength(), _NOISE))
-
-    def _widen(self, p: Kalman, field: i64, iron: i64) -> None:
-        p.widen_block(self.first + _FIELD, vector.uniform(field), LARGEST_VALUE)
-        p.widen_block(self.first + _IRON, vector.uniform(iron), LARGEST_VALUE)
-
-    def _if_calibrated(self, p: Kalman) -> Vec:
-        """Give the field's correction if there was no iron at the start, as far as that fits."""
-        trial = p.marginal(self.first + _FIELD, self.first + _FIRST_IRON)
-        noise = _square(mul(self.strength(), _CALIBRATED_IRON))
-        chi_square: i64 = 0
+    def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:
+        stddev = noises.stddev(n.R_FIELD, SQUARE // 1000 + outlier_variance(seen))
+        doubt = vector.largest(vector.flat(p.stddevs(ANGLE)))
+        doubt += max(0, vector.largest(p.stddevs(FIELD)) - vector.largest(p.stddevs(IRON)))
         for axis in range(3):
-            residual = -vector.component(self.first_iron, axis)
-            chi_square += trial.measure(state(3 + axis), residual, noise)
-        excess = min(div(chi_square * 1024, _CALIBRATED_BOUND), 1 << 20)
-        moved = vector.saturate(trial.correction(0), _LARGEST)
-        return vector.scale(moved, roll_off(excess * excess, 1 << 20))
+            seen.measure(p, axis, stddev, n.R_FIELD)
+        self.health.weigh(vector.norm(seen.residual), stddev, UNIT // 6 + 2 * doubt)
+
+    def report(self, p: Kalman, status: Status) -> None:
+        """Give the iron. Along an axis that stayed vertical, it is guesswork."""
+        stddevs = vector.add(p.stddevs(IRON), vector.times(self.upright, UNIT))
+        status.iron = q24.scale(p.value(IRON), self.size)
+        status.iron_stddev, status.mag_exponent = q24.scale(stddevs, self.size), self.exponent
+        status.field_strength = q24.mul(vector.norm(p.value(FIELD)), self.size)
+
+    def record(self, config: Config, checkpoint: Checkpoint) -> None:
+        checkpoint.mag_size, checkpoint.mag_exponent = self.size, self.exponent
+        checkpoint.mag_mounting, iron = self.mounting, checkpoint.states[IRON]
+        if self.size > 0 and iron.known():
+            iron.value = vector.add(iron.value, self._stated_iron(config))
+        delays = checkpoint.states[DELAYS]
+        delays.value = vector.add(delays.value, (0, 0, q30_to_q24(config.calibration.mag_delay)))
+
+    def resume(self, config: Config, p: Kalman, checkpoint: Checkpoint) -> None:
+        x, y, delay = p.value(DELAYS)
+        p.blocks[DELAYS].value = x, y, 0
+        if checkpoint.mag_size > 0 and p.is_open(IRON):
+            p.blocks[DELAYS].value = x, y, delay - q30_to_q24(config.calibration.mag_delay)
+            self.size, self.exponent = checkpoint.mag_size, checkpoint.mag_exponent
+            self.mounting, self.iron_known = checkpoint.mag_mounting, checkpoint.iron_proven
+            iron = vector.sub(checkpoint.states[IRON].value, self._stated_iron(config))
+            p.blocks[IRON].value = vector.saturate(iron, STATES[IRON].limit)
+            self.field_before = vector.saturate(checkpoint.states[FIELD].value, 16 * UNIT)
+
+    def _open_field(self, p: Kalman, turn: Mat) -> None:
+        """Start from an earlier run's strength and dip, so that iron that has changed shows."""
+        seen = vector.flat(q24.apply(turn, vector.sub(self.value, p.value(IRON))))
+        x, y, _ = q24.scale(q24.direction(seen, 16), vector.norm(vector.flat(self.field_before)))
+        p.open(FIELD, (x, y, self.field_before[2]), STATES[FIELD].stddevs)
+
+    def _set_unit(self, typical: Scaled) -> None:
+        """Leave room for readings that are 16 times as large."""
+        self.exponent = typical[1] + excess_bits(vector.largest(typical[0])) + 4
+        self.size = max(1, vector.norm(aligned(typical, self.exponent)))
+
+    def _in_unit(self, field: Scaled) -> Vec:
+        return q24.per(vector.saturate(aligned(field, self.exponent), 1 << 38), self.size)
+
+    def _stated_iron(self, config: Config) -> Vec:
+        return self._in_unit((config.calibration.stated_iron(self.exponent), self.exponent))
+
+    def _open_iron(self, config: Config, p: Kalman, up: Vec) -> None:
+        """A bias with no σ is right to 5% of the field, on the axes where it is given.
+
+        Along the vertical it may be far off, since a calibration on level ground cannot show that.
+        """
+        stddevs, (x, y, z) = config.calibration.mag_bias_stddev, config.calibration.mag_bias[0]
+        self.iron_known = not (vector.is_zero(stddevs[0]) and vector.is_zero((x, y, z)))
+        if not vector.is_zero(stddevs[0]):
+            p.open(IRON, vector.zero(), vector.saturate(self._in_unit(stddevs), UNIT))
+        elif self.iron_known:
+            p.open(IRON, vector.zero(), (_iron_share(x), _iron_share(y), _iron_share(z)))
+            p.add_noise(along(IRON, up), 0, UNIT // 3, FIXED)
+        else:
+            p.open(IRON, vector.zero(), STATES[IRON].stddevs)
+
+
+def _misfit(residual: Vec, field: Vec) -> Vec:
+    """Split a residual in the level frame into a turn, and changes of the field's two parts."""
+    x, y, z = vector.saturate(vector.add(field, residual), 16 * UNIT)
+    north, level = q24.direction(vector.flat(field), 16), vector.norm(vector.flat(field))
+    turn = atan2(q24.cross(north, (x, y, 0))[2], q24.dot(north, (x, y, 0)))
+    return q30_to_q24(to_radians(turn)), vector.norm((x, y, 0)) - level, z - field[2]
+
+
+def _revert_iron(p: Kalman, turn: Mat, seconds: i64) -> None:
+    """Let iron that turning has not shown revert to its prior, in a quarter of an hour.
+
+    The gyro's noise in H would otherwise pass for turning, and move the field into the iron.
+    """
+    least = min(p.variances(IRON))
+    unknown = min(100 * (least // UNIT), UNIT)
+    unknown = q24.mul(unknown, unknown)
+    rate = q24.mul(q24.mul(unknown, unknown), seconds) // 900
+    moved = q24.scale(p.value(IRON), rate)
+    p.blocks[IRON].value = vector.sub(p.value(IRON), moved)
+    p.blocks[FIELD].value = vector.add(p.value(FIELD), q24.apply(turn, moved))
+    unseen = [Term(IRON, matrix.negate(q24.identity())), Term(FIELD, matrix.transpose(turn))]
+    for axis in range(3):
+        p.add_noise(unseen, axis, sqrt(q24.mul_wide(max(0, SQUARE // 36 - least), 2 * rate)), FIXED)
 
 
 def _iron_share(stated: i64) -> i64:
-    return _UNKNOWN_IRON if stated == 0 else _STATED_IRON
+    return UNIT // 2 if stated == 0 else UNIT // 20
 
 
-def _across(field: Vec) -> Vec:
-    """Give the direction in which a field moves when it turns about the vertical."""
-    return vector.unit((-field[1], field[0], 0))
-
-
-def _square(value: i64) -> i64:
-    return value * value
+def _is_steep(sine: i64) -> i64:
+    return 1 if magnitude(sine) > UNIT * 92 // 100 else 0  # within 23°

@@ -1,153 +1,106 @@
-"""The body's velocity in its own axes, as wheels or a log give it."""
+"""The body's velocity in its own axes, as wheels or a log give it.
 
-from typing import Final
+    Rᵀ v = M(ahead) reading + ω × arm,  a delay ago
 
-from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.quaternion import Quat, conjugate, multiply
-from quat_attitude.core.scalar import ONE, mul
-from quat_attitude.core.vector import Vec
+M scales and turns the reading as `ahead` does the x axis.
+"""
+
+from quat_attitude.core import matrix, q24, quaternion, vector
+from quat_attitude.core.formats import ns_to_q24
+from quat_attitude.core.q24 import SQUARE, UNIT
+from quat_attitude.core.quaternion import Quat
+from quat_attitude.core.scalar import ONE, SECOND, sqrt
+from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.agreement import COHERENT, Agreement
-from quat_attitude.engine.aids.observation import Observation
+from quat_attitude.engine import noises as n
+from quat_attitude.engine.aids.aid import outlier_variance
 from quat_attitude.engine.aids.readings import taken_at
-from quat_attitude.engine.aids.velocity import ARM, UNMEASURED, VelocityAid, rate_of, variance_of
-from quat_attitude.engine.checkpoint import Checkpoint
+from quat_attitude.engine.aids.velocity import UNMEASURED, VelocityAid, stated_or
+from quat_attitude.engine.checkpoint import AHEAD, ARM, DELAYS
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.filter import AttitudeFilter
-from quat_attitude.engine.estimation.history import Kinematics
-from quat_attitude.engine.estimation.kalman import Kalman
-from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE
-from quat_attitude.engine.estimation.standstill import STOPPED, TRAVELLING, UNTOLD
-from quat_attitude.engine.estimation.window import Window
+from quat_attitude.engine.estimation.constraints import Observation, velocity_rows
+from quat_attitude.engine.estimation.features import Features
+from quat_attitude.engine.estimation.history import History
+from quat_attitude.engine.estimation.kalman import Kalman, Term, along, column, states
+from quat_attitude.engine.estimation.model import FASTEST, Motion, open_block
 from quat_attitude.engine.inputs import Reading
-
-STATES: Final = 9
-_WHEELS: Final = 6  # where those of scale and skew start
-
-# Standard deviations. Drivers state far less than wheels slip, so there is a floor.
-_FORWARD_NOISE: Final[i64] = SPEED_ONE * 7 // 100
-_SIDEWAYS_NOISE: Final[i64] = SPEED_ONE * 15 // 100
-_SLIP: Final[i64] = ONE // 100  # of the speed
-_UNKNOWN_SCALE: Final[i64] = ONE * 5 // 100
-_UNKNOWN_SKEW: Final[i64] = ONE // 10
-_WHEEL_DRIFT: Final[i64] = ONE // 5000  # for each root second: tyres warm up, and loads shift
-
-_CREEPING: Final[i64] = SPEED_ONE // 200  # any slower is a stop
+from quat_attitude.engine.noises import Noises
 
 
 class Odometry(VelocityAid):
     def __init__(self) -> None:
-        super().__init__()
-        self.wheels: Vec = (0, 0, 0)  # Q2.30: the scale's excess, and skew about the body's y and z
+        super().__init__(10_000)
         self.turning = False  # by the last reading, as on the spot
-        self.steady: Vec = (0, 0, 0)  # the reading, through a dead band that hides its noise
         self.mounting: Quat = (ONE, 0, 0, 0)  # as in a Reading
+        self.sensor_mounting: Quat = (ONE, 0, 0, 0)
 
-        # Only to name the fault: how well it would fit if it were in the world's axes.
-        self.as_world = Agreement()
-        self.last: Vec = (0, 0, 0)
-
-    def take(self, config: Config, counts: Counts, reading: Reading, now_ns: i64) -> None:
+    def take(self, config: Config, counts: Counts, reading: Reading, history: History) -> None:
         if min(reading.variances[0], reading.variances[1]) >= UNMEASURED:
             counts.bad_odometries += 1
         else:
             self.turning, self.mounting = reading.values[3] != 0, reading.mounting
-            self.add(taken_at(now_ns, reading.late_ns), reading.vector(), reading.variances)
+            time_ns = taken_at(history.now_ns, reading.late_ns)
+            self.add(time_ns, reading.vector(), reading.variances)
 
-    def open(self, config: Config, p: Kalman) -> None:
-        self.open_with(p, STATES)
-        p.reopen_block(self.first + _WHEELS, (_UNKNOWN_SCALE, _UNKNOWN_SKEW, _UNKNOWN_SKEW))
+    def turn(self) -> Vec:
+        """Give a slow turn about the vertical, if the wheels tell of any."""
+        return 0, 0, UNIT // 100 if self.turning and self.health.heard() else 0
 
-    def add_noise(self, p: Kalman, window: Window) -> None:
-        super().add_noise(p, window)
-        variance = window.over(_WHEEL_DRIFT * _WHEEL_DRIFT)
-        p.widen_block(self.first + _WHEELS, vector.uniform(variance), 2 * _UNKNOWN_SKEW)
+    def travels(self) -> bool:
+        return self.health.in_use() and (self.turning or vector.norm(self.value) > UNIT // 50)
 
-    def lost(self) -> bool:
-        return False
+    def observe(self, config: Config, p: Kalman, m: Motion, history: History) -> Observation | None:
+        open_block(p, DELAYS)
+        open_block(p, AHEAD)
+        x, y, z = self.value = self.mean()
+        from_sensor = q24.rotation(quaternion.relative(self.mounting, self.sensor_mounting))
+        own = q24.undo(m.rotation, m.velocity)
+        surge = vector.sub(q24.undo(m.rotation, m.acceleration), q24.cross(m.rate, own))
+        # Only the speed along an axis that it reports can come late.
+        surge = q24.apply(from_sensor, vector.saturate(surge, 64 * UNIT))
+        surge = vector.masked(surge, (1, 1 if y else 0, 1 if z else 0))
+        age = ns_to_q24(history.now_ns - self.readings.time_ns()) + p.value(DELAYS)[0]
+        own = vector.add(q24.apply(from_sensor, own), q24.scale(surge, m.seconds // 2 - age))
 
-    def in_the_worlds_axes(self) -> bool:
-        fits = self.as_world.evidence_ns > 0 and self.as_world.correlation() > COHERENT
-        return fits and self.gate.agreement.correlation() < COHERENT
+        by_ahead: Mat = (x, -y, -z), (y, x, 0), (z, 0, x)
+        by_arm = q24.product(from_sensor, matrix.skew(m.rate))
+        read = vector.add(q24.apply(by_ahead, p.value(AHEAD)), q24.apply(by_arm, p.value(ARM)))
+        from_level = q24.product(from_sensor, matrix.transpose(m.rotation))
+        h = velocity_rows(from_level, m.seconds // 2, matrix.zero())
+        h += [Term(ARM, matrix.negate(by_arm)), Term(AHEAD, matrix.negate(by_ahead))]
+        h.append(Term(DELAYS, column(0, vector.times(surge, -1))))
+        return Observation(vector.saturate(vector.sub(read, own), FASTEST), h, self.axes())
 
-    def observe(self, config: Config, ekf: AttitudeFilter, then: Kinematics) -> Observation:
-        mean, (scale, pitch, yaw) = self.readings.mean(), self.wheels
-        skewed = multiply(quaternion.exp(vector.halved((0, pitch, yaw))), then.mounting)
-        to_wheels = quaternion.relative(self.mounting, skewed)
-        reading = vector.saturate(vector.sub(mean, vector.scale(mean, scale)), SPEED_LIMIT)
-        speed, (x, y, z) = vector.norm(reading), self.readings.variances
-        slip = mul(speed, _SLIP)
-        variances = (
-            variance_of(x, _FORWARD_NOISE, _FORWARD_NOISE) + slip * slip,
-            variance_of(y, _SIDEWAYS_NOISE, _FORWARD_NOISE) + slip * slip,
-            variance_of(z, _SIDEWAYS_NOISE, _FORWARD_NOISE) + slip * slip,
-        )
-        to_aid = multiply(to_wheels, conjugate(then.attitude))
-        seen = self.compare(ekf, then, to_aid, reading, variances)
+    def show_states(self, f: Features, p: Kalman) -> None:
+        x, y, z = p.value(AHEAD)
+        f.power(p.variances(AHEAD)[0], 3000)
+        f.size((x - UNIT, 0, 0), 30_000)
+        f.optional(q24.square((0, y, z)), 30_000)
+        self.show_stated(f)
 
-        # Noise in a row of H would pass for a change of speed, and teach a false scale.
-        play = 2 * (_FORWARD_NOISE + slip)
-        self.steady = vector.sub(reading, vector.saturate(vector.sub(reading, self.steady), play))
-        x, y, z = quaternion.rotate(self.mounting, self.steady)
-        from_body = quaternion.to_matrix(conjugate(self.mounting))
-        by_wheels = matrix.product_wide(from_body, ((x, z, -y), (y, 0, x), (z, -x, 0)))
-        seen.depend_on(self.first + _WHEELS, by_wheels)
-        turn = vector.cross(quaternion.rotate(to_wheels, rate_of(then)), self.own)
-        surge = vector.sub(vector.apply(self.axes, then.acceleration), turn)
-        seen.depend_on(self.first, matrix.outer(vector.saturate(surge, SPEED_LIMIT), (0, -1, 0)))
+    def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
+        for axis in range(3):
+            noise: i64 = n.Q_WHEEL_SKEW if axis > 0 else n.Q_WHEEL_SCALE
+            stddev = noises.stddev(noise, m.over(SQUARE // 100_000))
+            p.add_noise(states(AHEAD), axis, stddev, noise)
 
-        # As it was stated, so that learning the scale and skew does not pass for acceleration.
-        stated = quaternion.rotate(quaternion.relative(then.mounting, self.mounting), mean)
-        swing = vector.cross(rate_of(then), self.arm)
-        claimed = quaternion.rotate(then.attitude, vector.sub(stated, swing))
-        seen.claimed, self.claimed = vector.sub(claimed, self.claimed), claimed
-        self._judge_travel(ekf, speed)
-        self._try_as_world(seen, mean)
-        return seen
+    def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:
+        x, y, z = self.readings.variances
+        outlier = outlier_variance(seen)
+        forward = noises.stddev(n.R_ALONG, stated_or(SQUARE // 333, x) + outlier)
+        seen.measure(p, 0, forward, n.R_ALONG)
+        for axis in range(1, 3):
+            nominal = stated_or(SQUARE // 100, y if axis == 1 else z) + outlier
+            seen.measure(p, axis, noises.stddev(n.R_ACROSS, nominal), n.R_ACROSS)
+        self.weigh(seen, forward, 0)
 
-    def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:
-        """A driver that has died reads zero too, so that alone is nothing to start from."""
-        moving = vector.norm(self.readings.mean()) >= _CREEPING
-        return (moving or ekf.standstill.resting) and super().start(ekf, seen)
+    def repeats(self) -> bool:
+        """Tell whether it has long given one speed, which its learned scale would explain away."""
+        return self.health.still_ns > 10 * SECOND and not vector.is_zero(self.value)
 
-    def take_correction(self, p: Kalman, posterior: Kalman) -> None:
-        super().take_correction(p, posterior)
-        self.wheels = p.move(self.first + _WHEELS, self.wheels, posterior, 4 * _UNKNOWN_SKEW)
-
-    def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
-        p = ekf.kalman
-        checkpoint.wheels, checkpoint.wheels_stddev = self.wheels, p.stddevs(self.first + _WHEELS)
-        checkpoint.wheel_arm, checkpoint.wheel_arm_stddev = self.arm, p.stddevs(self.first + ARM)
-        checkpoint.aid_delays = self.delay, checkpoint.aid_delays[1], 0
-        checkpoint.aid_delays_stddev = p.stddevs(self.first)[1], checkpoint.aid_delays_stddev[1], 0
-
-    def resume(
-        self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint, attitude: Quat
-    ) -> None:
-        p, arm, arm_stddev = ekf.kalman, checkpoint.wheel_arm, checkpoint.wheel_arm_stddev
-        delay, delay_stddev = checkpoint.aid_delays[0], checkpoint.aid_delays_stddev[0]
-        self.resume_installation(config, p, arm, arm_stddev, delay, delay_stddev)
-        if self.first > 0:
-            self.wheels = checkpoint.wheels
-            p.narrow_block(self.first + _WHEELS, checkpoint.wheels_stddev)
-
-    def _try_as_world(self, seen: Observation, mean: Vec) -> None:
-        if self.gate.fusing():
-            self.as_world.interrupt()
-        else:
-            claimed, seen.claimed = seen.claimed, vector.sub(mean, self.last)
-            self.as_world.follow(seen, self.gate.step_ns)
-            seen.claimed = claimed
-        self.last = mean
-
-    def _judge_travel(self, ekf: AttitudeFilter, speed: i64) -> None:
-        stopped = speed < _CREEPING and not self.turning
-        if stopped and ekf.standstill.resting:
-            self.gate.frozen = False  # at a standstill, a reading that never changes is right
-        if self.gate.frozen or self.gate.agreement.contradicted:
-            self.travel = UNTOLD
-        elif self.turning or speed > 4 * _CREEPING:
-            self.travel = TRAVELLING
-        else:
-            self.travel = STOPPED if stopped else UNTOLD
+    def miswired(self, p: Kalman) -> bool:
+        """Tell whether its learned scale or direction is off by more than tyres and mounts are."""
+        off = vector.sub(p.value(AHEAD), (UNIT, 0, 0))
+        stddev = sqrt(p.variance_of(along(AHEAD, q24.direction(off, 16)), 0))
+        return p.is_open(AHEAD) and vector.norm(off) > UNIT * 3 // 10 + 2 * stddev

@@ -1,223 +1,180 @@
-"""A satellite receiver's velocity, east, north and up, or its fixes. Its frame gives true north."""
+"""A GNSS receiver's velocity, east, north and up, or its fixes. It gives true north.
+
+    v + R (ω × antenna) = east · v_east + north · v_north + climb · v_up,  a delay ago
+
+North is east turned by 90°.
+"""
 
 from typing import Final
 
-from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import q60_to_q48, vec_q24_to_q30
-from quat_attitude.core.quaternion import Quat
-from quat_attitude.core.scalar import (
-    ACCEL_ONE,
-    MILLISECOND,
-    ONE,
-    SECOND,
-    approach,
-    div,
-    magnitude,
-    share,
-)
-from quat_attitude.core.trig import atan2, to_radians
-from quat_attitude.core.vector import Vec
+from quat_attitude.core import matrix, q24, vector
+from quat_attitude.core.formats import ns_to_q24, q24_to_ns, vec_q20_to_q24
+from quat_attitude.core.logarithm import NEPER, exp
+from quat_attitude.core.q24 import SQUARE, UNIT, micro
+from quat_attitude.core.scalar import MILLISECOND, SECOND, div
+from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.aids.agreement import LONGEST_STEP_NS
+from quat_attitude.engine import noises as n
+from quat_attitude.engine.aids.aid import outlier_variance
 from quat_attitude.engine.aids.fixes import Fixes
-from quat_attitude.engine.aids.observation import Observation
-from quat_attitude.engine.aids.readings import taken_at
-from quat_attitude.engine.aids.velocity import ARM, UNMEASURED, VelocityAid, variance_of
+from quat_attitude.engine.aids.readings import LONGEST_STEP_NS, taken_at
+from quat_attitude.engine.aids.velocity import UNMEASURED, VelocityAid, stated_or
 from quat_attitude.engine.checkpoint import (
     ABSENT,
-    RECEIVER_AID,
+    ACCEL_BIAS,
+    ANTENNA,
+    DELAYS,
+    EAST,
     SILENT,
+    VELOCITY,
     WAITING,
     AidRecord,
-    Checkpoint,
 )
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.filter import AttitudeFilter
-from quat_attitude.engine.estimation.history import INSTANT_MS, Kinematics
-from quat_attitude.engine.estimation.kalman import Kalman
-from quat_attitude.engine.estimation.model import ANGLE, VELOCITY
-from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE
-from quat_attitude.engine.estimation.standstill import TRAVELLING, UNTOLD
+from quat_attitude.engine.estimation.constraints import Observation, velocity_rows
+from quat_attitude.engine.estimation.features import Features, total
+from quat_attitude.engine.estimation.history import History
+from quat_attitude.engine.estimation.kalman import Kalman, Term, along, column
+from quat_attitude.engine.estimation.model import FASTEST, Motion, add_even, open_block
 from quat_attitude.engine.inputs import GIVES_FIX, GIVES_VELOCITY, NO_COURSE, Reading
+from quat_attitude.engine.noises import Noises
 
-STATES: Final = 6
-
-# Standard deviations.
-_LEVEL_NOISE: Final[i64] = SPEED_ONE * 10 // 100
-_VERTICAL_NOISE: Final[i64] = SPEED_ONE * 20 // 100
-_LEAST_NOISE: Final[i64] = SPEED_ONE * 5 // 100
-_WORST_FIXES: Final[i64] = SPEED_ONE * 7 // 10
-_FIRST_GUESS: Final[i64] = ONE * 45 // 100
-_YAW_MISTAKE: Final[i64] = ONE // 10
-_BIAS_MISTAKE: Final[i64] = ONE * 3 // 1000
-
-_DRIFT_SECONDS: Final = 20  # over which a north that went wrong is blamed on bias
-_COURSE_NS: Final[i64] = 10 * SECOND  # over which the direction of travel is gathered
 _PREFERRED_NS: Final[i64] = 1500 * MILLISECOND  # for which a velocity outranks fixes
-_SURELY_MOVING: Final[i64] = SPEED_ONE
-_CLIMBING: Final[i64] = ACCEL_ONE // 10
+_INSTANT_NS: Final[i64] = 100 * MILLISECOND  # on either side of a velocity's time
 
 
 class Receiver(VelocityAid):
     def __init__(self) -> None:
-        super().__init__()
-        self.aligned = False  # it has had a first guess at north
-        self.expected = False  # it has spoken, if only to say that it has no fix
+        super().__init__(20_000)
         self.fixes = Fixes()
-        self.derived = False  # its readings are from those
+        self.reach_ns: i64 = _INSTANT_NS  # a reading is about the mean of so long before and after
+        self.age: i64 = 0  # of the last observation's reading, in seconds
         self.velocity_ns: i64 = -SECOND * 60  # when it last gave a velocity
         self.blank_ns: i64 = -SECOND * 60  # and a message of no use
         self.courseless = False  # which was NaN
-        self.fast: i64 = 0  # readings in a row that show travel
-        self.course: Vec = (0, 0, 0)  # Q40 sums, with a ours and b its velocity: a · b, a × b, a²
 
-    def take(self, config: Config, counts: Counts, reading: Reading, now_ns: i64) -> None:
-        self.expected, kind, (east, north, _) = True, reading.values[3], reading.variances
+    def take(self, config: Config, counts: Counts, reading: Reading, history: History) -> None:
+        east, north, _ = reading.variances
+        kind, now_ns = reading.values[3], history.now_ns
         time_ns, fixes = taken_at(now_ns, reading.late_ns), self.fixes
         if kind == GIVES_FIX:
             new = fixes.take(reading.stamp_ns or now_ns, reading.vector())
             if new and now_ns - self.velocity_ns > _PREFERRED_NS:
-                self._add(time_ns - fixes.age_ns(), fixes.velocity, reading.variances, True)
+                reach_ns = max(_INSTANT_NS, min(fixes.length_ns, SECOND) * 35 // 100)
+                self._add(time_ns - fixes.age_ns(), fixes.velocity, reading.variances, reach_ns)
         elif kind == GIVES_VELOCITY and max(east, north) < UNMEASURED:
             self.velocity_ns = now_ns
-            self._add(time_ns, reading.vector(), reading.variances, False)
+            self._add(time_ns, reading.vector(), reading.variances, _INSTANT_NS)
         else:
             counts.bad_velocities += 1 if kind == GIVES_VELOCITY else 0
             self.blank_ns, self.courseless = now_ns, kind == NO_COURSE
-        if self.gate.state == ABSENT:
-            self.gate.hear()
+        if self.health.state == ABSENT:
+            self.health.hear(0, -1)
 
-    def open(self, config: Config, p: Kalman) -> None:
-        self.open_with(p, STATES)
-        self.forget_frame(p)
+    def observe(self, config: Config, p: Kalman, m: Motion, history: History) -> Observation | None:
+        now_ns, time_ns = history.now_ns, self.readings.time_ns()
+        then_ns = min(now_ns, time_ns - q24_to_ns(p.value(DELAYS)[1]))
+        end_ns = min(now_ns, then_ns + self.reach_ns)
+        start, end = history.at(end_ns - 2 * self.reach_ns), history.at(end_ns)
+        if start is None or end is None:
+            return None
+        for block in (DELAYS, EAST, ANTENNA):
+            open_block(p, block)
+        x, y, z = self.value = self.mean()
+        self.age = ns_to_q24(now_ns - time_ns)
 
-    def climb_reversed(self) -> bool:
-        return not self.derived and self.gate.agreement.vertical < -_CLIMBING * _CLIMBING
-
-    def observe(self, config: Config, ekf: AttitudeFilter, then: Kinematics) -> Observation:
-        reading, (x, y, z) = self.readings.mean(), self.readings.variances
-        z = max(z, UNMEASURED - 1) if self.climb_reversed() else z
-        usual = _LEAST_NOISE if self.derived else _LEVEL_NOISE
-        variances = (
-            variance_of(x, usual, _LEAST_NOISE),
-            variance_of(y, usual, _LEAST_NOISE),
-            variance_of(z, _VERTICAL_NOISE, _LEAST_NOISE),
+        # The motion then, from the IMU's since.
+        length, since = ns_to_q24(2 * self.reach_ns), ns_to_q24(now_ns - end_ns)
+        age = ns_to_q24(now_ns - then_ns)
+        change = _gained(m, vector.sub(end.force, start.force), length)
+        slope = vector.saturate(q24.per(change, length), 64 * UNIT)
+        then = vector.sub(
+            p.value(VELOCITY), _gained(m, vector.sub(history.force, end.force), since)
         )
-        to_enu = quaternion.about_axis(2, self.heading(ekf))
-        seen = self.compare(ekf, then, to_enu, reading, variances)
-        by_angle = matrix.product_wide(matrix.transpose(self.axes), matrix.skew(self.own))
-        acceleration = vector.apply(self.axes, then.acceleration)
-        seen.depend_on_frame(self.first, matrix.transpose(by_angle), vector.times(acceleration, -1))
+        then = vector.saturate(vector.sub(then, q24.scale(slope, age - since)), FASTEST)
+        swung = matrix.sub(q24.rotation(end.attitude), q24.rotation(start.attitude))
+        by_antenna = q24.scaled(q24.product(m.frame, swung), q24.quotient(UNIT, length))
 
-        claimed = vector.add(self.own, seen.residual)
-        change = vector.masked(vector.sub(claimed, self.claimed), seen.used)
-        seen.claimed, self.claimed = vector.apply_transposed(self.axes, change), claimed
-        self.fast = self.fast + 1 if vector.norm(vector.flat(reading)) > _SURELY_MOVING else 0
-        self.travel = TRAVELLING if self.fast > (2 if self.derived else 0) else UNTOLD
-        if self.derived:
-            self._allow_for_noise(seen)
-        self._follow_course()
-        # Some drivers give zeros for as long as they have no fix.
-        seen.stale = vector.is_zero(reading) and not self.gate.fusing()
-        return seen
+        by_east: Mat = (x, -y, 0), (y, x, 0), (0, 0, z)
+        read = vector.sub(
+            q24.apply(by_east, p.value(EAST)), q24.apply(by_antenna, p.value(ANTENNA))
+        )
+        u, v, w = then
+        h = velocity_rows(q24.identity(), age, ((0, w, 0), (-w, 0, 0), (v, -u, 0)))
+        h.append(Term(ACCEL_BIAS, q24.scaled(m.rotation, age - m.seconds // 2)))
+        # At a standstill the reading is only noise, which in H would pass for a direction.
+        level, up = _signal_share(_level_square(self.value)), _signal_share(q24.mul_wide(z, z) // 4)
+        by_east = q24.scale(by_east[0], level), q24.scale(by_east[1], level), (0, 0, q24.mul(z, up))
+        h += [Term(EAST, matrix.negate(by_east)), Term(ANTENNA, by_antenna)]
+        h.append(Term(DELAYS, column(1, vector.times(slope, -1))))
+        return Observation(vector.saturate(vector.sub(read, then), FASTEST), h, self.axes())
 
-    def align(self, ekf: AttitudeFilter, seen: Observation) -> bool:
-        """Take north from the accelerations or, with odometry, from the direction of travel."""
-        agreement = self.gate.agreement
-        if self.lost() and self.other_fusing and not agreement.contradicted and self._travels(seen):
-            error = atan2(self.course[1], self.course[0])
-        elif agreement.coherent() and (self.lost() or not agreement.confirmed()):
-            error = -agreement.angle()
-            if not self.lost():
-                self.forget_frame(ekf.kalman)
-                drift = div(to_radians(error), _DRIFT_SECONDS)
-                ekf.doubt_drift(seen.then.attitude, drift * drift)
-        else:
-            return False
-        self.guess_heading(ekf.kalman, error, _FIRST_GUESS * _FIRST_GUESS)
-        agreement.turn(-error)
-        self.aligned, self.course = True, vector.zero()
-        return True
+    def show_states(self, f: Features, p: Kalman) -> None:
+        east = p.value(EAST)
+        f.power(total(vector.flat(p.variances(EAST))), 3000)
+        f.size((vector.norm(vector.flat(east)) - UNIT, 0, 0), 30_000)
+        f.optional(q24.square((east[2] - UNIT, 0, 0)), 100_000)
+        self.show_stated(f)
 
-    def start(self, ekf: AttitudeFilter, seen: Observation) -> bool:
-        return not self.lost() and super().start(ekf, seen)
+    def show_speed(self, f: Features, m: Motion) -> None:
+        """Add the reading's age, and tanh of the share by which its speed² exceeds ours."""
+        theirs, ours = _level_square(self.value), _level_square(m.velocity) + UNIT // 100
+        power = exp(2 * min(div(theirs * NEPER, ours) - NEPER, 8 * NEPER) + 10 * NEPER)
+        f.add(min(self.age >> 8, 4 * NEPER))
+        f.add(div((power - exp(10 * NEPER)) * NEPER, power + exp(10 * NEPER)))
 
-    def fuse(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        p = ekf.kalman
-        before = p.correction(VELOCITY)
-        super().fuse(ekf, seen)
-        # H depends on our velocity, so a correction of it would look like a manoeuvre and make
-        # heading seem observable. Move the covariance to the corrected velocity.
-        x, y, _ = vector.saturate(vector.sub(p.correction(VELOCITY), before), SPEED_LIMIT // 8)
-        turned = vec_q24_to_q30((y, -x, 0))
-        p.couple(VELOCITY, ANGLE, matrix.outer(turned, (0, 0, 1)))
-        p.couple(VELOCITY, self.first, matrix.outer(turned, (1, 0, 0)))
+    def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
+        add_even(p, noises, EAST, 3, n.Q_EAST, m.over(SQUARE // 500_000))
 
-    def let_go(self, ekf: AttitudeFilter, seen: Observation) -> None:
-        """A receiver does not slip, so a residual that grew slowly points to our yaw or bias."""
-        super().let_go(ekf, seen)
-        if self.gate.crept() and not self.other_fusing:
-            ekf.kalman.widen(self.first, q60_to_q48(_YAW_MISTAKE * _YAW_MISTAKE), 2 * ONE)
-            ekf.doubt_bias(_BIAS_MISTAKE)
+    def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:
+        x, y, z = self.readings.variances
+        # While east is short, a wild reading leaves little residual. Its speed shows it.
+        ours = vector.norm(p.value(VELOCITY)) + 2 * vector.norm(p.stddevs(VELOCITY))
+        short = max(0, UNIT - vector.norm(vector.flat(p.value(EAST))))
+        wild = 4 * q24.mul(short, max(0, vector.norm(self.value) - ours)) // UNIT
+        outlier, times = outlier_variance(seen), 1 + wild * wild
+        level = noises.stddev(n.R_GNSS, stated_or(SQUARE // 50, max(x, y)) + outlier, times)
+        up = noises.stddev(n.R_GNSS_UP, stated_or(SQUARE // 20, z) + outlier, times)
+        self.weigh(seen, level, min(2 * vector.largest(vector.flat(p.stddevs(EAST))), UNIT))
+        seen.measure_split(p, level, up, n.R_GNSS)
 
-    def report(self, ekf: AttitudeFilter, record: AidRecord, now_ns: i64) -> None:
-        """Add to the gate's record. Without a course, a receiver that is parked only waits."""
+        # East has a length of 1, which is linear enough once its direction is known.
+        east = vector.flat(p.value(EAST))
+        doubt = total(vector.flat(p.variances(EAST))) // (q24.dot(east, east) + micro(1))
+        stddev = noises.stddev(n.R_EAST, UNIT + 100 * doubt, UNIT)
+        p.measure(
+            along(EAST, q24.direction(east, 16)), 0, UNIT - vector.norm(east), stddev, n.R_EAST
+        )
+
+    def climb_reversed(self, p: Kalman) -> bool:
+        return p.value(EAST)[2] < -UNIT // 2
+
+    def report(self, p: Kalman, record: AidRecord, now_ns: i64, parked: bool) -> None:
+        """Add to its health's record. Without a course, a receiver that is parked only waits."""
         record.blank = record.state == SILENT and now_ns - self.blank_ns < LONGEST_STEP_NS
-        parked = ekf.standstill.resting or vector.norm(ekf.motion.cruise) < 2 * _SURELY_MOVING
-        if record.blank and self.courseless and parked:
+        slow = parked or vector.norm(p.value(VELOCITY)) < 2 * UNIT
+        if record.blank and self.courseless and slow:
             record.state, record.blank = WAITING, False
 
-    def record(self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint) -> None:
-        p = ekf.kalman
-        checkpoint.antenna_arm = self.arm
-        checkpoint.antenna_arm_stddev = p.stddevs(self.first + ARM)
-        checkpoint.aid_delays = checkpoint.aid_delays[0], self.delay, 0
-        checkpoint.aid_delays_stddev = checkpoint.aid_delays_stddev[0], p.stddevs(self.first)[1], 0
-        self.record_frame(ekf, checkpoint.aids[RECEIVER_AID])
-
-    def resume(
-        self, config: Config, ekf: AttitudeFilter, checkpoint: Checkpoint, attitude: Quat
-    ) -> None:
-        p, arm, arm_stddev = ekf.kalman, checkpoint.antenna_arm, checkpoint.antenna_arm_stddev
-        delay, delay_stddev = checkpoint.aid_delays[1], checkpoint.aid_delays_stddev[1]
-        self.resume_installation(config, p, arm, arm_stddev, delay, delay_stddev)
-        self.resume_frame(config, ekf, checkpoint.aids[RECEIVER_AID])
-        self.aligned, self.expected = not self.lost(), self.first > 0
-
-    def _add(self, time_ns: i64, velocity: Vec, variances: Vec, derived: bool) -> None:
-        if derived != self.derived:
+    def _add(self, time_ns: i64, velocity: Vec, variances: Vec, reach_ns: i64) -> None:
+        if reach_ns != self.reach_ns:
             self.readings.clear()
-        # Two moments this far apart have about the mean and the spread of the spells' weights.
-        spread_ms = min(self.fixes.length_ns, SECOND) * 7 // (10 * MILLISECOND)
-        self.derived, self.length_ms = derived, max(INSTANT_MS, spread_ms if derived else 0)
+        self.reach_ns = reach_ns
         # Drivers that know only speed and course leave the climb at zero.
         east, north, up = variances
         self.add(time_ns, velocity, (east, north, UNMEASURED if up == 0 == velocity[2] else up))
 
-    def _allow_for_noise(self, seen: Observation) -> None:
-        """A fix's covariance is mostly of errors that last, so the noise has to be learned."""
-        seen.stated = _WORST_FIXES * _WORST_FIXES
-        if not self.gate.fusing():
-            jitter = min(self.gate.agreement.jitter, seen.stated)
-            self.gate.scatter = jitter, jitter, 4 * jitter
 
-    def _follow_course(self) -> None:
-        if not (self.lost() and self.other_fusing):
-            self.course = vector.zero()
-            return
-        x, y, _ = vector.saturate(self.own, SPEED_LIMIT // 8)
-        east, north, _ = vector.saturate(self.claimed, SPEED_LIMIT // 8)
-        weight = max(share(self.gate.step_ns, _COURSE_NS), ONE // 64)
-        along, across, energy = self.course
-        self.course = (
-            approach(along, 0, weight) + x * east + y * north,
-            approach(across, 0, weight) + x * north - y * east,
-            approach(energy, 0, weight) + x * x + y * y,
-        )
+def _gained(m: Motion, force: Vec, seconds: i64) -> Vec:
+    """Give the change of velocity for an integral of the force, as the history has it."""
+    force = vector.saturate(vec_q20_to_q24(force), FASTEST)
+    return vector.add(q24.apply(m.frame, force), q24.scale(m.pull, seconds))
 
-    def _travels(self, seen: Observation) -> bool:
-        """Tell whether both aids give the same speed, and enough of it to show a direction."""
-        energy, noise = self.course[2], seen.variances[0] + self.gate.scatter[0]
-        misfit = magnitude(vector.norm(vector.flat(self.course)) - energy)
-        return energy // 5 > noise and 3 * misfit < energy  # then σ is under _FIRST_GUESS
+
+def _signal_share(square: i64) -> i64:
+    return max(0, UNIT - q24.quotient(UNIT // 50, square + 1))
+
+
+def _level_square(v: Vec) -> i64:
+    return q24.mul_wide(v[0], v[0]) + q24.mul_wide(v[1], v[1])

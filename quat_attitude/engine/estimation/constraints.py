@@ -1,91 +1,109 @@
-"""Measurements that need no aid: what holds of any vehicle under way, and at a standstill."""
+"""What may hold of any body: that it cruises, does not turn, does not move, or has no gyro bias.
 
-from typing import Final
+All four are measured in every window. A standstill is a window in which the noise model gives
+them small variances.
+"""
 
-from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import vec_q30_to_q24
-from quat_attitude.core.quaternion import Quat
-from quat_attitude.core.scalar import ONE, sqrt
+from quat_attitude.core import matrix, q24, vector
+from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.estimation import standstill
-from quat_attitude.engine.estimation.bias_prior import UNKNOWN_BIAS, BiasPrior
-from quat_attitude.engine.estimation.filter import LARGEST_BIAS, AttitudeFilter
-from quat_attitude.engine.estimation.kalman import Tally, Term, state
-from quat_attitude.engine.estimation.model import ANGLE, BIAS, CRUISE, VELOCITY
-from quat_attitude.engine.estimation.motion import SPEED_ONE
-from quat_attitude.engine.estimation.standstill import Standstill
-from quat_attitude.engine.estimation.window import Window
-
-_PARKED_SPEED: Final[i64] = SPEED_ONE // 20  # its σ
-_BIAS_SHIFT: Final[i64] = ONE // 500  # on moving off: vibration, and creep while standing
+from quat_attitude.engine import noises as n
+from quat_attitude.engine.checkpoint import ANGLE, ARM, BIAS, CRUISE, VELOCITY
+from quat_attitude.engine.estimation.kalman import Kalman, Term
+from quat_attitude.engine.estimation.model import Motion, fall
+from quat_attitude.engine.noises import Noises
 
 
-def measure_cruise(ekf: AttitudeFilter, window: Window, attitude: Quat) -> None:
-    """Stand in for a velocity aid. These corrections are no evidence of drift, and not tallied."""
-    tally, ekf.kalman.tally = ekf.kalman.tally, Tally(BIAS)
-    _measure_sway(ekf, window, quaternion.to_matrix(attitude))
-    _measure_tilt_rate(ekf, window)
-    ekf.kalman.tally = tally
+class Observation:
+    """Three rows of residual = H x."""
+
+    def __init__(self, residual: Vec, h: list[Term], used: Vec = (1, 1, 1)) -> None:
+        self.residual = vector.masked(residual, used)
+        self.h = h
+        self.used = used  # 1 for each row that is measured, and 0 for the others
+
+    def measure(self, p: Kalman, axis: i64, stddev: i64, noise: i64) -> None:
+        if vector.component(self.used, axis) != 0:
+            p.measure(self.h, axis, vector.component(self.residual, axis), stddev, noise)
+
+    def measure_split(self, p: Kalman, level: i64, vertical: i64, noise: i64) -> None:
+        """Measure with these σ. The model's next output after `noise` sized the vertical one."""
+        self.measure(p, 0, level, noise)
+        self.measure(p, 1, level, noise)
+        self.measure(p, 2, vertical, noise + 1)
 
 
-def _measure_sway(ekf: AttitudeFilter, window: Window, rotation: Mat) -> None:
-    """velocity − R · cruise = 0"""
-    residual, noise = ekf.motion.residual(rotation), window.averaged(ekf.motion.sway_noise())
-    for axis in range(3):
-        h = [
-            Term(VELOCITY, vector.along(axis, ONE)),
-            Term(CRUISE, vector.times(matrix.row(rotation, axis), -1)),
-        ]
-        ekf.kalman.measure(h, vector.component(residual, axis), noise)
+def velocity_rows(axes: Mat, age: i64, by_angle: Mat) -> list[Term]:
+    """Give H for the velocity along some axes a while ago. A tilt has been adding to it since."""
+    since = q24.product(axes, matrix.skew(fall(-age)))
+    return [Term(VELOCITY, axes), Term(ANGLE, matrix.add(since, by_angle))]
 
 
-def _measure_tilt_rate(ekf: AttitudeFilter, window: Window) -> None:
-    """R ω = 0 about the level axes, in Q8.24. So the axis of a steady turn is the vertical."""
-    x, y, _ = ekf.tilt_rate.rate
-    z = ekf.tilt_rate.sure_turn()
-    rotation, noise = window.mean_rotation(), window.averaged(ekf.tilt_rate.noise)
-    h = [Term(BIAS, vec_q30_to_q24(ekf.prior.seen(rotation[0]))), Term(ANGLE, (0, -z, 0))]
-    ekf.kalman.measure(h, x, noise)
-    h = [Term(BIAS, vec_q30_to_q24(ekf.prior.seen(rotation[1]))), Term(ANGLE, (z, 0, 0))]
-    ekf.kalman.measure(h, y, noise)
+def cruising(p: Kalman, m: Motion) -> Observation:
+    """v = R (cruise + ω × arm)"""
+    own = vector.add(p.value(CRUISE), q24.cross(m.rate, p.value(ARM)))
+    h, back = (
+        velocity_rows(q24.identity(), m.seconds // 2, matrix.zero()),
+        matrix.negate(m.rotation),
+    )
+    h += [Term(CRUISE, back), Term(ARM, q24.product(back, matrix.skew(m.rate)))]
+    return Observation(vector.sub(q24.apply(m.rotation, own), m.velocity), h)
 
 
-def measure_standstill(ekf: AttitudeFilter, window: Window, travel: i64, watched: bool) -> None:
-    """ω = 0, given what the aids say of travel, and whether one would show a slow turn."""
-    p, steady = ekf.kalman, ekf.steadiness
-    bias = vector.saturate(vector.add(ekf.bias, p.correction(BIAS)), LARGEST_BIAS)
-    verdict = ekf.standstill.judge(window, steady, bias, p.variances(BIAS), travel, watched)
-    if verdict == standstill.MISTAKEN:
-        _take_back_standstill(ekf, window.mean_rotation()[2])
-        return
-    if verdict == standstill.MOVING:
-        if ekf.bias_fresh and steady.steady_ns == 0:
-            ekf.bias_fresh = False
-            ekf.doubt_bias(_BIAS_SHIFT)
-        return
-    ekf.bias_fresh, ekf.prior.needed = True, False
-    if verdict >= standstill.DRIFTED:
-        ekf.bias = steady.mean_rate
-        p.reopen_block(BIAS, vector.uniform(sqrt(steady.noise())))
-    else:
-        _measure_block(ekf, BIAS, vector.sub(steady.rate, ekf.bias), steady.noise())
-    # A smooth cruise reads the same, so only a start at rest shows that speed is zero.
-    if verdict == standstill.PARKED:
-        ekf.motion.sway, noise = 0, _PARKED_SPEED * _PARKED_SPEED
-        _measure_block(ekf, VELOCITY, vector.times(ekf.motion.velocity, -1), noise)
-        _measure_block(ekf, CRUISE, vector.times(ekf.motion.cruise, -1), noise)
+def not_turning(m: Motion) -> Observation:
+    """R ω = 0"""
+    by_angle = matrix.skew((0, 0, -m.level_rate[2]))
+    h = [Term(BIAS, matrix.negate(m.rotation)), Term(ANGLE, by_angle)]
+    return Observation(vector.times(m.level_rate, -1), h)
 
 
-def _take_back_standstill(ekf: AttitudeFilter, up: Vec) -> None:
-    """Forget the bias, and give back the turn that it has hidden."""
-    ekf.standstill = Standstill()
-    turn = standstill.turned(vector.dot(ekf.bias, up), ekf.steadiness.steady_ns)
-    ekf.standstill.regained_yaw, ekf.bias, ekf.bias_fresh = turn, vector.zero(), False
-    ekf.prior = BiasPrior(needed=ekf.stated_bias == 0)
-    ekf.kalman.reopen_block(BIAS, vector.uniform(ekf.stated_bias or UNKNOWN_BIAS))
+def not_moving(m: Motion) -> Observation:
+    """v = 0"""
+    x, y, _ = m.velocity
+    h = velocity_rows(q24.identity(), m.seconds // 2, ((0, 0, 0), (0, 0, 0), (y, -x, 0)))
+    return Observation(vector.times(m.velocity, -1), h)
 
 
-def _measure_block(ekf: AttitudeFilter, first: i64, residual: Vec, noise: i64) -> None:
-    for axis in range(3):
-        ekf.kalman.measure(state(first + axis), vector.component(residual, axis), noise)
+def calibrated(p: Kalman, m: Motion) -> Observation:
+    """R b = 0. If a gyro turns out to have no bias, this takes back the yaw that one has cost."""
+    bias = q24.apply(m.rotation, p.value(BIAS))
+    return Observation(vector.times(bias, -1), [Term(BIAS, m.rotation)])
+
+
+class Constraints:
+    """A window's four observations. Their nominal noises grow with how far off they have been."""
+
+    def __init__(self, p: Kalman, m: Motion) -> None:
+        self.cruising = cruising(p, m)
+        self.not_turning = not_turning(m)
+
+    def measure(
+        self, p: Kalman, m: Motion, powers: Vec, told: Vec, age: i64, noises: Noises
+    ) -> None:
+        """`powers` are the recent mean squares of the sway, the tilt rate and the yaw rate.
+
+        `told` is a turn that is known to be under way, and so is not to be learned as bias.
+        """
+        sway, tilting, yawing = powers
+        unbiased = calibrated(p, m)
+        bias = q24.square(vector.flat(unbiased.residual)) + SQUARE // 10_000_000_000
+        bias += p.variance_of(unbiased.h, 0) + p.variance_of(unbiased.h, 1)
+        white = m.window.gyro.white() // m.window.gyro.count + SQUARE // 100_000_000
+        x, y, z = vector.times(told, 100)
+        speed = q24.square(vector.shifted(m.velocity, 3))  # a 64th of the square
+
+        sway += SQUARE // 10
+        level, up = noises.stddev(n.R_SWAY, sway), noises.stddev(n.R_HEAVE, sway)
+        self.cruising.measure_split(p, level, up, n.R_SWAY)
+        level = noises.stddev(n.R_TILT_RATE, white + tilting + q24.square((x, y, 0)), 30)
+        up = noises.stddev(n.R_YAW_RATE, white + tilting + yawing + q24.square((0, 0, z)), 300)
+        self.not_turning.measure_split(p, level, up, n.R_TILT_RATE)
+        level = noises.stddev(n.R_SPEED, SQUARE // 64 + speed, 6400)
+        up = noises.stddev(n.R_CLIMB, SQUARE * 10 // 64 + speed, 64)
+        not_moving(m).measure_split(p, level, up, n.R_SPEED)
+        level = noises.stddev(n.R_NO_BIAS, bias, 10_000)
+        # This is one belief, not fresh evidence in each window, so its weight has a finite sum.
+        seconds = age // UNIT
+        up = noises.stddev(n.R_NO_BIAS_UP, bias, 1000 + seconds * seconds // 3)
+        unbiased.measure_split(p, level, up, n.R_NO_BIAS)

@@ -1,324 +1,176 @@
-"""The one filter: it runs the model, and keeps the estimates and the doubt about them."""
+"""One window through the filter: predict, observe, ask the noise model, and correct."""
 
 from typing import Final
 
-from quat_attitude.core import matrix, quaternion, vector
-from quat_attitude.core.formats import (
-    q24_to_q30,
-    q30_to_q24,
-    q48_to_q60,
-    q60_to_q48,
-    vec_q30_to_q24,
-)
+from quat_attitude.core import q24, quaternion, vector
+from quat_attitude.core.formats import ns_to_q24, q24_to_q30, vec_q24_to_q30
+from quat_attitude.core.logarithm import exp, log
+from quat_attitude.core.q24 import SQUARE, UNIT, micro
 from quat_attitude.core.quaternion import Quat
-from quat_attitude.core.scalar import (
-    GRAVITY,
-    ONE,
-    SECOND,
-    div,
-    magnitude,
-    mul,
-    mul_wide,
-    ratio,
-    sqrt,
-)
 from quat_attitude.core.trig import from_radians, wrap
-from quat_attitude.core.vector import Mat, Vec
+from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.checkpoint import Checkpoint
-from quat_attitude.engine.config import Config
-from quat_attitude.engine.estimation import model
-from quat_attitude.engine.estimation.bias_prior import UNKNOWN_BIAS, BiasPrior
-from quat_attitude.engine.estimation.drift import Drift
-from quat_attitude.engine.estimation.kalman import Kalman, Tally
-from quat_attitude.engine.estimation.model import (
-    ACCEL_BIAS,
+from quat_attitude.engine.aids.suite import Aids
+from quat_attitude.engine.checkpoint import (
     ANGLE,
     BIAS,
     CRUISE,
-    SCALE,
-    UNKNOWN_VARIANCE,
+    EAST,
+    FIELD,
+    FROM_GNSS,
+    FROM_MAP,
+    FROM_START,
+    MAP,
+    OMITTED,
+    REPORTS,
+    STATES,
+    TILT,
     VELOCITY,
-    YAW,
 )
-from quat_attitude.engine.estimation.motion import SPEED_LIMIT, SPEED_ONE, Motion
-from quat_attitude.engine.estimation.standstill import Standstill
-from quat_attitude.engine.estimation.steadiness import Steadiness
-from quat_attitude.engine.estimation.tilt_rate import TiltRate
-from quat_attitude.engine.estimation.window import Window
+from quat_attitude.engine.config import Config
+from quat_attitude.engine.estimation import model
+from quat_attitude.engine.estimation.constraints import Constraints
+from quat_attitude.engine.estimation.features import LONGEST, Features, ImuTrends
+from quat_attitude.engine.estimation.history import History
+from quat_attitude.engine.estimation.kalman import Term, along, states
+from quat_attitude.engine.estimation.model import Motion
+from quat_attitude.engine.network import OUTPUTS, PUBLISHED, Activations, from_list
+from quat_attitude.engine.noises import Noises
 
-UNKNOWN_TILT: Final[i64] = ONE // 2
-LARGEST_BIAS: Final[i64] = ONE // 2
-
-_LARGEST_SCALE: Final[i64] = ONE // 16
-_LARGEST_ACCEL_BIAS: Final[i64] = ONE
-_TILT_SECONDS: Final = 20  # a tilt error over this time is the bias that would explain it
-_HEADING_SECONDS: Final = 10  # likewise, for a lasting error of heading
-
-# Standard deviations.
-_AID_OFFSET: Final[i64] = SPEED_ONE // 2
-_NOTICEABLE_TILT: Final[i64] = ONE // 100
-_ENTANGLED_TILT: Final[i64] = ONE // 20
-_BIAS_MISTAKE: Final[i64] = ONE // 100  # after a tilt that went wrong by itself
-_MEASURED_BIAS: Final[i64] = ONE // 200
-_RESTARTED_BIAS: Final[i64] = ONE // 1000  # what a power cycle changes, at the least
-_RESTARTED_ACCEL_BIAS: Final[i64] = ONE // 100
+UNKNOWN: Final[i64] = 3 * SQUARE  # about π²/3, the variance of an angle of which nothing is known
 
 
 class AttitudeFilter:
-    """The attitude itself is the caller's: this hands out its corrections."""
+    """Yaw's corrections add up outside the level frame, so any size leaves the rest alone."""
 
-    def __init__(self, config: Config, attitude: Quat, aid_states: i64) -> None:
-        stated = self.stated_bias = config.gyro_bias_stddev
-        self.kalman = model.start(config, stated if stated > 0 else UNKNOWN_BIAS, aid_states)
-        self.prior = BiasPrior(needed=stated == 0)
-        self.bias: Vec = (0, 0, 0)
-        self.scale: Vec = (0, 0, 0)
-        self.accel_bias: Vec = (0, 0, 0)
-        self.yaw: i64 = 0  # its corrections, added up, as a binary angle
-        self.drift = Drift()
-        self.motion = Motion()
-        self.tilt_rate = TiltRate()
-        self.steadiness = Steadiness()
-        self.standstill = Standstill()
-        self.bias_fresh = False  # it was measured at rest, and the body has not moved off since
-        self.weightless = True  # it has had no acceleration yet
-        self.tilt_drift: i64 = 0  # Q2.30: how far the gyro may have strayed since levelling
+    def __init__(self, config: Config, frame: Quat) -> None:
+        self.kalman = model.start(config)
+        self.frame = frame  # turns the gyro's own attitude into the level frame
+        self.yaw: i64 = 0  # a binary angle: from the level frame to that of the start
+        self.bias_known = config.gyro_bias_stddev > 0  # by the user, or from an earlier run
+        self.fresh = True  # it has had no window
+        self.trends = ImuTrends()
+        self.activations = Activations()
+        self.correction: Vec = (0, 0, 0)  # of tilt, in the last window
+        self.own = [0] * REPORTS  # the filter's variances, before the noise model's word on them
+        self.modelled = False  # the noise model saw it
+        self.variances = [0] * REPORTS  # and after it
+        self.still: i64 = 0  # for how many seconds it has stood still, up to 1
+        self.report()
 
-        # As of the last correction, with the prior on the bias.
-        self.tilt_variance: i64 = 0
-        self.yaw_variance: i64 = 0
-        self.bias_covariance = self.kalman.block_covariance(BIAS)
-        self.start_again(attitude)
+    def run(self, config: Config, m: Motion, aids: Aids, history: History) -> None:
+        p, trends, measured = self.kalman, self.trends, m.accel_seconds > 0
+        ways = model.predict(p, m)
+        model.bound(p)
+        constraints = Constraints(p, m)
+        observations = aids.observe(config, p, m, history)
+        noises = Noises(self.activations.outputs)
+        if measured:
+            features = Features(self.activations.features)
+            trends.follow(p, m, constraints)
+            trends.show(features, p, m, constraints)
+            features.flag(self.bias_known)
+            aids.show(features, p, m, observations)
+            config.network.run(self.activations)
+            trends.age = min(trends.age + m.seconds + ns_to_q24(m.window.gap_ns), LONGEST)
+        else:  # the model would be out of its depth, so the nominal noises hold
+            from_list([0] * OUTPUTS, noises.outputs)
 
-    def start_again(self, attitude: Quat) -> None:
-        """Forget tilt and motion, and keep what is known of the sensors."""
-        self.motion = Motion()
-        self.kalman.reopen_block(CRUISE, vector.uniform(model.UNKNOWN_CRUISE))
-        self.lose_tilt(attitude, UNKNOWN_TILT)
+        model.add_noise(p, config, m, ways, trends.surge.fast, noises)
+        model.add_lasting(p, m, ways, trends.surge.slow, trends.bias_corrections, noises)
+        if self.fresh and not self.bias_known:
+            model.add_first_bias(p, m, noises)
+        aids.add_noise(p, m, noises)
+        model.bound(p)
+        if measured:
+            told = vector.add(trends.command.fast, aids.odometry.turn())
+            constraints.measure(p, m, trends.powers, told, trends.age, noises)
+        aids.measure(config, p, observations, noises)
+        self.correction = vector.flat(p.blocks[ANGLE].correction)
+        still = measured and m.still() and not aids.show_travel()
+        self.still = min(self.still + m.seconds, UNIT) if still else 0
+        self.fresh, self.modelled = False, measured
+        trends.note_corrections(p)
+        self._apply_corrections()
+        self.report()
+        if p.tape.on:
+            self._record_reports()
 
-    def lose_tilt(self, attitude: Quat, stddev: i64) -> None:
-        """Make tilt this unsure, and take velocity from the cruise velocity again."""
-        p, rotation = self.kalman, quaternion.to_matrix(attitude)
-        for axis in range(2):
-            p.reopen(ANGLE + axis, stddev)
-        p.reopen_block(VELOCITY, vector.uniform(model.UNKNOWN_SWAY))
-        p.couple(VELOCITY, CRUISE, rotation)
-        self.motion.velocity = vector.apply(rotation, self.motion.cruise)
-        self.steadiness.restart()
-        self.tilt_variance = stddev * stddev
+    def at_rest(self) -> bool:
+        return self.still == UNIT
 
-    def lose_yaw(self, stddev: i64) -> None:
-        coarse = q30_to_q24(stddev)
-        self.kalman.widen(YAW, coarse * coarse, ONE)
+    def miss_turn(self, tilt: i64, yaw: i64, speed: i64) -> None:
+        """Widen σ as `model.miss_turn` does. The noise model's last word on it no longer holds."""
+        model.miss_turn(self.kalman, tilt, yaw, speed)
+        self.trends = ImuTrends() if tilt > UNIT // 10 else self.trends
+        from_list([0] * OUTPUTS, self.activations.outputs)
+        self.report()
 
-    def restart_yaw(self) -> None:
-        self.kalman.reopen(YAW, 0)
-        self.yaw_variance = self.standstill.suspect_yaw = 0
+    def turn(self, change: Quat) -> None:
+        """Turn the estimate by a change of tilt."""
+        self.frame = quaternion.renormalize(quaternion.multiply(change, self.frame))
+        rotation = q24.rotation(change)
+        for block in (VELOCITY, FIELD):
+            self.kalman.blocks[block].value = q24.apply(rotation, self.kalman.value(block))
 
-    def drop_aids(self) -> None:
-        for index in range(model.STATES, 3 * self.kalman.size):
-            self.kalman.reopen(index, 0)
-        self.kalman.use(model.STATES)
-        self.yaw = 0
-
-    def doubt_bias(self, stddev: i64) -> None:
-        model.widen_bias(self.kalman, stddev * stddev)
-
-    def doubt_drift(self, attitude: Quat, variance: i64) -> None:
-        """Allow for more bias about the vertical."""
-        up = quaternion.to_matrix(attitude)[2]
-        model.add_bias_along(self.kalman, up, variance)
-        self.doubt_bias(0)
-
-    def allow_for_heading_error(self, attitude: Quat, square: i64, step_ns: i64) -> None:
-        """Take the square of a heading's lasting error, which a wrong bias would explain."""
-        if square > 0 and not self.standstill.resting:
-            self.doubt_drift(attitude, mul_wide(square, ratio(step_ns, _HEADING_SECONDS * SECOND)))
-
-    def doubt_sensors(self) -> None:
-        """Allow for the biases that were learned from a wrong tilt."""
-        self.accel_bias = vector.zero()
-        self.kalman.reopen_block(ACCEL_BIAS, vector.uniform(model.UNKNOWN_ACCEL_BIAS))
-        self.doubt_bias(_BIAS_MISTAKE)
-
-    def move_velocity(self, attitude: Quat, change: Vec) -> None:
-        """Take an aid's word for the velocity, and correct no other state."""
-        rotation = quaternion.to_matrix(attitude)
-        self.motion.move(rotation, change)
-        self._doubt_velocity(rotation, vector.norm(change))
-
-    def expect_tilt(self, error: i64) -> None:
-        """Allow for a tilt error beyond our σ, and for the bias that was learned from it."""
-        excess = max(0, error - sqrt(self.tilt_variance) - _NOTICEABLE_TILT)
-        self.kalman.widen_block(ANGLE, (excess * excess, excess * excess, 0), ONE)
-        self.tilt_drift = min(self.tilt_drift + excess, ONE)
-        self.doubt_bias(div(excess, _TILT_SECONDS))
-
-    def forget_gyro(self) -> None:
-        """Drop what has been learned of a gyro while it was at fault."""
-        self.bias, self.scale = self.surest_bias(), vector.zero()
-        self.kalman.reopen_block(
-            BIAS, vector.uniform(_BIAS_MISTAKE if self.standstill.anchored else UNKNOWN_BIAS)
-        )
-        self.kalman.reopen_block(SCALE, vector.uniform(model.UNKNOWN_SCALE))
-        self.doubt_sensors()
-
-    def unlearn(self, attitude: Quat, duration_ns: i64) -> None:
-        """Doubt all that was learned from a wrong velocity since the last standstill."""
-        learned = vector.norm(vector.sub(self.bias, self.standstill.anchor))
-        speed = vector.norm(self.motion.velocity)
-        self.lose_yaw(min(learned * div(duration_ns, SECOND), ONE))
-        # At speed, a wrong bias and a wrong tilt explain each other, and the filter keeps both.
-        if as_tilt(mul(speed, learned)) > _ENTANGLED_TILT:
-            self.prior, self.bias = BiasPrior(not self.standstill.anchored), self.standstill.anchor
-            self.forget_gyro()
-            self.start_again(attitude)
-            self.tilt_drift = ONE
-        else:
-            self.doubt_bias(learned)
-            self.expect_tilt(as_tilt(vector.norm(self.motion.lasting_surge)))
-            self._doubt_velocity(quaternion.to_matrix(attitude), 2 * speed)
-
-    def predict(self, config: Config, window: Window, aided: bool) -> None:
-        """Carry velocity and the covariance over a window."""
-        motion, p = self.motion, self.kalman
-        before = motion.velocity
-        if window.accel_seconds > 0:
-            self.weightless = False
-            self.tilt_rate.follow(window)
-            self.drift.watch(window, self.tilt_rate, vector.norm(motion.cruise))
-            # A car that coasts over a hill strays too, which is likelier than a good gyro's drift.
-            straying = self.drift.strays(window.mean_rotation(), self.bias_covariance)
-            straying = straying and not self.prior.calibrated()
-            self.drift.learn(window, p.tally, straying, config.gyro_bias_drift)
-            rate = vector.sub(window.mean_gyro(), vec_q30_to_q24(self.bias))
-            motion.follow(window, rate, self.tilt_rate.square())
-            self.steadiness.follow(window)
-        p.tally = Tally(BIAS)
-        velocity = vector.halved(vector.add(before, motion.velocity))
-        model.propagate(p, window, velocity)
-        self.add_noise(p, config, window, velocity, aided)
-        if self.tilt_drift < ONE:
-            self.tilt_drift += window.over(
-                sqrt(vector.largest(matrix.diagonal_of(self.bias_covariance)))
-            )
-
-    def add_noise(
-        self, p: Kalman, config: Config, window: Window, velocity: Vec, aided: bool
-    ) -> None:
-        """Add Q, given the window's mean velocity."""
-        model.add_noise(p, config, window, velocity, self.motion.cruise_noise())
-        turn_axis, unobserved = self.standstill.turn_axis, self.prior.unobserved()
-        model.add_bias_drift(p, config, window, self.drift.excess, turn_axis, unobserved)
-        if aided:
-            model.add_accel_errors(p, window, self.motion.acceleration)
-
-    def settle_yaw(self, held: bool) -> None:
-        """Give back the yaw that a false standstill has cost, unless an aid has `held` it."""
-        lost = self.standstill.regained_yaw
-        if held:
-            self.standstill.suspect_yaw = 0
-        elif lost != 0:
-            self.yaw = wrap(self.yaw + from_radians(lost))
-            self.lose_yaw(min(div(magnitude(lost), 20), ONE))
-
-    def posterior(self) -> Kalman:
-        """Give the filter with the prior on the bias, which is what the estimates go by."""
-        return self.prior.posterior(self.kalman, BIAS, self.bias)
-
-    def take_correction(self, posterior: Kalman) -> Vec:
-        """Apply the measurements to the other states, and give the attitude's, in radians."""
+    def forget_motion(self, tilt: i64) -> None:
+        """Start tilt again with this σ, and velocity too. Keep what is known of the sensors."""
         p = self.kalman
-        angle = p.move(ANGLE, vector.zero(), posterior, 64 * ONE)
-        self.yaw = wrap(self.yaw + from_radians(q24_to_q30(angle[2])))
-        self.bias = p.move(BIAS, self.bias, posterior, LARGEST_BIAS)
-        self.scale = p.move(SCALE, self.scale, posterior, _LARGEST_SCALE)
-        self.accel_bias = p.move(ACCEL_BIAS, self.accel_bias, posterior, _LARGEST_ACCEL_BIAS)
-        velocity = p.move(VELOCITY, vector.zero(), posterior, SPEED_LIMIT)
-        cruise = p.move(CRUISE, vector.zero(), posterior, SPEED_LIMIT)
-        self.motion.correct(tilt_by(angle), velocity, cruise)
-        x, y, yaw = posterior.variances(ANGLE)
-        self.tilt_variance, self.bias_covariance = max(x, y), posterior.block_covariance(BIAS)
-        self.yaw_variance = q48_to_q60(min(yaw, q60_to_q48(UNKNOWN_VARIANCE)))
-        return angle
+        self.trends = ImuTrends()
+        p.reset(ANGLE, (1, 1, 0), vector.uniform(tilt))
+        for block in (VELOCITY, CRUISE):
+            p.open(block, vector.zero(), STATES[block].stddevs)
+        self.report()
 
-    def adapt(self, window: Window, attitude: Quat, aided: bool, headed: bool) -> None:
-        """Learn from what a correction has left, with or without a velocity and a heading."""
-        rotation, motion = quaternion.to_matrix(attitude), self.motion
-        if aided:  # so that the cruise model can take over at any time
-            motion.cruise = vector.saturate(
-                vector.apply_transposed(rotation, motion.velocity), SPEED_LIMIT
-            )
-        motion.follow_sway(window, rotation)
-        self.prior.learn(window, self.bias, self.bias_covariance, headed)
-        if headed and self.prior.needed:
-            self.prior.allow(self.kalman, BIAS, self.bias)
+    def report(self) -> None:
+        """Work out the variances."""
+        p = self.kalman
+        x, y, yaw = p.variances(ANGLE)
+        self.own[TILT], self.own[FROM_START] = (x + y) // 2, yaw
+        for report in range(FROM_GNSS, REPORTS):
+            row = self._frame_row(report)
+            self.own[report] = p.variance_of(row, 0) if row else 4096 * SQUARE
+        noises = Noises(self.activations.outputs)
+        for report in range(REPORTS):
+            first, nominal = PUBLISHED + 2 * report, micro(OMITTED[report])
+            own: i64 = self.own[report]
+            if own < SQUARE:  # else the angle is lost, whatever the model says
+                own = exp(log(own) + noises.output(first) // 4)
+            omitted = min(noises.stddev(first + 1, nominal * nominal), 2 * UNIT)
+            self.variances[report] = min(own + omitted * omitted, UNKNOWN)
 
-    def surest_bias(self) -> Vec:
-        """Give the bias of the last standstill, which no later fault has touched, or else ours."""
-        return self.standstill.anchor if self.standstill.anchored else self.bias
+    def variance(self, report: i64) -> i64:
+        return self.variances[report]
 
-    def record(self, checkpoint: Checkpoint) -> None:
-        p = self.posterior()
-        checkpoint.gyro_bias, checkpoint.gyro_bias_stddev = self.bias, p.stddevs(BIAS)
-        checkpoint.gyro_scale, checkpoint.gyro_scale_stddev = self.scale, p.stddevs(SCALE)
-        checkpoint.accel_bias, checkpoint.accel_bias_stddev = self.accel_bias, p.stddevs(ACCEL_BIAS)
-        checkpoint.cruise, checkpoint.cruise_stddev = self.motion.cruise, p.stddevs(CRUISE)
-        checkpoint.gyro_bias_doubt, checkpoint.at_rest = (
-            self.standstill.doubt,
-            self.standstill.resting,
-        )
+    def _frame_row(self, report: i64) -> list[Term]:
+        """Give how yaw in an aid's frame depends on the states, or nothing if it has none yet."""
+        p = self.kalman
+        if report == FROM_MAP:
+            return along(MAP, (-UNIT, 0, 0)) if p.is_open(MAP) else []
+        block: i64 = EAST if report == FROM_GNSS else FIELD
+        x, y, _ = w = p.value(FIELD) if block == FIELD else vector.flat(p.value(EAST))
+        level = x * x + y * y
+        if level < SQUARE // 100_000:
+            return []
+        # If the vector dips, tilt counts too.
+        across = q24.per((y, -x, 0), (level + SQUARE // 10_000) // UNIT)
+        return along(block, across) + along(ANGLE, vector.flat(q24.cross(w, across)))
 
-    def resume(self, checkpoint: Checkpoint, attitude: Quat) -> None:
-        self._take_sensors(checkpoint)
-        self.motion.cruise = vector.saturate(checkpoint.cruise, SPEED_LIMIT // 2)
-        self.kalman.narrow_block(CRUISE, checkpoint.cruise_stddev)
-        # These are as published, with the margins of `uncertainty`.
-        self.tilt_drift = min(checkpoint.tilt_stddev, ONE)
-        self.lose_tilt(attitude, div(3 * self.tilt_drift, 4))
-        self.lose_yaw(div(5 * checkpoint.yaw_stddev, 8))
-        self.steadiness.from_the_start = False
-        if self._bias_measured():
-            self.prior.needed = False
-            doubt = vector.saturate(checkpoint.gyro_bias_doubt, LARGEST_BIAS)
-            self.standstill.resume(self.bias, doubt)
+    def _record_reports(self) -> None:
+        """End the tape's window with the angles, the frames, and the gyro's bias."""
+        p = self.kalman
+        for axis in range(3):
+            p.record_report(states(ANGLE), axis, axis)
+            p.record_report(states(BIAS), axis, REPORTS + 1 + axis)
+            p.record_report(self._frame_row(FROM_GNSS + axis), 0, FROM_GNSS + 1 + axis)
+        p.tape.end_window()
 
-    def recall(self, before: Checkpoint) -> None:
-        """Start from an earlier run's sensor errors. A power cycle moves a large bias the most."""
-        self._take_sensors(before)
-        self.prior.needed = self.prior.needed and not self._bias_measured()
-        self.doubt_bias(_RESTARTED_BIAS + vector.norm(self.bias) // 4)
-        self.doubt_bias(vector.norm(vector.saturate(before.gyro_bias_doubt, LARGEST_BIAS)))
-        shift = _RESTARTED_ACCEL_BIAS + vector.norm(self.accel_bias) // 10
-        self.kalman.widen_block(ACCEL_BIAS, vector.uniform(shift * shift), ONE)
-
-    def _take_sensors(self, checkpoint: Checkpoint) -> None:
-        self.bias = vector.saturate(checkpoint.gyro_bias, LARGEST_BIAS)
-        self.scale = vector.saturate(checkpoint.gyro_scale, _LARGEST_SCALE)
-        self.accel_bias = vector.saturate(checkpoint.accel_bias, _LARGEST_ACCEL_BIAS)
-        self.kalman.narrow_block(BIAS, checkpoint.gyro_bias_stddev)
-        self.kalman.narrow_block(SCALE, checkpoint.gyro_scale_stddev)
-        self.kalman.narrow_block(ACCEL_BIAS, checkpoint.accel_bias_stddev)
-
-    def _bias_measured(self) -> bool:
-        return vector.largest(self.kalman.stddevs(BIAS)) < _MEASURED_BIAS
-
-    def _doubt_velocity(self, rotation: Mat, stddev: i64) -> None:
-        """The cruise velocity grows as unsure along with it, which leaves the sway as it is."""
-        p, size = self.kalman, min(stddev + _AID_OFFSET, SPEED_LIMIT)
-        variances = vector.uniform(size * size)
-        p.add_block(VELOCITY, CRUISE, matrix.product_wide(rotation, matrix.diagonal(variances)))
-        p.add_block(CRUISE, CRUISE, matrix.diagonal(variances))
-        p.widen_block(VELOCITY, variances, SPEED_LIMIT)
-        p.widen_block(CRUISE, vector.zero(), SPEED_LIMIT)
-
-
-def as_tilt(acceleration: i64) -> i64:
-    """Give the Q2.30 tilt that would look like a level acceleration."""
-    return ratio(min(acceleration, GRAVITY // 2), GRAVITY)
-
-
-def tilt_by(angles: Vec) -> Quat:
-    """Build the rotation by the level part of a rotation vector."""
-    return quaternion.exp(vector.halved(vector.flat(angles)))
+    def _apply_corrections(self) -> None:
+        p = self.kalman
+        x, y, yaw = p.blocks[ANGLE].correction
+        self.yaw = wrap(self.yaw + from_radians(q24_to_q30(yaw)))
+        self.turn(quaternion.exp(vector.halved(vec_q24_to_q30((x, y, 0)))))
+        for index in range(p.size):
+            block = p.blocks[index]
+            moved = vector.add(block.value, block.correction)
+            block.value, block.correction = vector.saturate(moved, STATES[index].limit), (0, 0, 0)

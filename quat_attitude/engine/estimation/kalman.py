@@ -1,35 +1,34 @@
-"""An error-state Kalman filter in 64-bit integers, for any number of states.
+"""An error-state Kalman filter in 64-bit integers. States and slopes are Q24, covariances Q48.
 
-Each state has a fixed unit in which its standard deviation fits 30 bits, so covariances fit 60.
-States are numbered from 0, and stored in blocks of three: compiled, a tuple is plain words, where
-a list would box each of them.
+States are stored in blocks of three: compiled, a tuple is plain words, where a list would box each
+of them. A block costs nothing until it is opened.
 """
 
 from typing import Final
 
-from quat_attitude.core import matrix, vector
-from quat_attitude.core.formats import q20_to_q30, q40_to_q20
-from quat_attitude.core.scalar import LIMIT, ONE, clamp, div, mul_wide, ratio, sqrt
-from quat_attitude.core.vector import Mat, Vec, along, component, dot_wide
+from quat_attitude.core import matrix, q24, vector
+from quat_attitude.core.q24 import SQUARE, UNIT
+from quat_attitude.core.scalar import clamp, div, excess_bits, power_of_two, rescale, sqrt
+from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
+from quat_attitude.engine import kalman_tape as kinds
+from quat_attitude.engine.kalman_tape import KalmanTape
 
-SIGMA: Final = 1 << 20  # Q20: an innovation of one standard deviation, and a χ² of 1
-_LEAST_NOISE: Final = 1 << 20
-_LARGEST_INNOVATION: Final = 1 << 40
-_MOST_CORRECTION: Final = 1 << 36
-_MOST_SIGMAS: Final[i64] = 256 * SIGMA
+FIXED: Final = 255  # in place of the noise model's output, for a noise that it does not scale
+
+_SIGMA: Final = 1 << 20  # an innovation of one standard deviation
+_LARGEST_NOISE: Final[i64] = 16 * UNIT  # on a state, at one time
+_LARGEST_CORRECTION: Final[i64] = 256 * UNIT
 
 
 class Block:
     """Three states."""
 
     def __init__(self) -> None:
-        self.correction: Vec = (0, 0, 0)  # the mean of the error, until the caller takes it
+        self.open = False
+        self.value: Vec = (0, 0, 0)
+        self.correction: Vec = (0, 0, 0)  # the mean of the error, until the caller applies it
         self.gain: Vec = (0, 0, 0)  # working space for a measurement
-        self.withheld: Vec = (0, 0, 0)  # the part of that which is not applied
-
-    def offset(self, change: Vec) -> None:
-        self.correction = vector.saturate(vector.add(self.correction, change), _MOST_CORRECTION)
 
 
 class Tile:
@@ -40,261 +39,233 @@ class Tile:
 
 
 class Term:
-    """Part of a row of H: the Q2.30 weights of the block that starts at state `first`."""
+    """What one block contributes to three rows, as of H."""
 
-    def __init__(self, first: i64, weights: Vec) -> None:
-        self.block: i64 = first // 3
-        self.weights = weights
-
-
-class Tally:
-    """The sum of one block's corrections, and of the variance that they have removed."""
-
-    def __init__(self, first: i64) -> None:
-        self.block: i64 = first // 3
-        self.correction: Vec = (0, 0, 0)
-        self.variance: i64 = 0
-
-    def add(self, gain: Vec, change: Vec) -> None:
-        self.correction = vector.saturate(vector.add(self.correction, change), ONE)
-        self.variance = min(self.variance + vector.square(vector.saturate(gain, ONE)), ONE * ONE)
+    def __init__(self, block: i64, slopes: Mat) -> None:
+        self.block = block
+        self.slopes = slopes
+        self.row: Vec = (0, 0, 0)  # working space: one of them, scaled
 
 
-class Confinement:
-    """The states that a measurement may correct. The uncertainty of the rest is only considered.
-
-    They are those from `first` on, and each term's block along that term's unit vector.
-    """
-
-    def __init__(self, first: i64, directions: list[Term]) -> None:
-        self.first: i64 = first // 3
-        self.directions = directions
-
-    def withheld(self, block: i64, gain: Vec) -> Vec:
-        if block >= self.first:
-            return vector.zero()
-        for term in self.directions:
-            if term.block == block:
-                return vector.sub(gain, vector.scale(term.weights, vector.dot(gain, term.weights)))
-        return gain
-
-
-def state(index: i64) -> list[Term]:
-    """Give the H that measures one state."""
-    return [Term(index, along(index % 3, ONE))]
+def states(block: i64) -> list[Term]:
+    """Give the rows that pick the states of one block."""
+    return [Term(block, q24.identity())]
 
 
 class Kalman:
-    """P, and the corrections to an estimate that is the caller's."""
+    """The estimate, P, and the corrections that the caller has yet to apply."""
 
-    def __init__(self, states: int) -> None:
-        self.size: i64 = (states + 2) // 3
-        self.blocks = [Block() for _ in range(self.size)]
-        tiles = self.size * (self.size + 1) // 2
+    def __init__(self, blocks: int) -> None:
+        self.size: i64 = 0  # no block from here on is open
+        self.blocks = [Block() for _ in range(blocks)]
+        tiles = blocks * (blocks + 1) // 2
         self.tiles = [Tile(matrix.zero()) for _ in range(tiles)]  # the lower triangle, by rows
-        self.tally = Tally(0)
+        self.tape = KalmanTape(False)
 
-    def use(self, states: i64) -> None:
-        """Work on the first so many states only. The rest cost nothing until they are used."""
-        self.size = (states + 2) // 3
+    def value(self, block: i64) -> Vec:
+        return self.blocks[block].value
 
-    def append(self, states: i64) -> i64:
-        """Use so many more states, and give the first of them."""
-        first = 3 * self.size
-        self.use(first + states)
-        return first
+    def is_open(self, block: i64) -> bool:
+        return self.blocks[block].open
 
-    def covariance(self, i: i64, j: i64) -> i64:
-        return component(matrix.row(self._tile(i // 3, j // 3), i % 3), j % 3)
+    def open(self, block: i64, value: Vec, stddevs: Vec) -> None:
+        """Start a block afresh, with no correlation to any other."""
+        self.size = max(self.size, block + 1)
+        self.blocks[block].open, self.blocks[block].value = True, value
+        self.reset(block, (1, 1, 1), stddevs)
 
-    def variance(self, i: i64) -> i64:
-        return self.covariance(i, i)
+    def close(self, block: i64) -> None:
+        self.open(block, vector.zero(), vector.zero())
+        self.blocks[block].open = False
 
-    def block_covariance(self, first: i64) -> Mat:
-        return self._stored(first // 3, first // 3).m
+    def reset(self, block: i64, axes: Vec, stddevs: Vec) -> None:
+        """Forget the covariance of the states that are 1 in `axes`."""
+        self._scale(block, vector.sub(vector.uniform(UNIT), vector.times(axes, UNIT)))
+        self._add_variances(block, vector.squares(vector.masked(stddevs, axes)))
 
-    def cross_covariance(self, first: i64, second: i64) -> Mat:
-        return self._tile(first // 3, second // 3)
+    def covariance(self, i: i64, j: i64) -> Mat:
+        return self._stored(i, j).m if i >= j else matrix.transpose(self._stored(j, i).m)
 
-    def variance_of(self, h: list[Term]) -> i64:
-        """Give H P Hᵀ."""
-        variance: i64 = 0
-        for term in h:
-            variance += vector.dot_wide(self._times_h(term.block, h), term.weights)
-        return max(0, variance)
+    def variances(self, block: i64) -> Vec:
+        return matrix.diagonal_of(self._stored(block, block).m)
 
-    def variances(self, first: i64) -> Vec:
-        return matrix.diagonal_of(self.block_covariance(first))
-
-    def stddevs(self, first: i64) -> Vec:
-        x, y, z = self.variances(first)
+    def stddevs(self, block: i64) -> Vec:
+        x, y, z = self.variances(block)
         return sqrt(x), sqrt(y), sqrt(z)
 
-    def add(self, i: i64, j: i64, amount: i64) -> None:
-        """Add to an entry of P and its mirror image."""
-        i, j = max(i, j), min(i, j)
-        tile = self._stored(i // 3, j // 3)
-        tile.m = matrix.add(tile.m, matrix.single(i % 3, j % 3, amount))
-        if i != j and i // 3 == j // 3:
-            tile.m = matrix.symmetric(tile.m)
-
-    def add_block(self, first: i64, second: i64, m: Mat) -> None:
-        """Add to the covariances of one block with another."""
-        self._set(first // 3, second // 3, matrix.add(self._tile(first // 3, second // 3), m))
-
-    def widen_block(self, first: i64, variances: Vec, largest_stddev: i64) -> None:
-        """Do what `widen` does, for three states."""
-        self.add_block(first, first, matrix.diagonal(variances))
-        if vector.largest(self.variances(first)) > largest_stddev * largest_stddev:
-            for axis in range(3):
-                self.widen(first + axis, 0, largest_stddev)
-
-    def widen(self, i: i64, variance: i64, largest_stddev: i64) -> None:
-        """Add process noise to a state, and keep its standard deviation within a ceiling."""
-        self.add(i, i, variance)
-        if self.variance(i) > largest_stddev * largest_stddev:
-            self._scale(i, ratio(largest_stddev, sqrt(self.variance(i))))
-
-    def reopen(self, i: i64, stddev: i64) -> None:
-        """Forget all that is known about a state."""
-        self._scale(i, 0)
-        self.add(i, i, stddev * stddev)
-
-    def reopen_block(self, first: i64, stddevs: Vec) -> None:
-        for axis in range(3):
-            self.reopen(first + axis, component(stddevs, axis))
-
-    def narrow_block(self, first: i64, stddevs: Vec) -> None:
-        """Take another's word for the states of a block, where it knows more than we do."""
-        for axis in range(3):
-            stddev = component(stddevs, axis)
-            if 0 < stddev * stddev < self.variance(first + axis):
-                self.reopen(first + axis, stddev)
-
-    def couple(self, target: i64, source: i64, weights: Mat) -> None:
-        """Propagate by F = I + one block: x[target] += weights · x[source], in Q2.30 up to 2.
-
-        A whole transition is a few of these in a row.
-        """
-        t, s = target // 3, source // 3
-        own = self._tile(t, t)
-        across = matrix.add(self._tile(t, s), matrix.product_wide(weights, self._tile(s, s)))
-        own = matrix.add(own, matrix.product_wide(weights, self._tile(s, t)))
-        for j in range(self.size):
-            if j != t and j != s:
-                change = matrix.product_wide(weights, self._tile(s, j))
-                self._set(t, j, matrix.add(self._tile(t, j), change))
-        self._set(t, s, across)
-        moved = matrix.product_wide(weights, matrix.transpose(across))
-        self._set(t, t, matrix.add(matrix.transpose(own), moved))
-        x, y, z = weights
-        error = self.blocks[s].correction
-        self.offset(target, (dot_wide(error, x), dot_wide(error, y), dot_wide(error, z)))
-
-    def measure(
-        self, h: list[Term], residual: i64, noise: i64, only: Confinement | None = None
-    ) -> i64:
-        """Take in residual = H x + noise of this variance. Give its χ², in units of SIGMA.
-
-        With S = H P Hᵀ + R and u = P Hᵀ / √S, P loses u uᵀ, and the correction gains u for each
-        standard deviation of the innovation. If a part w of u is withheld, P gets w wᵀ back.
-        """
-        blocks, tally = self.blocks, self.tally
-        for i in range(self.size):
-            blocks[i].gain = self._times_h(i, h)
-        sigmas, stddev = self._innovation(h, residual, noise)
-        for i in range(self.size):
-            block = blocks[i]
-            u = block.gain = vector.saturate(vector.divided(block.gain, stddev), LIMIT)
-            w = block.withheld = vector.zero() if only is None else only.withheld(i, u)
-            change = _times_sigmas(vector.sub(u, w), sigmas)
-            block.offset(change)
-            if i == tally.block:
-                tally.add(vector.sub(u, w), change)
-            for j in range(i + 1):
-                tile, other = self._stored(i, j), blocks[j]
-                m = matrix.sub(tile.m, matrix.outer(u, other.gain))
-                tile.m = m if vector.is_zero(w) else matrix.add(m, matrix.outer(w, other.withheld))
-        return q40_to_q20(sigmas * sigmas)
-
-    def chi_square(self, h: list[Term], residual: i64, noise: i64) -> i64:
-        """Give what `measure` would, and change nothing."""
-        for term in h:
-            self.blocks[term.block].gain = self._times_h(term.block, h)
-        sigmas, _ = self._innovation(h, residual, noise)
-        return q40_to_q20(sigmas * sigmas)
-
-    def correction(self, first: i64) -> Vec:
-        return self.blocks[first // 3].correction
-
-    def offset(self, first: i64, change: Vec) -> None:
-        """Add to a block's correction."""
-        self.blocks[first // 3].offset(change)
-
-    def move(self, first: i64, estimate: Vec, posterior: "Kalman", limit: i64) -> Vec:
-        """Correct an estimate by a posterior. This filter keeps what its own differs by."""
-        correction = posterior.correction(first)
-        self.offset(first, vector.times(correction, -1))
-        return vector.saturate(vector.add(estimate, correction), limit)
-
-    def copy(self) -> "Kalman":
-        """Give a copy of the states in use."""
-        copy = Kalman(3 * self.size)
-        for i in range(len(copy.tiles)):
-            copy.tiles[i].m = self.tiles[i].m
-        for i in range(copy.size):
-            copy.blocks[i].correction = self.blocks[i].correction
-        return copy
-
-    def marginal(self, first: i64, second: i64) -> "Kalman":
-        """Give a filter of two of the blocks, without their corrections."""
-        pair = Kalman(6)
-        pair.add_block(0, 0, self.block_covariance(first))
-        pair.add_block(3, 0, self.cross_covariance(second, first))
-        pair.add_block(3, 3, self.block_covariance(second))
-        return pair
-
-    def _innovation(self, h: list[Term], residual: i64, noise: i64) -> tuple[i64, i64]:
-        """Give it in standard deviations, and its standard deviation. The gains must hold P Hᵀ."""
+    def variance_of(self, h: list[Term], axis: i64) -> i64:
+        """Give H P Hᵀ for one row, up to 4,096."""
+        bits = _pick_row(h, axis)
         variance: i64 = 0
         for term in h:
-            variance += vector.dot_wide(self.blocks[term.block].gain, term.weights)
-            residual -= vector.dot_wide(self.blocks[term.block].correction, term.weights)
-        # Rounded down, it would take more from P than P has, when the noise is far the smaller.
-        stddev = sqrt(max(0, variance) + max(noise, _LEAST_NOISE)) + 2
-        sigmas = clamp(div(clamp(residual, _LARGEST_INNOVATION) * SIGMA, stddev), _MOST_SIGMAS)
-        return sigmas, stddev
+            variance += q24.dot_wide(self._times_row(term.block, h), term.row)
+        return min(max(0, variance), 4096 * SQUARE >> 2 * bits) << 2 * bits
+
+    def couple(self, target: i64, source: i64, weights: Mat) -> None:
+        """Propagate by F = I + one block: x[target] += weights · x[source], for weights under 128.
+
+        A whole transition is a few of these in a row, of which none feeds a later one.
+        """
+        t, s = target, source
+        own = matrix.add(self.covariance(t, t), q24.product_wide(weights, self.covariance(s, t)))
+        for j in range(self.size):
+            if j != t and self.blocks[j].open:
+                self._add(t, j, q24.product_wide(weights, self.covariance(s, j)))
+        moved = q24.product_wide(weights, self.covariance(s, t))
+        self._stored(t, t).m = matrix.symmetric(matrix.add(matrix.transpose(own), moved))
+        if self.tape.on:
+            for axis in range(3):
+                self.tape.add(kinds.COUPLING, s, 0, 3 * t + axis, matrix.row(weights, axis))
+
+    def add_noise(self, ways: list[Term], axis: i64, stddev: i64, noise: i64) -> None:
+        """Add process noise that moves the states along one row. `noise` says what sized it."""
+        stddev = min(stddev, _LARGEST_NOISE)
+        for term in ways:
+            way = q24.scale(matrix.row(term.slopes, axis), stddev)
+            term.row = vector.saturate(way, _LARGEST_NOISE)
+        for term in ways:
+            for other in ways:
+                if other.block <= term.block:
+                    tile = self._stored(term.block, other.block)
+                    tile.m = matrix.add(tile.m, matrix.outer(term.row, other.row))
+        if self.tape.on and noise != FIXED:
+            for term in ways:
+                self.tape.add(kinds.NOISE, term.block, noise, self.tape.noises, term.row)
+            self.tape.noises += 1
+
+    def bound(self, block: i64, largest: Vec) -> None:
+        """Keep a block's σ under a ceiling, and its variance above what rounding could take."""
+        self._add_variances(block, (4, 4, 4))
+        x, y, z = self.variances(block)
+        a, b, c = largest
+        if x > a * a or y > b * b or z > c * c:
+            self._scale(block, (_shrinkage(x, a), _shrinkage(y, b), _shrinkage(z, c)))
+
+    def measure(self, h: list[Term], axis: i64, residual: i64, stddev: i64, noise: i64) -> None:
+        """Take in one row of residual = H x + noise of this σ. `noise` says what sized it.
+
+        With S = H P Hᵀ + R and u = P Hᵀ / √S, P loses u uᵀ, and the correction gains u for each
+        standard deviation of the innovation.
+        """
+        blocks, bits = self.blocks, _pick_row(h, axis)
+        variance = self._load_gains(h)
+        residual = rescale(residual, bits)
+        for term in h:
+            residual -= q24.dot(blocks[term.block].correction, term.row)
+        # Any smaller, and rounding could take more from P than P has.
+        total = _hypot(variance, max(rescale(stddev, bits), 64)) + 4
+        sigmas = clamp(div(clamp(residual, 1 << 40) * _SIGMA, total), 256 * _SIGMA)
+        for i in range(self.size):
+            block = blocks[i]
+            u = block.gain = vector.saturate(vector.divided(block.gain, total), 64 * UNIT)
+            if vector.is_zero(u):
+                continue
+            moved = vector.add(block.correction, vector.shifted(vector.times(u, sigmas), 20))
+            block.correction = vector.saturate(moved, _LARGEST_CORRECTION)
+            first = i * (i + 1) >> 1
+            for j in range(i + 1):
+                other = blocks[j].gain
+                if not vector.is_zero(other):
+                    tile = self.tiles[first + j]
+                    tile.m = matrix.sub(tile.m, matrix.outer(u, other))
+        if self.tape.on:
+            row = self.tape.measurements
+            self._record(kinds.SLOPE, h, row)
+            self.tape.add(kinds.INNOVATION, 0, noise, row, (total >> 20, total & 0xFFFFF, sigmas))
+            self.tape.measurements += 1
+
+    def record_report(self, h: list[Term], axis: i64, row: i64) -> None:
+        """Put the row of something that is published on the tape."""
+        bits = _pick_row(h, axis)
+        stddev = sqrt(self._load_gains(h)) + 1
+        for block in self.blocks:
+            block.gain = vector.saturate(vector.divided(block.gain, stddev), 64 * UNIT)
+        for term in h:
+            term.row = vector.saturate(vector.times(term.row, power_of_two(bits)), 127 * UNIT)
+        self._record(kinds.REPORT, h, row)
+
+    def _record(self, kind: i64, h: list[Term], row: i64) -> None:
+        for term in h:
+            self.tape.add(kind, term.block, 0, row, term.row)
+        for i in range(self.size):
+            if not vector.is_zero(self.blocks[i].gain):
+                self.tape.add(kind + 1, i, 0, row, self.blocks[i].gain)
+
+    def _load_gains(self, h: list[Term]) -> i64:
+        """Put P Hᵀ in the blocks' gains, and give H P Hᵀ."""
+        for i in range(self.size):
+            block = self.blocks[i]
+            block.gain = self._times_row(i, h) if block.open else vector.zero()
+        variance: i64 = 0
+        for term in h:
+            variance += q24.dot_wide(self.blocks[term.block].gain, term.row)
+        return max(0, variance)
+
+    def _times_row(self, i: i64, h: list[Term]) -> Vec:
+        total = vector.zero()
+        for term in h:
+            if not vector.is_zero(term.row):
+                total = vector.add(
+                    total, q24.combine_wide(term.row, self.covariance(term.block, i))
+                )
+        return total
 
     def _stored(self, i: i64, j: i64) -> Tile:
         """Give the tile of blocks i ≥ j."""
         return self.tiles[(i * (i + 1) >> 1) + j]
 
-    def _tile(self, i: i64, j: i64) -> Mat:
-        return self._stored(i, j).m if i >= j else matrix.transpose(self._stored(j, i).m)
+    def _add(self, i: i64, j: i64, m: Mat) -> None:
+        tile = self._stored(max(i, j), min(i, j))
+        tile.m = matrix.add(tile.m, m if i >= j else matrix.transpose(m))
 
-    def _set(self, i: i64, j: i64, m: Mat) -> None:
-        if i < j:
-            self._stored(j, i).m = matrix.transpose(m)
-        else:
-            self._stored(i, j).m = matrix.symmetric(m) if i == j else m
+    def _add_variances(self, block: i64, variances: Vec) -> None:
+        self._add(block, block, matrix.diagonal(variances))
 
-    def _times_h(self, i: i64, h: list[Term]) -> Vec:
-        """Give block i of P Hᵀ."""
-        total = vector.zero()
-        for term in h:
-            total = vector.add(total, matrix.combine_wide(term.weights, self._tile(term.block, i)))
-        return total
-
-    def _scale(self, i: i64, factor: i64) -> None:
-        """Scale a state's correction, row and column, which keeps P positive definite."""
-        old = component(self.correction(i), i % 3)
-        self.offset(i, along(i % 3, mul_wide(old, factor) - old))
-        for j in range(3 * self.size):
-            old = self.covariance(i, j)
-            new = mul_wide(old, factor)
-            self.add(i, j, (mul_wide(new, factor) if i == j else new) - old)
+    def _scale(self, block: i64, factors: Vec) -> None:
+        """Scale a block's rows and columns, which keeps P positive definite."""
+        weights = matrix.diagonal(factors)
+        for j in range(self.size):
+            old = self.covariance(block, j)
+            new = q24.product_wide(weights, old)
+            if j == block:
+                new = matrix.symmetric(q24.product_wide(weights, matrix.transpose(new)))
+            self._add(block, j, matrix.sub(new, old))
+        if self.tape.on:
+            self.tape.add(kinds.KEPT, block, 0, 0, factors)
 
 
-def _times_sigmas(gain: Vec, sigmas: i64) -> Vec:
-    count = q20_to_q30(sigmas)
-    return mul_wide(count, gain[0]), mul_wide(count, gain[1]), mul_wide(count, gain[2])
+def _pick_row(h: list[Term], axis: i64) -> i64:
+    """Set the terms' rows, halved until no slope is over 4. Give how often they were halved."""
+    largest: i64 = 0
+    for term in h:
+        term.row = matrix.row(term.slopes, axis)
+        largest = max(largest, vector.largest(term.row))
+    if largest <= 4 * UNIT:
+        return 0
+    bits = excess_bits(largest) + 4
+    for term in h:
+        term.row = vector.shifted(term.row, bits)
+    return bits
+
+
+def _hypot(variance: i64, stddev: i64) -> i64:
+    """Give √(variance + stddev²), up to about 2**48."""
+    if stddev < 1 << 29:
+        return sqrt(variance + stddev * stddev)
+    bits = min(excess_bits(stddev) + 1, 19)
+    stddev = min(stddev >> bits, 1 << 29)
+    return sqrt((variance >> 2 * bits) + stddev * stddev) << bits
+
+
+def _shrinkage(variance: i64, largest: i64) -> i64:
+    return q24.quotient(largest, sqrt(variance)) if variance > largest * largest else UNIT
+
+
+def along(block: i64, way: Vec) -> list[Term]:
+    """Give the one row, number 0, that picks a block's states along a vector."""
+    return [Term(block, (way, (0, 0, 0), (0, 0, 0)))]
+
+
+def column(axis: i64, slopes: Vec) -> Mat:
+    """Give the slopes of three rows that depend on one state of a block."""
+    return matrix.outer(slopes, vector.along(axis, 1))

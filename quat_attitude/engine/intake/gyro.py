@@ -2,10 +2,9 @@
 
 from typing import Final
 
-from quat_attitude.core import vector
+from quat_attitude.core import q24, vector
 from quat_attitude.core.scalar import (
     MILLISECOND,
-    ONE,
     RATE_ONE,
     SECOND,
     magnitude,
@@ -15,10 +14,9 @@ from quat_attitude.core.scalar import (
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.estimator import Estimator
-from quat_attitude.engine.estimation.gravity_test import GravityTest
-from quat_attitude.engine.estimation.window import PERIOD_NS
+from quat_attitude.engine.estimation.watchdog import Watchdog
 from quat_attitude.engine.intake.stuck import StuckWatch
-from quat_attitude.engine.intake.wiring import UNIT, GyroFit, Means, Regression, Wiring
+from quat_attitude.engine.intake.wiring import PERIOD_NS, UNIT, GyroFit, Means, Regression, Wiring
 
 UNTESTED: Final = 0
 SOUND: Final = 1  # gravity has borne the rates out, so a later crash cannot pass for degrees
@@ -34,8 +32,8 @@ _WILD: Final[i64] = UNIT * 6 // 10
 _WILD_SPIN: Final[i64] = 6 * UNIT
 _QUIET: Final[i64] = RATE_ONE // 100  # from one sample to the next
 _TURN_PER_STRETCH: Final[i64] = 3  # rad/s for each g
-_LARGE_LEAN: Final[i64] = ONE // 5
-_RIGHT_LEAN: Final[i64] = ONE // 20
+_LARGE_LEAN: Final[i64] = q24.UNIT // 5
+_RIGHT_LEAN: Final[i64] = q24.UNIT // 20
 _PROOF_TURN: Final[i64] = 3 * UNIT  # radians
 
 
@@ -45,7 +43,7 @@ class GyroWatch:
         self.next_state: i64 = UNTESTED  # what the evidence has pointed to, and for how long
         self.next_ns: i64 = 0
         self.been_quiet = False
-        self.calm_turn: i64 = 0  # the gyro's, since the gravity test last showed a lean
+        self.calm_turn: i64 = 0  # the gyro's, since a lean or a misfit last showed
         self.fit = GyroFit()
         self.fault = Regression()  # over the time that the rates have been contradicted
         self.fault_ns: i64 = 0
@@ -76,15 +74,19 @@ class GyroWatch:
             return
         self.been_quiet = self.been_quiet or 0 < self.jitter < means.count * _QUIET
         means.accel = vector.zero() if self.broken else means.accel
-        if self.fit.follow(means, estimator.filter.surest_bias()):
-            lean = estimator.gravity.lean
+        if self.fit.follow(means, estimator.surest_bias()):
+            # A filter that leans hard on gravity hides a wrong gyro, but the regression does not.
+            calm = estimator.watchdog.lean < _RIGHT_LEAN
+            calm = calm and sqrt(self.fit.recent.misfit) < 3 * _BRISK
             turn = vector.norm(self.fit.rate) * means.span_ns // SECOND
-            self.calm_turn = min(self.calm_turn + turn, _PROOF_TURN) if lean < _RIGHT_LEAN else 0
+            self.calm_turn = min(self.calm_turn + turn, _PROOF_TURN) if calm else 0
             zero = stuck.reads(vector.zero()) and stuck.still_ns() >= means.span_ns
-            self._move_towards(self._evidence(estimator.gravity, zero), estimator.gravity.alarmed())
+            self._move_towards(
+                self._evidence(estimator.watchdog, zero), estimator.watchdog.alarmed()
+            )
         self.means, self.broken, self.jitter = Means(), False, 0
 
-    def _evidence(self, gravity: GravityTest, zero: bool) -> i64:
+    def _evidence(self, gravity: Watchdog, zero: bool) -> i64:
         """Give the state that the last few seconds point to. The rates may have been all zero."""
         recent = self.fit.recent
         seen, misfit = sqrt(recent.seen), sqrt(recent.misfit)
@@ -92,7 +94,12 @@ class GyroWatch:
         # Acceleration turns the specific force too, but it also changes its size.
         apparent = _TURN_PER_STRETCH * self.fit.stretch
         surely_gravity = seen > max(_BRISK, 5 * apparent)
-        if zero and 2 * claimed <= seen and (surely_gravity or gravity.lean > _LARGE_LEAN):
+        tumbling = seen > max(3 * _BRISK, 2 * apparent)
+        if (
+            zero
+            and 2 * claimed <= seen
+            and (surely_gravity or tumbling or gravity.lean > _LARGE_LEAN)
+        ):
             return ABSENT
         if self.state != SOUND and self._like_degrees(seen, claimed - 5 * apparent):
             return DEGREES

@@ -101,6 +101,9 @@ class StuckWatch:
         """Give for how long no axis has changed."""
         return min(self.x.still_ns, min(self.y.still_ns, self.z.still_ns))
 
+    def longest_ns(self) -> i64:
+        return max(self.x.still_ns, max(self.y.still_ns, self.z.still_ns))
+
     def is_noisy(self) -> bool:
         return self.x.is_noisy() or self.y.is_noisy() or self.z.is_noisy()
 
@@ -121,6 +124,8 @@ class ImuWatch:
         self.gyro.follow(gyro, step_ns)
         self.accel.follow(accel, step_ns)
         self.frozen, self.channel = False, -1
+        if max(self.gyro.longest_ns(), self.accel.longest_ns()) <= _FROZEN_NS:
+            return
         # A physics engine's contacts chatter like noise, but at other times it has none.
         if max(self.accel.x.smooth, max(self.accel.y.smooth, self.accel.z.smooth)) == _CONCLUSIVE:
             return

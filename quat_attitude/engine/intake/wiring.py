@@ -15,7 +15,6 @@ from quat_attitude.core.formats import (
     times_q16,
     vec_q20_to_q16,
     vec_q24_to_q16,
-    vec_q30_to_q24,
 )
 from quat_attitude.core.scalar import (
     GRAVITY,
@@ -32,9 +31,9 @@ from quat_attitude.core.scalar import (
 )
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.estimation.window import PERIOD_NS
 
 UNIT: Final = 1 << 16
+PERIOD_NS: Final[i64] = 198 * MILLISECOND
 
 _SMOOTHING_NS: Final[i64] = 500 * MILLISECOND
 _MEMORY_NS: Final[i64] = 3 * SECOND
@@ -156,7 +155,7 @@ class GyroFit:
     def follow(self, means: Means, bias: Vec) -> bool:
         """Take a window, and tell whether gravity showed in it and in the last."""
         before, force, span_ns = self.force, means.force(), max(means.span_ns, PERIOD_NS)
-        bias = vec_q24_to_q16(vec_q30_to_q24(bias))
+        bias = vec_q24_to_q16(bias)
         rate = vector.sub(vector.divided(means.gyro, means.count), bias)
         earlier, self.last_moments = self.last_moments, means.moments(bias)
         size = vector.norm(force)

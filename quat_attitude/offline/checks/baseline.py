@@ -179,8 +179,13 @@ def first_difference(stored: Baseline, found: Baseline, tolerance_deg: float | N
             lacking = "the baseline" if old is None else "the replay"
             return f"second {(old or new).second} differs: {lacking} has ended"
         how = _attitude_difference(old, new, tolerance_deg)
-        if stored.has_control and not how:
-            how = _control_difference(old.control, new, tolerance_deg, found.settings)
+        if stored.has_control and (old.control is None) != (new.control is None):
+            # This comes first, since the command can move the attitude too.
+            how = f": only the {'replay' if new.control else 'baseline'} has a set-point"
+        elif old.control and new.control and not how:
+            how = _control_difference(
+                old.control, new.control, new.second, tolerance_deg, found.settings
+            )
         if how:
             return f"second {min(old.second, new.second)} differs from the baseline{how}"
     return ""
@@ -247,18 +252,15 @@ def _attitude_difference(old: Second, new: Second, tolerance_deg: float | None) 
 
 
 def _control_difference(
-    old: Control | None, second: Second, tolerance_deg: float | None, settings: Any
+    old: Control, new: Control, second: int, tolerance_deg: float | None, settings: Any
 ) -> str:
-    new = second.control
     if old == new:
         return ""
-    if old is None or new is None:
-        return f": only the {'replay' if new else 'baseline'} has a set-point"
     degrees, rate = _degrees_between(old.error, new.error), math.dist(old.command, new.command)
     limit = "bit for bit"
     if tolerance_deg is not None:
         # What an attitude that far off would command, with the integral of the run so far.
-        gain = settings["kp"] + settings["ki"] * (second.second + 1)
+        gain = settings["kp"] + settings["ki"] * (second + 1)
         most_rate = gain * math.radians(tolerance_deg)
         if degrees <= tolerance_deg and rate <= most_rate:
             return ""

@@ -118,7 +118,7 @@ class JournalRecording(Recording):
             # What the filter learned was on top of another calibration.
             checkpoint.trusted = checkpoint.trusted and not changed & set(IMU_CALIBRATION)
             if changed & set(MAG_CALIBRATION):
-                checkpoint.aids[MAGNETOMETER_AID] = AidRecord()
+                checkpoint.aids[MAGNETOMETER_AID], checkpoint.mag_size = AidRecord(), 0
                 if checkpoint.heading_source == COMPASS:
                     checkpoint.heading_source = RECKONED
             pipeline.resume(checkpoint)

@@ -1,0 +1,1 @@
+"""Trains the noise model. It is not part of the installed package."""

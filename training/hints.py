@@ -1,0 +1,58 @@
+"""The part of the loss that comes from a lesson's hints."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quat_attitude.core.logarithm import NEPER
+from quat_attitude.core.scalar import ONE
+from quat_attitude.floats import Array, inverse, product
+
+from .rollout import Rollout
+from .simulator.run import Run, When
+
+_WEIGHT = 0.4
+_FIRST_WINDOWS = 0.1  # what is decided in them cannot be undone, so each has this much more
+
+
+def hinted(run: Run, rollout: Rollout) -> tuple[float, Array]:
+    """Give the cost of the outputs that stray from the hints, and its slopes in them."""
+    outputs = rollout.steps["outputs"] / NEPER
+    strays, holds = np.zeros_like(outputs), _conditions(run, rollout)
+    for hint in run.hints:
+        given = outputs[:, hint.output]
+        strays[:, hint.output] += (given - given.clip(hint.least, hint.most)) * holds[hint.when]
+    first = (np.arange(len(outputs)) < 4) & (not rollout.taken_over)
+    weights = _WEIGHT * (1 / len(outputs) + _FIRST_WINDOWS * first)[:, None]
+    sizes = np.hypot(1, strays)
+    return float(np.sum(weights * (sizes - 1))), weights * strays / sizes
+
+
+def _conditions(run: Run, rollout: Rollout) -> dict[When, NDArray[np.bool_]]:
+    """Tell in which windows each holds."""
+    stamp_ns = run.stamp_ns[rollout.rows]
+    tilting, turning = _rates(stamp_ns, run.truth[rollout.rows].astype(float))
+    _, estimated = _rates(stamp_ns, rollout.steps["attitude"] / ONE)
+    started = stamp_ns >= run.moving_ns
+    still = (tilting + turning < 0.002) & (stamp_ns > run.stamp_ns[0] + 2e9)
+    wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in run.aids}
+    return {
+        "mag": wrong.get("mag", np.zeros_like(started)),
+        "reference": wrong.get("reference", np.zeros_like(started)),
+        "always": np.ones_like(started),
+        "first": stamp_ns < run.stamp_ns[0] + 3e8,
+        "started": started,
+        "still": still,
+        "settled": still & (estimated < 0.15) & (stamp_ns > run.stamp_ns[0] + 25e9),
+        "drifting": still & (estimated > 0.3),
+        "turning": started & (turning > 0.08),
+        "tilting": started & (tilting > 0.1),
+    }
+
+
+def _rates(stamp_ns: NDArray[np.int64], wxyz: Array) -> tuple[Array, Array]:
+    """Give the sizes of the rates about level axes and about the vertical, in °/s."""
+    per_second = np.degrees(1e9 / np.diff(stamp_ns, prepend=0))
+    _, x, y, z = 2 * per_second * product(wxyz, inverse(np.roll(wxyz, 1, axis=0))).T
+    return np.hypot(x, y), np.abs(z)

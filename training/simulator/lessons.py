@@ -1,0 +1,174 @@
+"""Situations that chance would put together too seldom for the model to learn them.
+
+Where a filter has set a sound aid aside, or taken a turn for bias, a small change of its noises
+changes nothing, so the errors have no slope. A lesson's hints lead out of such a place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from quat_attitude.engine import noises as n
+from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_START, TILT
+from quat_attitude.engine.network import PUBLISHED
+from quat_attitude.floats import Array
+
+from . import aid_faults, craft, ground, imu_faults
+from .curves import Draw
+from .motion import Motion
+from .run import Hint
+from .scene import Scene
+
+Platform = Callable[[Draw, Array], Motion]
+
+
+class Lesson(NamedTuple):
+    """A short run with a plain IMU. The aid's fault is that of the last aid."""
+
+    platforms: tuple[Platform, ...]
+    aids: tuple[str, ...] = ()
+    imu_fault: Callable[[Scene], None] | None = None
+    aid_fault: aid_faults.Fault | None = None
+    hints: tuple[Hint, ...] = ()
+    under_way: bool = False
+    calibrated: bool = False  # its compass, by the settings
+    gap: bool = False
+    missed_turn: bool = False
+    recalled: bool = False  # as in a Run
+
+
+_PARKED, _SLOW, _MOWER, _ROAD = (
+    (each,) for each in (ground.parked, craft.slow_turn, ground.mower, ground.smooth_road)
+)
+_TURNING = ground.smooth_road, ground.circling, craft.slow_turn, craft.waved, ground.patrol
+_DRIVEN = ground.smooth_road, ground.town_car, ground.rover
+_ROUND = ground.circling, craft.waved, ground.rover, ground.mower
+_ANY = *_TURNING, ground.parked, ground.mower
+
+# In every run: a heading that is of no use moves neither its frame nor the gyro's bias.
+SET_ASIDE = (
+    Hint(n.R_FIELD, least=5, when="mag"),
+    Hint(n.Q_FIELD, most=0, when="mag"),
+    Hint(n.Q_IRON, most=0, when="mag"),
+    Hint(n.Q_IRON_MOVES, most=-8, when="mag"),
+    Hint(n.Q_BIAS_BY_FIELD, most=-7, when="mag"),
+    Hint(n.R_MAP, least=7, when="reference"),
+    Hint(n.Q_MAP, most=0, when="reference"),
+    Hint(n.Q_MAP_MOVES, most=-10, when="reference"),
+    Hint(n.Q_BIAS_BY_MAP, most=-7, when="reference"),
+)
+
+_YAW_FACTOR, _YAW_OMITTED = PUBLISHED + 2 * FROM_START, PUBLISHED + 2 * FROM_START + 1
+_UNKNOWN_NORTH = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=7.5, when="started"),)
+_UNKNOWN_TILT = (Hint(PUBLISHED + 2 * TILT + 1, least=8.5),)
+_ANY_BIAS = Hint(n.R_NO_BIAS_UP, least=9)
+_A_TURN = (
+    Hint(n.Q_FIRST_BIAS_UP, least=10.5, when="first"),
+    Hint(n.R_YAW_RATE, least=8, when="started"),
+    Hint(n.R_NO_BIAS_UP, least=11),
+    Hint(_YAW_FACTOR, least=0),
+)
+AS_IT_IS = (
+    Hint(n.R_YAW_RATE, most=-6, when="still"),
+    Hint(_YAW_FACTOR, most=2, when="settled"),
+    Hint(_YAW_OMITTED, most=0, when="settled"),
+    Hint(n.R_YAW_RATE, least=8, when="turning"),
+    Hint(n.R_TILT_RATE, least=4, when="tilting"),
+    Hint(n.Q_BIAS_UP, most=0, when="turning"),
+    Hint(n.R_NO_BIAS_UP, least=7, when="turning"),
+)
+_NO_REST = (Hint(n.R_YAW_RATE, least=7, when="started"),)
+_WARMING = (
+    *AS_IT_IS,
+    Hint(n.Q_BIAS_TREND, least=3, when="settled"),
+    Hint(_YAW_FACTOR, least=9, when="drifting"),
+)
+KEEPS_MOVING = (Hint(n.R_SPEED, least=10, when="started"),)
+_SMALLER_BIAS = Hint(n.R_YAW_RATE, most=-6, when="still"), Hint(n.Q_BIAS_UP, 9, when="drifting")
+_CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
+_SOUND_COMPASS = tuple(
+    Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
+)
+_KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
+_NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
+_SOUND_REFERENCE = Hint(n.R_MAP, most=2), Hint(n.Q_MAP, most=2, when="started")
+_COMPASS_WINS = *_SOUND_COMPASS, Hint(n.Q_BIAS_BY_FIELD, least=2), _ANY_BIAS
+_REFERENCE_WINS = *_SOUND_REFERENCE, Hint(n.Q_BIAS_BY_MAP, least=1), _ANY_BIAS
+_SOUND_WHEELS = tuple(Hint(each, most=1) for each in (n.R_ALONG, n.Q_WHEEL_SCALE, n.Q_WHEEL_SKEW))
+_SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
+_SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
+_SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
+
+# Each with its weight among all runs.
+LESSONS = {
+    # A steady rate about the vertical alone is more likely a turn than a bias, but may be either.
+    Lesson(_SLOW, hints=AS_IT_IS): 7,
+    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 3,
+    Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
+    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 2,
+    Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 4,
+    Lesson((craft.turn_and_stop,), hints=_SMALLER_BIAS, under_way=True): 3,
+    Lesson((craft.turn_and_stop,), (), imu_faults.is_calibrated, hints=AS_IT_IS, under_way=True): 3,
+    Lesson(_PARKED, (), imu_faults.has_a_vertical_bias, hints=AS_IT_IS): 2.5,
+    Lesson(_PARKED, (), imu_faults.warms_about_the_vertical, hints=_WARMING): 2,
+    Lesson(_PARKED, (), imu_faults.removes_its_bias, hints=_SMALLER_BIAS): 2,
+    Lesson(_PARKED, (), imu_faults.is_shaken_by_an_engine, hints=AS_IT_IS): 2,
+    Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
+    Lesson(_PARKED, hints=AS_IT_IS): 5,
+    Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
+    Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 1.5,
+    # A sound heading wins over a gyro that changes.
+    Lesson(_TURNING, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 4,
+    Lesson(_TURNING, ("mag",), imu_faults.drifts_in_yaw, hints=_COMPASS_WINS): 5,
+    Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
+    Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
+    Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
+    # A sound gyro wins over a heading that is not.
+    Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
+    Lesson(_TURNING, ("reference",), None, aid_faults.has_outliers): 2,
+    Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 3,
+    Lesson(
+        (craft.waved, ground.circling), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH
+    ): 2,
+    Lesson((craft.waved, ground.patrol), ("mag",), None, aid_faults.has_other_axes): 2,
+    Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load): 3,
+    Lesson(_TURNING, ("mag",), None, aid_faults.passes_a_magnet): 1,
+    Lesson(_TURNING, ("mag",), None, aid_faults.freezes): 2,
+    Lesson(_TURNING, ("reference",), None, aid_faults.freezes): 1.5,
+    Lesson(_TURNING, ("reference",), None, aid_faults.loses_tracking): 1.5,
+    # A stated calibration is believed until the readings contradict it.
+    Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
+    Lesson((ground.hillside,), ("mag",), None, aid_faults.is_offset_in_z, calibrated=True): 2,
+    Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, calibrated=True): 2,
+    Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, calibrated=True): 3,
+    Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
+    Lesson(_ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, recalled=True): 2,
+    # North and tilt, where there is little to find them by.
+    Lesson(_MOWER, ("speed", "fix"), hints=_SOUND_FIXES + _SOUND_WHEELS): 3,
+    Lesson(_MOWER, ("speed", "fix"), imu_faults.has_a_large_accel_bias, hints=_SOUND_WHEELS): 2,
+    Lesson(_MOWER, ("speed", "world_velocity"), hints=_SOUND_VELOCITY): 2,
+    Lesson(_MOWER, ("speed", "fix"), None, aid_faults.leaps): 2,
+    Lesson(_DRIVEN, ("fix",), hints=_SOUND_FIXES + _SOUND_IMU, under_way=True): 3,
+    Lesson(
+        (craft.multirotor,),
+        ("world_velocity",),
+        aid_fault=aid_faults.has_a_wrong_climb,
+        hints=_SOUND_VELOCITY,
+    ): 1.5,
+    Lesson((craft.hoisted,), ("world_velocity",), hints=_SOUND_VELOCITY): 1,
+    Lesson((craft.hoisted,), ("world_velocity",), None, aid_faults.has_a_wrong_climb): 1,
+    Lesson(_ROAD, under_way=True): 5,
+    Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
+    Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
+    Lesson((craft.aeroplane,), under_way=True): 2,
+    Lesson((ground.motorway,), hints=_CHANGES_SPEED, under_way=True): 4,
+    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
+    Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
+    Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 1.5,
+    # A wrong aid is not explained away by turning north or the wheels after it.
+    Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.freezes): 1.5,
+    Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.is_always_zero): 1,
+    Lesson((craft.aeroplane, ground.town_car), ("world_velocity",), None, aid_faults.is_ned): 1,
+    Lesson((ground.patrol,), ("speed", "fix", "reference"), None, aid_faults.freezes): 1,
+}
