@@ -92,6 +92,12 @@ def test_degrees_show_in_gentle_motion():
     assert "degrees" in run(replace(motion.with_noise(), gyro=np.degrees(motion.gyro))).said
 
 
+@pytest.mark.parametrize("hz", [3.5, 4.5])
+def test_fast_shaking_is_no_fault_of_the_gyro(hz):
+    motion = simulate(lambda t: from_angles(0 * t, 0 * t, np.sin(2 * np.pi * hz * t) / 2), 12, 200)
+    assert run(motion.with_noise()).episodes == {}
+
+
 def test_a_fault_too_small_to_name_widens_sigma_by_degrees():
     motion = tumbling(40).with_noise()
     outs = [run(replace(motion, gyro=motion.gyro * scale)) for scale in (1, 0.85, 0.7)]

@@ -61,7 +61,7 @@ class Estimator:
         self.levelled = config.has_initial
         self.rough = False  # its tilt is from one sample, and the next window's mean is better
         self.up_before: Vec = (0, 0, 0)  # in the sensor, while a recalled yaw is unconfirmed
-        self.resting_bias: Vec = (0, 0, 0)  # as of the last standstill
+        self.resting_bias: Vec = (0, 0, 0)  # as of the last standstill, so no fault has touched it
 
         # As of the last correction.
         self.bias: Vec = (0, 0, 0)
@@ -74,10 +74,6 @@ class Estimator:
     def attitude(self) -> Quat:
         """Give the sensor's attitude in the z-up world."""
         return multiply(self.to_world, self.history.strapdown.attitude)
-
-    def surest_bias(self) -> Vec:
-        """Give the bias of the last standstill, which no later fault has touched, or else ours."""
-        return self.bias if vector.is_zero(self.resting_bias) else self.resting_bias
 
     def step(self, config: Config, gyro: Vec, accel: Vec, step_ns: i64) -> None:
         """Integrate one sample. Acceleration is zero where it is not to be used."""

@@ -74,7 +74,7 @@ class GyroWatch:
             return
         self.been_quiet = self.been_quiet or 0 < self.jitter < means.count * _QUIET
         means.accel = vector.zero() if self.broken else means.accel
-        if self.fit.follow(means, estimator.surest_bias()):
+        if self.fit.follow(means, estimator.resting_bias):
             # A filter that leans hard on gravity hides a wrong gyro, but the regression does not.
             calm = estimator.watchdog.lean < _RIGHT_LEAN
             calm = calm and sqrt(self.fit.recent.misfit) < 3 * _BRISK

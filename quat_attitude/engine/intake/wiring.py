@@ -33,7 +33,7 @@ from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 
 UNIT: Final = 1 << 16
-PERIOD_NS: Final[i64] = 198 * MILLISECOND
+PERIOD_NS: Final[i64] = 98 * MILLISECOND  # with more, fast shaking passes for rates in deg/s
 
 _SMOOTHING_NS: Final[i64] = 500 * MILLISECOND
 _MEMORY_NS: Final[i64] = 3 * SECOND
