@@ -38,6 +38,7 @@ REST = still(3, 50, (10, 20, 0))
 def test_every_output_follows_the_sample_that_made_it():
     settings = {
         "setpoint_rpy": [0.0, 0.0, 0.5],
+        "input_timeout": 60.0,  # on a slow machine a zero command would change the attitude
         "publish_debug_topics": True,
         "gain": 0.1,
         "zeta": 0.0,
