@@ -22,6 +22,7 @@ from quat_attitude.wire.edge import PER_RADIAN
 from .hints import hinted
 from .rollout import Rollout
 from .simulator import Run
+from .simulator.rotations import yaw_of
 
 _IMPORTANCE = np.array([1, 0.75, 0.3, 0.3, 0.25])
 _HONESTY = 0.5
@@ -56,7 +57,7 @@ def errors(run: Run, rollout: Rollout) -> Array:
     yaw = 2 * np.arctan2(z, w)
     drift = yaw + steps["yaw"][:, 0] / PER_RADIAN
     seen = np.isfinite(drift)
-    start = drift[seen][:1] if rollout.whole else -_yaw_of(run.truth[0])
+    start = drift[seen][:1] if rollout.whole else -yaw_of(run.truth[0])
     drift[seen] = np.nan if rollout.taken_over else np.unwrap(wrapped(drift[seen] - start))
 
     (east_x, east_y, _), (field_x, field_y, _) = steps["east"].T, steps["field"].T
@@ -114,8 +115,3 @@ def _likelihood(
     chi2 = 2 * squares / variances  # doubled, to err on the side of caution
     total = np.sum(weights * (np.log(variances / floors) + _TAIL * np.log1p(chi2 / _TAIL)))
     return float(total), weights * (1 - chi2 / (1 + chi2 / _TAIL)) / variances
-
-
-def _yaw_of(wxyz: Array) -> float:
-    w, x, y, z = wxyz
-    return float(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))
