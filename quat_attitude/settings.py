@@ -168,6 +168,12 @@ class Settings:
         0.0001,
         1.0,
     )
+    reference_frame: str = _setting(
+        "map",
+        "map: the reference's yaw 0 is its own, and may move. north: it is east, as from two "
+        "antennas, and is weighed against the other sources of north.",
+        choices=("map", "north"),
+    )
     heading_slew_rate: float = _setting(
         0.5,
         "Top speed of a heading correction. Lower it if corrections disturb a controller.",

@@ -5,6 +5,7 @@ Dropping bits rounds to nearest. Adding bits is exact, and the result must fit a
 
 from quat_attitude.core import vector
 from quat_attitude.core.scalar import SECOND, clamp, div, mul, share, shift
+from quat_attitude.core.trig import to_radians, wrap
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 
@@ -16,6 +17,11 @@ def ns_to_q30(duration_ns: i64) -> i64:
 
 def q30_to_ns(seconds: i64) -> i64:
     return mul(SECOND, seconds)
+
+
+def angle_to_q24(angle: i64) -> i64:
+    """Give a binary angle in Q24 radians, from -π to π."""
+    return q30_to_q24(to_radians(wrap(angle)))
 
 
 def ns_to_q24(duration_ns: i64) -> i64:

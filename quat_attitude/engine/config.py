@@ -53,6 +53,7 @@ class Config:
     reference_stddev: i64
     heading_slew_rate: i64  # Q8.24 rad/s
     use_mag: bool
+    reference_from_north: bool
     required: i64  # a bit for each aid that must be in use, by its index
     calibration: Calibration
 

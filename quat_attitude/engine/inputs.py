@@ -32,7 +32,7 @@ class Reading:
     | Aid          | Values                                          | Variances |
     | odometry     | velocity, Q12.20 m/s; 1 if it reports a turn    | Q40       |
     | receiver     | velocity east, north and up; GIVES_VELOCITY     | Q40       |
-    |              | latitude, longitude, Q20 m up; GIVES_FIX        |           |
+    |              | latitude, longitude, Q20 m up; GIVES_FIX        | Q40 m²    |
     | reference    | the body's attitude, of any length              | Q4.60     |
     | magnetometer | a `Scaled` field: the vector, then the exponent | none      |
 

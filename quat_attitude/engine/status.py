@@ -50,7 +50,9 @@ class Status:
 
         self.aids = [AidRecord() for _ in range(AIDS)]
         self.heading_source: i64 = 0  # as in Checkpoint
-        self.north_conflict: i64 = 0  # a binary angle: by the receiver, less by the magnetometer
+        self.conflict: i64 = 0  # a binary angle between two sources of heading
+        self.rivals: tuple[i64, i64] = (0, 0)  # those two
+        self.reference_lean: i64 = 0  # the binary angle from its frame's z to up
         self.north_known = False  # by the receiver
         self.climb_reversed = False  # likewise
         self.ahead: Vec = (UNIT, 0, 0)  # Q24: the velocity for each m/s of odometry
@@ -82,7 +84,7 @@ class Status:
             *self.gyro_wiring,
             self.age_ns < SECOND,
             self.age_ns < STARTING_NS,
-            self.north_conflict != 0,
+            self.conflict != 0,
             *aids,
             vector.largest(self.iron) // (4 * FIELD_ONE),
         ]

@@ -6,12 +6,16 @@ import math
 from collections.abc import Iterator
 
 from quat_attitude.core.q24 import UNIT
+from quat_attitude.core.trig import EIGHTH_TURN
 from quat_attitude.engine.checkpoint import (
     ABSENT,
+    COMPASS,
     FUSING,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
+    RECEIVER,
     RECEIVER_AID,
+    REFERENCE,
     REFERENCE_AID,
     REJECTED,
     SILENT,
@@ -52,6 +56,13 @@ _CONTRADICTED = {
     ),
 }
 
+# For each source of north: its name, and what to check when another disagrees with it.
+_SOURCES = {
+    COMPASS: ("magnetometer", "declination, the magnetometer's axes and calibration"),
+    RECEIVER: ("receiver", "that the receiver's velocity is east, north and up"),
+    REFERENCE: ("reference", "that the reference's yaw is counter-clockwise from east"),
+}
+
 
 def find(status: Status) -> Iterator[Finding]:
     for aid, name in enumerate(AIDS):
@@ -79,7 +90,15 @@ def fault_of(status: Status, aid: int) -> Finding | None:
         return Finding("zero twist", WARNING, text)
     if record.frozen:
         text = f"The {name} repeats one value while the robot moves"
-        return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?")
+        other = " Or is it the command, and not the motion?" * (aid == ODOMETRY_AID)
+        return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?{other}")
+    if record.contradicted and aid == REFERENCE_AID and status.reference_lean > EIGHTH_TURN:
+        text = (
+            f"The reference's tilt is {int(status.reference_lean) / edge.PER_DEGREE:.0f}° from "
+            "gravity's, so it is not used. Is it in a camera's optical axes, or is z down? Put its "
+            "frame and the IMU's in /tf_static, and set base_frame."
+        )
+        return Finding("leaning reference", WARNING, text)
     if record.contradicted:
         key, text = _CONTRADICTED[aid]
         fault = f" {_odometry_fault(status)}" if aid == ODOMETRY_AID else ""
@@ -138,14 +157,21 @@ def _north(status: Status) -> Iterator[Finding]:
     if status.climb_reversed:
         text = "The receiver's climb has the wrong sign. Up must be positive."
         yield Finding("climb_reversed", WARNING, text)
-    if status.north_conflict:
-        degrees = abs(int(status.north_conflict) / edge.PER_DEGREE)
-        text = (
-            f"The magnetometer and the receiver disagree about north by {degrees:.0f}°. Check "
-            "declination, the magnetometer's axes and calibration, and that the receiver's "
-            "velocity is east, north and up."
+    if status.conflict:
+        yield Finding("two_norths", WARNING, _conflict(status))
+
+
+def _conflict(status: Status) -> str:
+    degrees = f"{abs(int(status.conflict) / edge.PER_DEGREE):.0f}°"
+    if status.rivals[1] == REFERENCE and not status.latest.config.reference_from_north:
+        return (
+            f"The reference has turned by {degrees} against the receiver's north, and yaw has "
+            "followed it. If it is from north, as two antennas are, set reference_frame to north."
         )
-        yield Finding("two_norths", WARNING, text)
+    (one, checks), (other, more) = (_SOURCES[source] for source in status.rivals)
+    return (
+        f"The {one} and the {other} disagree about north by {degrees}. Check {checks}, and {more}."
+    )
 
 
 def _hard_iron(status: Status) -> Iterator[Finding]:

@@ -77,14 +77,15 @@ class Decoder:
         return stamp_ns, (w, x, y, z)
 
     def fix(self, data: Serialised) -> Stamped:
-        """Give a NavSatFix's latitude, longitude, altitude and status."""
+        """Give a NavSatFix's latitude, longitude, altitude and status, and its variances."""
         seconds, nanoseconds, length = self._header(data)
         start = 16 + length + 1
         start += 2 if self._ros1 else start % 2 + 2  # past the services in use
         start += 0 if self._ros1 else (4 - start) % 8
-        place = struct.unpack_from(f"{self._order}3d", data, start)
+        *numbers, kind = struct.unpack_from(f"{self._order}4d24xd24xdB", data, start)
+        variances = numbers[3:] if kind else (0.0, 0.0, 0.0)  # COVARIANCE_TYPE_UNKNOWN
         (status,) = struct.unpack_from("b", data, 16 + length)
-        return seconds * 1_000_000_000 + nanoseconds, (*place, float(status))
+        return seconds * 1_000_000_000 + nanoseconds, (*numbers[:3], float(status), *variances)
 
     def imu_covariances(self, data: Serialised) -> tuple[float, ...]:
         """Give the nine entries for the rates, then the nine for the acceleration."""

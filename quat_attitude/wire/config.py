@@ -67,6 +67,7 @@ def to_config(s: Settings) -> Config:
         reference_stddev=to_fixed(s.reference_stddev, _PER_Q24),
         heading_slew_rate=to_fixed(s.heading_slew_rate, PER_RAD_S),
         use_mag=s.use_mag,
+        reference_from_north=s.reference_frame == "north",
         required=sum(1 << AIDS.index(name) for name in s.required_inputs or ()),
         calibration=_calibration(s),
         z_down=s.world_frame == "ned",

@@ -46,6 +46,11 @@ IN_THE_BODY: Final = 2.0
 
 _TURNING: Final = 0.003  # rad/s
 _HIGHEST: Final = 1e6  # m
+_WORST_FIX: Final = 50.0**2  # m²
+_AUGMENTED: Final = {
+    1.0: 1.0**2,
+    2.0: 0.2**2,
+}  # m², by status: from satellites, and from the ground
 
 
 class Input:
@@ -158,9 +163,15 @@ def _feed_fix(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
         known = abs(altitude) < _HIGHEST
         north, east, _ = edge.to_wide_vec((latitude, longitude, 0.0), edge.PER_GLOBE_DEGREE)
         place = north, east, edge.to_fixed(altitude if known else 0.0, edge.PER_METRE)
-        variances = edge.to_variances((0.0, 0.0, 0.0 if known else UNMEASURED), edge.PER_M2_S2)
+        x, y, z = [_fix_variance(stated, status) for stated in v[4:7]]
+        variances = edge.to_variances((x, y, z if known else UNMEASURED), edge.PER_M2_S2)
         kind = GIVES_FIX
     pipeline.measure(reading(RECEIVER_AID, stamp_ns, place, kind, variances))
+
+
+def _fix_variance(stated: float, status: float) -> float:
+    """A fix that states no error of its own is as good as is usual for its status."""
+    return min(stated, _WORST_FIX) if stated > 0.0 else _AUGMENTED.get(status, 0.0)
 
 
 def _velocity(speeds: edge.Floats3, variances: edge.Floats3) -> tuple[Vec, Vec]:
@@ -221,7 +232,7 @@ VELOCITY: Final = Input(
 LAG: Final = Input(11, 0, _lag)  # its stamp is how long the next sample has waited
 OTHER_IMU: Final = Input(12, 0, _skip)
 NEW_IMU: Final = Input(13, 0, _change)
-FIX: Final = Input(14, 4, _feed_fix, "attitude/fix", decoders.FIX)
+FIX: Final = Input(14, 7, _feed_fix, "attitude/fix", decoders.FIX)
 
 TABLE: Final = [
     IMU,

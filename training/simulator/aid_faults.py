@@ -11,7 +11,7 @@ from quat_attitude.floats import Array
 from quat_attitude.simulation import ease
 
 from .curves import norm, xyz
-from .rotations import about, compose, to_body, to_world
+from .rotations import about, compose, to_body
 from .scene import Scene
 
 Fault = Callable[[Scene, Array], Array]
@@ -109,6 +109,10 @@ def has_multipath(scene: Scene, velocity: Array) -> Array:
     draw = scene.draw
     error = draw.log_uniform(0.15, 0.8) * draw.wander(draw.log_uniform(0.5, 3), 3)
     rows = draw.pick(draw.t >= 0, draw.interval(draw.uniform(15, 90)))
+    if draw.chance(0.5):  # the receiver knows
+        scene.stddevs["world_velocity"] = scene.stddevs["world_velocity"] + np.outer(
+            rows, error.std(0)
+        )
     return _where(rows, velocity + error, velocity)
 
 
@@ -218,7 +222,7 @@ def jumps(scene: Scene, reference: Array) -> Array:
     """Close a loop wrongly, and undo it."""
     draw = scene.draw
     turned = compose(about(2, draw.pick(-1, 1) * draw.uniform(0.3, 3)), reference)
-    return _where(draw.interval(draw.pick(1.5, draw.uniform(0.3, 1.5))), turned, reference)
+    return _where(draw.interval(draw.pick(1.5, draw.uniform(0.5, 1.7))), turned, reference)
 
 
 def has_outliers(scene: Scene, reference: Array) -> Array:
@@ -247,11 +251,6 @@ def is_one_stray_message(scene: Scene, reference: Array) -> Array:
     stray[np.argmax(scene.draw.interval())] = about(2, scene.draw.pick(0, scene.draw.normal(2)))
     scene.map_yaw = 0.0
     return stray
-
-
-def is_in_optical_axes(scene: Scene, reference: Array) -> Array:
-    scene.map_yaw = 0.0  # it is of no use, so its map is not followed
-    return compose(reference, np.array([0.5, -0.5, 0.5, -0.5]))
 
 
 def moves_its_map(scene: Scene, reference: Array) -> Array:
@@ -289,12 +288,12 @@ FAULTS: dict[str, dict[Fault, float]] = {
     },
     "world_velocity": {
         echoes: 13,
-        has_multipath: 9,
+        has_multipath: 22,
         starts_cold: 7,
         is_zero_without_a_fix: 13,
-        is_only_a_speed: 14,
-        is_ned: 7,
-        is_nwu: 10,
+        is_only_a_speed: 9,
+        is_ned: 5,
+        is_nwu: 7,
         has_a_wrong_climb: 9,
     },
     "fix": {freezes: 9, is_always_frozen: 8, leaps: 6},
@@ -317,7 +316,6 @@ FAULTS: dict[str, dict[Fault, float]] = {
         loses_tracking: 13,
         lags: 6,
         is_one_stray_message: 10,
-        is_in_optical_axes: 6,
         moves_its_map: 18,
     },
     "command": {is_not_followed: 22},
@@ -325,16 +323,20 @@ FAULTS: dict[str, dict[Fault, float]] = {
 OUTAGES: dict[Fault, float] = {stops: 5, pauses: 5, starts_late: 5}
 
 # Faults whose readings are of no use, and how far off a reading of each aid must be to count.
-_USELESS = freezes, is_always_frozen, clips, jumps, has_outliers, loses_tracking, moves_its_map
-_TOLERANCES = {"mag": 2.5e-6, "reference": 0.02}
+_USELESS: tuple[Fault, ...] = freezes, is_always_frozen, clips, jumps, has_outliers, loses_tracking
+_USELESS += moves_its_map, echoes, has_multipath, is_zero_without_a_fix, is_only_a_speed
+_TOLERANCES = {"mag": 2.5e-6, "reference": 0.02, "world_velocity": 0.1}
 
 
 def spoil(scene: Scene, name: str, fault: Fault) -> None:
     """Give an aid a fault, and note the rows in which its last reading is of no use."""
     sound = scene.aids[name]
     scene.aids[name] = spoiled = fault(scene, sound)
+    last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
+    if fault in (gains_a_field_slowly, starts_on_steel):
+        added = norm(spoiled - sound)[last]
+        scene.wrong["field changes"] = np.abs(added - scene.draw.delayed(added, 2))[:, 0] > 1e-7
     if fault in _USELESS and name in _TOLERANCES:
-        last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
         frame = np.ravel(scene.map_yaw)  # a map that has moved is of use once it is followed
         off = norm(spoiled - sound)[last, 0] > _TOLERANCES[name]
         scene.wrong[name] = off & (frame == frame[0])
@@ -351,6 +353,4 @@ def detectable(scene: Scene, fault: Fault) -> bool:
         return bool(others) or bool(np.median(norm(scene.rates)) < 1e-4)
     if fault is starts_on_steel:
         return bool(np.ptp(scene.draw.integral(scene.motion.velocity), axis=0).max() > 6)
-    if fault is is_in_optical_axes:
-        return bool(to_world(scene.motion.attitude, (0, 0, 1))[:, 2].min() > 0.8)
     return True

@@ -12,11 +12,13 @@ from quat_attitude.core.trig import sin_cos
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.readings import LONGEST_STEP_NS, Readings
+from quat_attitude.engine.aids.velocity import UNMEASURED
 from quat_attitude.engine.inputs import GLOBE
 
 _SPELL_NS: Final[i64] = 950 * MILLISECOND  # at the least
 _REPEATED_NS: Final[i64] = 1500 * MILLISECOND  # a driver may send a fix again until it has the next
 _FASTEST: Final[i64] = 250 << 20  # m/s
+_SLOWNESS: Final = 50  # s²: the variance of a fix over that of the velocity
 
 # WGS 84.
 _EQUATOR: Final[i64] = 40_075_017 * 128  # Q2.30: Q20 metres for an eighth of a unit of longitude
@@ -36,13 +38,15 @@ class Fixes:
         self.end_ns: i64 = 0
 
         self.velocity: Vec = (0, 0, 0)
+        self.variances: Vec = (0, 0, 0)  # of that, by what the receiver states
+        self.stated: Vec = (0, 0, 0)  # the level variance of the fix at the last three spells' ends
         self.length_ns: i64 = 0  # over which that is a mean
 
     def age_ns(self) -> i64:
         """Give how long before the last fix the velocity is of."""
         return self.fix_ns - self.mean_ns + self.length_ns // 2
 
-    def take(self, time_ns: i64, fix: Vec) -> bool:
+    def take(self, time_ns: i64, fix: Vec, variances: Vec) -> bool:
         """Tell whether there is a new velocity."""
         step_ns = time_ns - self.fix_ns
         if step_ns == 0 or (0 < step_ns < _REPEATED_NS and vector.equal(fix, self.fix)):
@@ -64,6 +68,12 @@ class Fixes:
             self.velocity = vector.divided(vector.times(mean, SECOND), self.length_ns)
         self.place, self.mean_ns, self.end_ns = vector.sub(self.place, mean), mean_ns, time_ns
         self.spells += 1
+        # Most of a fix's error changes slowly. But where the stated error changes, fixes jump.
+        east, north, up = vector.divided(variances, _SLOWNESS)
+        now, before = max(variances[0], variances[1]), self.stated
+        self.stated = (now, before[0], before[1]) if self.spells > 1 else vector.uniform(now)
+        jump = min(max(self.stated) - min(self.stated), UNMEASURED // 4)
+        self.variances = east + jump, north + jump, up if mean[2] != 0 else 0
         return self.spells > 1 and vector.largest(self.velocity) < _FASTEST
 
 

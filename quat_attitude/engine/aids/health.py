@@ -55,8 +55,10 @@ class Health:
         self.still_ns = min(self.still_ns + self.step_ns, _LONGEST_NS) * (changes == self.changes)
         self.changes = changes
         if self.still_ns == 0:
+            self.lasting = 0 if self.frozen else self.lasting  # that fault has been named
             self.turned, self.frozen = vector.zero(), False
-        doubted = self.state == REJECTED or vector.largest(self.turned) > UNIT // 3
+        wrong = self.state == REJECTED and self.test_ratio > UNIT
+        doubted = wrong or vector.largest(self.turned) > UNIT // 3
         self.frozen = self.frozen or (doubted and self.still_ns > 2 * SECOND)
 
     def turn(self, angle: Vec) -> None:

@@ -6,11 +6,11 @@ Values are over the size of the first reading, so the driver's unit does not mat
 """
 
 from quat_attitude.core import matrix, q24, quaternion, vector
-from quat_attitude.core.formats import q30_to_ns, q30_to_q24
+from quat_attitude.core.formats import angle_to_q24, q30_to_ns, q30_to_q24
 from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.quaternion import Quat, multiply
 from quat_attitude.core.scalar import ONE, SECOND, excess_bits, magnitude, share, sqrt
-from quat_attitude.core.trig import atan2, to_radians
+from quat_attitude.core.trig import atan2
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
@@ -190,7 +190,7 @@ def _misfit(residual: Vec, field: Vec) -> Vec:
     x, y, z = vector.saturate(vector.add(field, residual), 16 * UNIT)
     north, level = q24.direction(vector.flat(field), 16), vector.norm(vector.flat(field))
     turn = atan2(q24.cross(north, (x, y, 0))[2], q24.dot(north, (x, y, 0)))
-    return q30_to_q24(to_radians(turn)), vector.norm((x, y, 0)) - level, z - field[2]
+    return angle_to_q24(turn), vector.norm((x, y, 0)) - level, z - field[2]
 
 
 def _revert_iron(p: Kalman, turn: Mat, seconds: i64) -> None:

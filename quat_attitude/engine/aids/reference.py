@@ -6,11 +6,11 @@ The turn from its frame to the level frame is constant, and about the vertical.
 from typing import Final
 
 from quat_attitude.core import q24, quaternion, vector
-from quat_attitude.core.formats import q24_to_q30, q30_to_q24, vec_q30_to_q24
+from quat_attitude.core.formats import angle_to_q24, q24_to_q30, vec_q30_to_q24
 from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
 from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
-from quat_attitude.core.trig import atan2, from_radians, to_radians, wrap
+from quat_attitude.core.trig import EIGHTH_TURN, atan2, from_radians, wrap
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
@@ -18,7 +18,7 @@ from quat_attitude.engine.aids.aid import Aid, blame_bias, measured, stated_vari
 from quat_attitude.engine.checkpoint import ANGLE, MAP
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.constraints import Observation
+from quat_attitude.engine.estimation.constraints import Observation, level_rows
 from quat_attitude.engine.estimation.features import Features
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import Kalman, Term, column
@@ -39,6 +39,7 @@ class Reference(Aid):
         self.first_ns: i64 = -1  # when it first gave a heading
         self.lasted = False  # it has given them for two seconds
         self.tilt: Vec = (0, 0, 0)  # of the last observation's residual
+        self.lean: i64 = 0  # the binary angle from its frame's z to up
 
     def take(self, config: Config, counts: Counts, reading: Reading, history: History) -> None:
         if quaternion.is_zero(reading.values):
@@ -68,17 +69,21 @@ class Reference(Aid):
         return q24.product(m.frame, self.readings.mean_turn())
 
     def observe(self, config: Config, p: Kalman, m: Motion, history: History) -> Observation | None:
-        (a, b, x), (c, d, y), _ = self.frame(m)
+        (a, b, x), (c, d, y), (_, _, z) = self.frame(m)
         used, self.value = self.axes(), self.readings.mean()
+        self.lean = 0 if self.weightless else atan2(vector.norm((x, y, 0)), z)
+        if self.lean > EIGHTH_TURN:  # its z is not up, so it has no heading to give
+            self.health.weigh(UNIT, UNIT, UNIT // 6)
+            return None
         if used[2] != 0:
             open_block(p, MAP)
             self.first_ns = history.now_ns if self.first_ns < 0 else self.first_ns
             self.lasted = history.now_ns - self.first_ns >= 2 * SECOND
         angle = angle_of(p)
-        p.blocks[MAP].value = _radians(angle), 0, 0
-        residual = y, -x, _radians(wrap(atan2(c - b, a + d) - angle))
-        level = Term(ANGLE, ((UNIT, 0, 0), (0, UNIT, 0), (0, 0, 0)))
-        seen = Observation(residual, [level, Term(MAP, column(0, (0, 0, UNIT)))], used)
+        p.blocks[MAP].value = angle_to_q24(angle), 0, 0
+        residual = y, -x, angle_to_q24(atan2(c - b, a + d) - angle)
+        h = [Term(ANGLE, level_rows()), Term(MAP, column(0, (0, 0, UNIT)))]
+        seen = Observation(residual, h, used)
         self.tilt = vector.flat(seen.residual)
         return seen
 
@@ -114,10 +119,6 @@ class Reference(Aid):
 def angle_of(p: Kalman) -> i64:
     """Give the binary angle of its frame in the level frame."""
     return wrap(from_radians(q24_to_q30(p.value(MAP)[0])))
-
-
-def _radians(angle: i64) -> i64:
-    return q30_to_q24(to_radians(angle))
 
 
 def _variance(config: Config, stated: i64) -> i64:

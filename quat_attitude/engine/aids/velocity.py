@@ -5,6 +5,7 @@ from typing import Final
 from quat_attitude.core import q24, vector
 from quat_attitude.core.formats import vec_q20_to_q24
 from quat_attitude.core.q24 import UNIT
+from quat_attitude.core.scalar import sqrt
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.aid import Aid, measured, stated_variance
@@ -31,9 +32,10 @@ class VelocityAid(Aid):
         f.optional(stated_variance(self.readings.variances, UNMEASURED) << 8, 10_000)
 
     def weigh(self, seen: Observation, stddev: i64, doubt: i64) -> None:
-        """Tell `health`. It tolerates 0.3 m/s, plus 5% of the speed or the share in doubt."""
+        """Tell `health`. It tolerates 0.3 m/s, 2 stated σ, and 5% of the speed or more in doubt."""
+        stated = sqrt(stated_variance(self.readings.variances, UNMEASURED) << 8)
         tolerated = UNIT * 3 // 10 + q24.mul(vector.norm(self.value), max(UNIT // 20, doubt))
-        self.health.weigh(vector.norm(vector.flat(seen.residual)), stddev, tolerated)
+        self.health.weigh(vector.norm(vector.flat(seen.residual)), stddev, tolerated + 2 * stated)
 
 
 def stated_or(usual: i64, stated: i64) -> i64:

@@ -1,10 +1,9 @@
 """The filter's states into a checkpoint, and out of one. Their correlations are not kept."""
 
 from quat_attitude.core import q24, quaternion, vector
-from quat_attitude.core.formats import ns_to_q24, q30_to_q24
+from quat_attitude.core.formats import angle_to_q24, ns_to_q24
 from quat_attitude.core.q24 import UNIT, micro
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.core.trig import to_radians
 from quat_attitude.core.word import i64
 from quat_attitude.engine.aids.suite import Aids
 from quat_attitude.engine.checkpoint import (
@@ -81,7 +80,7 @@ def recall_frames(p: Kalman, before: Checkpoint, turn: i64) -> None:
     """Take up east and a reference's frame, in a level frame that is turned by a binary angle."""
     east, frame = before.states[EAST], before.states[MAP]
     east.value = quaternion.rotate(quaternion.about_axis(2, -turn), east.value)
-    frame.value = frame.value[0] - q30_to_q24(to_radians(turn)), 0, 0
+    frame.value = frame.value[0] - angle_to_q24(turn), 0, 0
     _take_up(p, before, EAST)
     _take_up(p, before, MAP)
 

@@ -194,8 +194,8 @@ class Estimator:
     def report(self, status: Status) -> None:
         ekf, aids, heading, p = self.filter, self.aids, self.heading, self.filter.kalman
         status.age_ns, status.levelled = self.history.now_ns, self.levelled
-        status.at_rest, status.north_known = ekf.at_rest(), heading.north_found
-        status.heading_source, status.north_conflict = heading.source, heading.conflict
+        status.at_rest, status.reference_lean = ekf.at_rest(), aids.reference.lean
+        heading.report(status)
         aids.record(p, status.aids)
         status.aids[ODOMETRY_AID].blank = aids.odometry.readings.stuck.changes == 0
         status.aids[ODOMETRY_AID].blank &= vector.is_zero(aids.odometry.value)
