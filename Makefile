@@ -5,7 +5,7 @@ SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py' -o -name
 # This folder goes last on the path, or the source would hide the compiled package.
 RUN_TRAINING := 'import sys; sys.path.append("$(CURDIR)"); from training.cli import main; main()'
 
-.PHONY: demo install test lint coverage docs digests setup train
+.PHONY: demo install test lint coverage docs digests setup train score
 
 # This runs the source as it is, so nothing is compiled.
 demo: | $(BIN)/quat-attitude
@@ -38,6 +38,10 @@ docs: | $(BIN)/quat-attitude
 # docs/noise-model.md has the options, as in: make train TRAIN="--trials DATA --steps 500"
 train: install
 	OMP_NUM_THREADS=1 $(BIN)/python -I -u -c $(RUN_TRAINING) quat_attitude/noise_model.bin $(TRAIN)
+
+# As in: make score SCORE="--trials DATA --against before.json"
+score: setup
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/score.py $(SCORE)
 
 # Before a release. It needs what `.ci/run` installs.
 digests:

@@ -11,7 +11,7 @@ import numpy as np
 from filters import FILTERS, integration, vqf_offline
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
-from scoring import Estimate, cuts, load, part, score
+from scoring import NEVER_TRAINED_ON, Estimate, cuts, load, part, score
 
 from quat_attitude import estimate
 from quat_attitude.build import describe_build
@@ -36,7 +36,6 @@ SETS = {
     "broad": "BROAD",
     "tumvi": "TUM VI",
 }
-NEVER_TRAINED_ON = "kitti", "snapir", "euroc", "dido", "foot", "chain", "phone"  # and real
 
 
 def by_set(names):

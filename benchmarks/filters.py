@@ -3,19 +3,9 @@
 import imufusion
 import numpy as np
 import vqf
-from scoring import Estimate, period
+from scoring import Estimate, ours, period
 
-from quat_attitude import estimate
 from quat_attitude.floats import inverse, product, turn
-
-
-def ours(trial, mag, aided=False, **settings):
-    aids = {name: trial[name] for name in {"speed", "world_velocity"} & set(trial) if aided}
-    stamps = trial["stamp_ns"]
-    track = estimate(stamps, trial["gyro"], trial["accel"], mag, **aids, **settings)
-    # A dropped sample is scored with the attitude before it.
-    rows = np.searchsorted(track.stamp_ns, stamps, side="right") - 1
-    return Estimate(track.wxyz[rows], np.c_[track.tilt_stddev, track.yaw_stddev][rows])
 
 
 def integration(trial, mag):

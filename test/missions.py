@@ -113,6 +113,7 @@ class Mission:
     aids: dict[str, list]  # the events of each
     acts: list  # of the user, as events
     map_yaw: float  # the turn of the reference's frame, in degrees
+    mishaps: list  # each is an aid's name and a function, or "IMU" and None
 
 
 def generate(seed):
@@ -143,23 +144,25 @@ def generate(seed):
     words = [vehicle.__name__, "parked" if parked else "under way", "cheap" if cheap else "good"]
     words.append(" + ".join(readings) or "alone")
     words += ["cooling"] * cools
-    kept, acts = np.ones(len(t), bool), []
+    kept, acts, mishaps = np.ones(len(t), bool), [], []
     for _ in range(random.choice([0, 1, 1, 2])):
         since, aid = t - random.uniform(20, 60), random.choice([*readings, *readings, "IMU"])
         if aid == "IMU":
             kept &= ~during(since, random.choice([1, 5, 20]))
             words.append(f"a gap at {-since[0]:.0f} s")
+            mishaps.append((aid, None))
         else:
             mishap = random.choice([stops, pauses, starts_late, *AIDS[aid].mishaps])
             readings[aid] = mishap(random, since, readings[aid].copy(), motion)
             words.append(f"{aid} {mishap.__name__.replace('_', ' ')} at {-since[0]:.0f} s")
+            mishaps.append((aid, mishap))
     for name, kind in (("reset", inputs.RESET), ("zero_yaw", inputs.ZERO_YAW), (RESUME, RESUME)):
         if random.random() < 0.25:
             at = random.uniform(2, 65)
             acts.append((kind, START_NS + round(at * 1e9), 0, ()))
             words.append(f"{name} at {at:.0f} s")
     aids = {aid: AIDS[aid].events(random, motion, each) for aid, each in readings.items()}
-    return Mission(words, rows(motion, kept), aids, acts, map_yaw)
+    return Mission(words, rows(motion, kept), aids, acts, map_yaw, mishaps)
 
 
 def with_errors(random, motion, grade):
@@ -275,6 +278,7 @@ class Errors:
     yaw: np.ndarray
     sigmas: np.ndarray
     from_north: np.ndarray
+    findings: list  # at any time
 
     def misleading_s(self):
         wrong_tilt = self.tilt > np.maximum(2, 3.5 * self.sigmas[:, 0])
@@ -315,7 +319,15 @@ def fly(mission, without=""):
     north, in_map, drift = (np.abs((each + 180) % 360 - 180) for each in (*frames, error - set_at))
     north = np.minimum(north, in_map)
     yaw = np.select([zeroed, from_north], [drift, north], np.minimum(north, drift))
-    return Errors(*(each[scored] for each in (tilt_deg(found, truth), yaw, sigmas, from_north)))
+    columns = (each[scored] for each in (tilt_deg(found, truth), yaw, sigmas, from_north))
+    return Errors(*columns, [each.finding for part in parts for each in part.episodes.values()])
+
+
+def named(mission, errors):
+    """Tell, for each mishap that lasts, whether a warning or advice on iron names its aid."""
+    said = " ".join(each.text for each in errors.findings if each.level or each.key == "hard_iron")
+    lasting = stops, freezes, is_miswired, gains_iron
+    return [aid in said for aid, mishap in mission.mishaps if mishap in lasting]
 
 
 def judge(mission):

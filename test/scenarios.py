@@ -202,6 +202,32 @@ def two_norths(body):
         car.weave(weaves)
 
 
+def _a_reference_that_steps(body, turned=0.0, weaves=12):
+    car = Vehicle(body)
+    car.receiver, report = lambda enu: enu, car.report
+
+    def with_a_reference():
+        report()
+        body.refer((0.0, 0.0, turned))
+
+    car.report = with_a_reference
+    car.drive(2)
+    car.weave(8)
+    turned += 0.7
+    car.weave(weaves)
+
+
+@scenario()
+def a_map_that_steps_beside_a_receiver(body):
+    _a_reference_that_steps(body, 1.0, 30)
+
+
+@scenario(reference_frame="north")
+def two_antennas_that_step_beside_a_receiver(body):
+    _a_reference_that_steps(body)
+    body.move(1, each=lambda: body.refer((1.0, 0.0, 0.0)))
+
+
 @scenario()
 def a_star_tracker(body):
     body.hz, body.q = 5, turn((2.0, 1.0, 0.0))
@@ -501,17 +527,20 @@ def fixes_across_the_date_line(body):
     car, place = Vehicle(body), [-16.8, 179.99995]
     car.wheels, status, report = lambda speed: speed, 0.0, car.report
 
+    stated = [0.0, 0.0, 0.0]
+
     def with_a_fix():
         report()
         east, north, _ = rotated(body.q, (car.speed / body.hz, 0.0, 0.0))
         place[:] = place[0] + north / 110_670, (place[1] + east / 106_600 + 180) % 360 - 180
-        body.send(inputs.FIX, (*place, 20.0, status), 0.1)
+        body.send(inputs.FIX, (*place, 20.0, status, *stated), 0.1)
 
     car.report = with_a_fix
     car.drive(3)
     car.drive(2, 1.0)
     car.drive(8, 0.0, 0.1)
     place[0] += 1
+    stated[:] = 1.0, 1.0, 4.0
     car.drive(2)
     car.receiver = lambda enu: rotated(turn((0.0, 0.0, -1.5)), enu)
     car.drive(1.2)

@@ -86,7 +86,7 @@ class Vehicle:
         error = random.normal(0, white, steps.shape) + lfilter([1], [1, -kept], steps, axis=0)
         places = geodetic(enu[:: self.hz // hz] + error * [1, 1, 2] + offset(t), origin)
         for stamp_ns, place in zip(stamps, places.tolist(), strict=True):
-            yield inputs.FIX, stamp_ns + 10**8, stamp_ns, (*place, 0.0)
+            yield inputs.FIX, stamp_ns + 10**8, stamp_ns, (*place, 0.0, 0.0, 0.0, 0.0)
 
     def _instants(self, hz):
         every = slice(None, None, self.hz // hz)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quat_attitude import findings
-from quat_attitude.api.arguments import nanoseconds, wxyz_of
+from quat_attitude.api.arguments import nanoseconds, stated_variances, wxyz_of
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION
 from quat_attitude.engine.result import Result
@@ -82,6 +82,8 @@ class Filter:
         setpoint: ArrayLike | None = None,
         setpoint_rate: ArrayLike | None = None,
         fix: ArrayLike | None = None,
+        fix_stddev: ArrayLike | None = None,
+        velocity_stddev: ArrayLike | None = None,
     ) -> Row | None:
         """Take one row of what `estimate` takes.
 
@@ -94,13 +96,17 @@ class Filter:
         aim = _given("setpoint", setpoint, 4)
         if aim and setpoint_rate is not None:
             aim += (inputs.IN_THE_WORLD, *_values("setpoint_rate", setpoint_rate, 3))
+        if velocity := _given("world_velocity", world_velocity, 3):
+            velocity += _stated("velocity_stddev", velocity_stddev)
+        if place := _given("fix", fix, 3):
+            place += (0.0, *_stated("fix_stddev", fix_stddev))
         rows = (
             (inputs.SETPOINT, aim),
             (inputs.IMU, imu),
             (inputs.MAG, _given("mag", mag, 3)),
             (inputs.ODOMETRY, _given("speed", speed, 1 if np.size(np.asarray(speed)) == 1 else 3)),
-            (inputs.VELOCITY, _given("world_velocity", world_velocity, 3)),
-            (inputs.FIX, _given("fix", fix, 3)),
+            (inputs.VELOCITY, velocity),
+            (inputs.FIX, place),
             (inputs.REFERENCE, _given("reference", reference, 4)),
         )
         events = [(row, 0, stamp_ns, v + (0.0,) * (row.count - len(v))) for row, v in rows if v]
@@ -136,6 +142,12 @@ def _values(name: str, values: ArrayLike, count: int) -> Values:
 def _given(name: str, values: ArrayLike | None, count: int) -> Values:
     numbers = () if values is None else _values(name, values, count)
     return () if not numbers or math.isnan(numbers[0]) else numbers
+
+
+def _stated(name: str, stddev: ArrayLike | None) -> Values:
+    if stddev is None:
+        return ()
+    return tuple(stated_variances(name, np.squeeze(stddev)[None], 1)[0].tolist())
 
 
 def _row(r: Result) -> Row:

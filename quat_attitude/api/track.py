@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quat_attitude import findings
-from quat_attitude.api.arguments import nanoseconds, wxyz_of
+from quat_attitude.api.arguments import nanoseconds, stated_variances, wxyz_of
 from quat_attitude.api.smoother import Smoother
 from quat_attitude.engine.hindsight import Retoucher
 from quat_attitude.engine.pipeline import Emit, Pipeline
@@ -62,6 +62,8 @@ def estimate(
     fix: ArrayLike | None = None,
     setpoint: ArrayLike | None = None,
     setpoint_rate: ArrayLike | None = None,
+    fix_stddev: ArrayLike | None = None,
+    velocity_stddev: ArrayLike | None = None,
     **settings: object,
 ) -> Track:
     """Estimate attitude exactly as the node would or, with `smooth`, using the future too.
@@ -70,7 +72,8 @@ def estimate(
     `speed` is N, along the body's x, or N×3 in the body, and `world_velocity` is N×3, ENU; both are
     in m/s. `fix` is N×3: latitude and longitude in degrees, and altitude. `reference` and
     `setpoint` are N×4, wxyz, or SciPy rotations, and `setpoint_rate` is N×3, in rad/s about the
-    set-point's own axes. The optional arrays are NaN where absent.
+    set-point's own axes. `fix_stddev` and `velocity_stddev` are what the receiver states, in m and
+    m/s: one number, N, or N×3. The optional arrays are NaN where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
     stamps, chosen = _stamps(stamp_ns), Settings().updated(settings)
@@ -79,11 +82,21 @@ def estimate(
     given |= {"setpoint_rate": setpoint_rate, "fix": fix}
     if setpoint is None and setpoint_rate is not None:
         raise ValueError("setpoint_rate needs a setpoint")
+    if fix is None and fix_stddev is not None:
+        raise ValueError("fix_stddev needs a fix")
+    if world_velocity is None and velocity_stddev is not None:
+        raise ValueError("velocity_stddev needs a world_velocity")
     table = {
         n: _rows(n, v, len(stamps))
         for n, v in given.items()
         if v is not None or n in ("gyro", "accel")
     }
+    if fix is not None:
+        stated = stated_variances("fix_stddev", fix_stddev, len(stamps))
+        table["fix"] = np.column_stack([table["fix"], np.zeros(len(stamps)), stated])
+    if world_velocity is not None:
+        stated = stated_variances("velocity_stddev", velocity_stddev, len(stamps))
+        table["world_velocity"] = np.hstack([table["world_velocity"], stated])
     pipeline, timeline = start(chosen), Timeline()
     tape = Tape(pipeline, timeline.note)
     emit = tape.record

@@ -24,6 +24,7 @@ from quat_attitude.wire import edge
 UNMOUNTED = "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
 
 _CRAWL_NS = 80_000  # no IMU is this fast
+_FEW = 5  # jolts that clip, or gaps barely over max_dt: any robot has so many
 
 # For each counter: how serious it is while it rises, and what to say.
 _COUNTED = {
@@ -310,13 +311,15 @@ def _incidents(status: Status) -> Iterator[Finding]:
     counts = status.counts
     for key, (level, text, noun) in _COUNTED.items():
         if count := getattr(counts, key):
+            level = NOTE if key == "clipped_accel" and count < _FEW else level
             yield Finding(key, level, text.format(_were(count, noun)), count)
     if counts.gaps:
         text = (
             f"{_were(counts.gaps, 'gap')} not integrated, the longest "
             f"{int(counts.longest_gap_ns) / SECOND:.4g} s. For a slow IMU, raise max_dt."
         )
-        yield Finding("gaps", WARNING, text, counts.gaps)
+        brief = 4 * counts.longest_gap_ns < 5 * status.latest.config.max_step_ns
+        yield Finding("gaps", NOTE if brief and counts.gaps < _FEW else WARNING, text, counts.gaps)
     if counts.time_jumps:
         restart = status.latest.config.restart_on_time_jump
         taken_as = "a fresh start" if restart else "a clock correction"

@@ -84,9 +84,10 @@ def _scaled(rows: Rows) -> tuple[Vectors, bytes]:
 def _velocity(rows: Rows) -> tuple[Vectors, Vectors]:
     """Take velocities and their variances. A part that is absurd is not measured."""
     rows, stated = rows[:, :3], rows[:, 3:]
-    measured = np.abs(rows) < ABSURD_SPEED
+    measured = (np.abs(rows) < ABSURD_SPEED) & (stated < UNMEASURED)
     words, _ = _to_fixed(np.where(measured, rows, 0.0), edge.PER_M_S, ABSURD_SPEED)
-    variances = (np.where(measured, stated, UNMEASURED) * edge.PER_M2_S2).astype("<i8")
+    stated = np.where(measured, stated, UNMEASURED)
+    variances = np.maximum(_rounded(stated * (edge.PER_M2_S2 * 2.0)), stated > 0)
     return _narrow(words, ~np.isnan(rows[:, 0])), Vectors(variances.tobytes(), True, b"")
 
 

@@ -92,6 +92,64 @@ def test_two_norths_are_both_covered_and_named_with_their_angle():
     assert any(f"north by {angle}°" in out.said["two_norths"].text for angle in range(88, 93))
 
 
+def stepping(before, after):
+    return reference(sent=slice(0, 2500, 10), turn=before) + reference(
+        sent=slice(2500, None, 10), turn=after
+    )
+
+
+def test_a_reference_from_north_that_steps_beside_a_receiver_is_named_and_not_followed():
+    out = run(aided(DRIVE, receiver(), stepping(0, 1)), reference_frame="north")
+    assert off(out)[T > 2].max() < 3
+    assert out.sigma_deg[T > 60, 1].min() > 57 / 3
+    assert "receiver and the reference disagree about north by 57°" in out.said["two_norths"].text
+
+
+def test_a_map_along_north_that_steps_is_followed_and_named_and_both_are_covered():
+    out = run(aided(DRIVE, receiver(), stepping(0, 1)))
+    assert off(out)[-1] == pytest.approx(57.3, abs=2)
+    assert covered(out)
+    assert "turned by 57°" in out.said["two_norths"].text
+
+
+def test_any_other_map_that_steps_is_followed_and_named_for_a_minute():
+    out = run(aided(DRIVE, receiver(), stepping(0.5, 1.5)))
+    assert off(out)[-1] == pytest.approx(85.9, abs=2)
+    assert out.sigma_deg[T > 70, 1].max() < 5
+    assert "turned by 57°" in out.episodes["two_norths"].finding.text
+    assert "two_norths" not in out.said
+
+
+@pytest.mark.parametrize("world", ["enu", "nwu", "ned"])
+def test_a_reference_from_north_gives_the_heading_that_a_receiver_does(world):
+    settings = {"world_frame": world, "yaw_offset": 0.3, "declination": 0.2}
+    found, expected, both = (
+        run(aided(DRIVE, *aids), reference_frame="north", **settings)
+        for aids in ([reference()], [receiver()], [reference(), receiver()])
+    )
+    assert abs(yaw_deg(found.wxyz[-1], expected.wxyz[-1])) < 1.5
+    assert both.episodes == {}
+
+
+def test_a_reference_in_optical_axes_is_named_and_not_used():
+    optical = rotation(DRIVE.truth) * rotation([0.5, -0.5, 0.5, -0.5])
+    out = run(aided(DRIVE, reference(replace(DRIVE, truth=wxyz(optical)))))
+    assert np.array_equal(out.wxyz, run(DRIVE).wxyz)
+    assert not out.from_north.any()
+    assert "tilt is 90° from gravity's" in out.said["leaning reference"].text
+
+
+@pytest.mark.parametrize("lost", [False, True], ids=["stuck", "the identity"])
+def test_a_reference_that_fails_for_a_while_costs_nothing_and_is_then_used_again(lost):
+    truth = DRIVE.truth.copy()
+    truth[1800:4000] = (1, 0, 0, 0) if lost else truth[1800]
+    out = run(aided(DRIVE, receiver(), reference(replace(DRIVE, truth=truth))))
+    assert off(out)[T > 20].max() < 3
+    assert np.median(out.sigma_deg[(T > 45) & (T < 80), 1]) < 10
+    assert [key for key, each in out.episodes.items() if each.finding.level] == ["frozen reference"]
+    assert states(out, REFERENCE_AID) == [FUSING]
+
+
 @pytest.mark.parametrize("gain", [1.7, -1])
 def test_wrong_wheels_cost_a_sound_receiver_neither_north_nor_its_name(gain):
     out = run(aided(DRIVE, CAR.odometry(lambda t, speed: gain * speed, hz=25), receiver()))

@@ -23,7 +23,7 @@ def warnings(out):
 def with_status(fixes, status, when=lambda t: True):
     for kind, arrival_ns, stamp_ns, values in fixes:
         changed = when((stamp_ns - MOWING.stamp_ns[0]) / 1e9)
-        yield kind, arrival_ns, stamp_ns, (*values[:3], status if changed else 0.0)
+        yield kind, arrival_ns, stamp_ns, (*values[:3], status if changed else 0.0, *values[4:])
 
 
 @pytest.mark.parametrize("hz", [1, 5, 10])
@@ -77,7 +77,7 @@ def test_without_a_fix_the_position_is_not_used_and_that_is_said():
 
 def test_a_status_that_was_never_set_is_a_fix_unless_it_is_all_zeros():
     assert np.array_equal(mow(with_status(MOWER.fixes(), -2.0)).wxyz, mow(MOWER.fixes()).wxyz)
-    zeros = [(*event[:3], (0.0, 0.0, 0.0, -2.0)) for event in MOWER.fixes()]
+    zeros = [(*event[:3], (0.0, 0.0, 0.0, -2.0, 0.0, 0.0, 0.0)) for event in MOWER.fixes()]
     assert warnings(mow(zeros)) == ["no fix"]
 
 
@@ -93,7 +93,9 @@ def test_a_fix_that_is_sent_again_counts_once(new_stamps):
 
 
 def test_a_receivers_own_clock_and_a_missing_altitude_do_no_harm():
-    fixes = [(k, at, ns + 18 * 10**9, (*v[:2], np.nan, 0.0)) for k, at, ns, v in CAR.fixes(5, RTK)]
+    fixes = [
+        (k, at, ns + 18 * 10**9, (*v[:2], np.nan, *v[3:])) for k, at, ns, v in CAR.fixes(5, RTK)
+    ]
     out = run(aided(DRIVE, fixes))
     assert rms(angle_deg(out.wxyz, DRIVE.truth)[1500:]) < 2
     assert out.episodes == {}
@@ -145,3 +147,66 @@ def test_arrays_give_the_bits_of_events():
     imu, rows = Filter(), zip(MOWING.stamp_ns, MOWING.gyro, MOWING.accel, speed, fix, strict=True)
     found = [imu.update(ns, g, a, speed=v, fix=place).wxyz for ns, g, a, v, place in rows]
     assert np.array_equal(found, track.wxyz)
+
+
+def test_jumps_cost_less_where_the_receiver_states_them():
+    def floating(t):
+        return t // 6 % 2
+
+    def errors(seed, stated):
+        leaps = np.random.default_rng(seed).normal(0, 0.25, (9, 3))
+
+        def offset(t):
+            return floating(t)[:, None] * leaps[(t // 6).astype(int)]
+
+        fix = np.full(MOWING.gyro.shape, np.nan)
+        fix[::10] = [values[:3] for *_, values in MOWER.fixes(errors=RTK, seed=seed, offset=offset)]
+        aids = {"fix": fix, "fix_stddev": stated, "speed": MOWER.speed(MOWER.t)}
+        track = estimate(MOWING.stamp_ns, MOWING.gyro, MOWING.accel, **aids)
+        return yaw_deg(track.wxyz, MOWING.truth)[750:]
+
+    true = np.where(floating(MOWER.t), 0.3, 0.02)
+    told, untold = (rms([errors(seed, each) for seed in range(6)]) for each in (true, None))
+    assert told < 0.8 * untold
+
+
+def test_a_fix_that_states_no_error_has_that_of_its_status():
+    stated = [(*event[:3], (*event[3][:4], 0.2**2, 0.2**2, 0.2**2)) for event in MOWER.fixes()]
+    augmented = mow(with_status(MOWER.fixes(), 2.0)).wxyz
+    assert np.array_equal(augmented, mow(stated).wxyz)
+    assert not np.array_equal(augmented, mow(MOWER.fixes()).wxyz)
+
+
+@pytest.mark.parametrize("aid", ["fix", "world_velocity"])
+def test_stated_errors_give_the_bits_of_a_messages_variances(aid):
+    name, events = {
+        "fix": ("fix_stddev", list(CAR.fixes())),
+        "world_velocity": ("velocity_stddev", list(CAR.receiver())),
+    }[aid]
+    values, stddev = np.full((2, *DRIVE.gyro.shape), np.nan)
+    values[::10] = [event[3][:3] for event in events]
+    stddev[::20] = np.random.default_rng(0).choice([1e-9, 0.07, 0.3, 2, np.inf], (151, 3))
+    variances = np.nan_to_num(stddev[::10] ** 2, posinf=1e8).tolist()
+    sent = zip(events, variances, strict=True)
+    stated = [(kind, ns, ns, (*v[:-3], *each)) for (kind, _, ns, v), each in sent]
+    track = estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, **{aid: values, name: stddev})
+    assert np.array_equal(track.wxyz, run(aided(DRIVE, stated)).wxyz)
+    assert track.digest != estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, **{aid: values}).digest
+    imu, rows = Filter(), zip(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, values, stddev, strict=True)
+    found = [imu.update(ns, g, a, **{aid: v, name: each}).wxyz for ns, g, a, v, each in rows]
+    assert np.array_equal(found, track.wxyz)
+
+
+def test_a_stated_error_is_one_number_or_one_for_each_row_and_is_checked():
+    motion, fix = (DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel), np.full(DRIVE.gyro.shape, np.nan)
+    fix[::10] = [values[:3] for *_, values in CAR.fixes()]
+    forms = 2, np.full(len(fix), 2), np.full(fix.shape, 2)
+    assert len({estimate(*motion, fix=fix, fix_stddev=each).digest for each in forms}) == 1
+    for given, message in (
+        ({"fix": fix, "fix_stddev": -1}, "must not be negative"),
+        ({"fix": fix, "fix_stddev": [1, 2]}, "one value or three for each stamp"),
+        ({"fix_stddev": 1}, "needs a fix"),
+        ({"fix": fix, "velocity_stddev": 1}, "needs a world_velocity"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            estimate(*motion, **given)

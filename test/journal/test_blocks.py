@@ -111,9 +111,9 @@ def test_a_setting_that_this_release_lacks_does_not_stop_recomputing():
 
 def test_later_kinds_of_record_and_later_values_are_stepped_over():
     block = Block.from_bytes(STORED[2])
-    longer = records.pack(inputs.FIX.record, struct.pack("<qq5d", 5, 6, 1, 2, 3, 4, 5))
+    longer = records.pack(inputs.FIX.record, struct.pack("<qq8d", 5, 6, *range(1, 9)))
     entries = replace(block, records=records.pack(200, b"abc") + longer + block.records).entries()
-    assert entries[:2] == [Unknown(200), (inputs.FIX, 5, 6, (1, 2, 3, 4))]
+    assert entries[:2] == [Unknown(200), (inputs.FIX, 5, 6, (1, 2, 3, 4, 5, 6, 7))]
     assert len(entries) == len(block.entries()) + 2
 
 

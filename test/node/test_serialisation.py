@@ -109,7 +109,10 @@ def test_what_rclpy_writes_is_what_we_read():
         fix = stamped(topics.FIX, STAMP, frame)
         fix.status.status, fix.status.service = -1, 15
         fill(fix, ("latitude", "longitude", "altitude"), (1, 2, 3))
-        assert decoded(inputs.FIX, fix) == (1, 2, 3, -1)
+        fix.position_covariance = [float(i) for i in range(4, 13)]
+        assert decoded(inputs.FIX, fix) == (1, 2, 3, -1, 0, 0, 0)
+        fix.position_covariance_type = fix.COVARIANCE_TYPE_APPROXIMATED
+        assert decoded(inputs.FIX, fix) == (1, 2, 3, -1, 4, 8, 12)
 
 
 def test_diagnostics_and_text():

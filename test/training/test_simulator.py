@@ -24,7 +24,7 @@ WIDTHS = {
     "mag": {3},
     "speed": {1, 3, 6},
     "world_velocity": {3, 6},
-    "fix": {3},
+    "fix": {3, 7},
     "reference": {4, 7},
     "command": {3},
 }
