@@ -85,7 +85,7 @@ def extreme_entries(generator):
                 if step != 10**8:
                     yield inputs.VELOCITY, now, stamp - late, enu() + speed_variances()
                 near = tuple(part + generator.uniform(0, 1e-3) for part in place())
-                yield inputs.FIX, now, stamp - late, (*near, 0.0)
+                yield inputs.FIX, now, stamp - late, (*near, 0.0) + speed_variances()
             if generator.random() < 0.02:
                 late = generator.choice((0, 3 * 10**8, -5 * 10**8, 10**17))
                 yield inputs.REFERENCE, now, stamp - late, reference() + variances()

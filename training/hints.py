@@ -41,6 +41,7 @@ def _conditions(run: Run, rollout: Rollout) -> dict[When, NDArray[np.bool_]]:
     late = stamp_ns > run.moving_ns + 10e9
     wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in get_args(When)}
     return wrong | {
+        "waiting": ~started,
         "early": started & ~late,
         "late": late,
         "always": np.ones_like(started),

@@ -168,6 +168,15 @@ def starts_on_steel(scene: Scene, mag: Array) -> Array:
     return mag + field * (1 - ease(distance, 0.2, draw.uniform(1, 6)))
 
 
+def is_indoors(scene: Scene, mag: Array) -> Array:
+    """Steel in the floor and walls bends the field anew every metre or few."""
+    draw, motion = scene.draw, scene.motion
+    place = draw.integral(motion.velocity)
+    waves = draw.rng.normal(0, 1 / draw.log_uniform(0.7, 6), (3, 8))
+    bent = np.sin(place @ waves + draw.rng.uniform(0, 7, 8)) @ draw.rng.normal(0, 0.5, (8, 3))
+    return mag + to_body(motion.attitude, draw.log_uniform(1e-6, 10e-6) * bent)
+
+
 def gains_a_load(scene: Scene, mag: Array) -> Array:
     draw = scene.draw
     return _where(draw.interval(), mag + draw.vector(draw.log_uniform(3e-6, 25e-6)), mag)
@@ -298,6 +307,7 @@ FAULTS: dict[str, dict[Fault, float]] = {
     },
     "fix": {freezes: 9, is_always_frozen: 8, leaps: 6},
     "mag": {
+        is_indoors: 14,
         passes_a_magnet: 9,
         starts_on_steel: 8,
         gains_a_load: 9,
@@ -333,7 +343,7 @@ def spoil(scene: Scene, name: str, fault: Fault) -> None:
     sound = scene.aids[name]
     scene.aids[name] = spoiled = fault(scene, sound)
     last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
-    if fault in (gains_a_field_slowly, starts_on_steel):
+    if fault is gains_a_field_slowly:
         added = norm(spoiled - sound)[last]
         scene.wrong["field changes"] = np.abs(added - scene.draw.delayed(added, 2))[:, 0] > 1e-7
     if fault in _USELESS and name in _TOLERANCES:
@@ -351,6 +361,6 @@ def detectable(scene: Scene, fault: Fault) -> bool:
     if fault is creeps:  # else it looks just like a bias that changes
         others = scene.aids.keys() & {"mag", "world_velocity", "fix"}
         return bool(others) or bool(np.median(norm(scene.rates)) < 1e-4)
-    if fault is starts_on_steel:
+    if fault in (starts_on_steel, is_indoors):
         return bool(np.ptp(scene.draw.integral(scene.motion.velocity), axis=0).max() > 6)
     return True

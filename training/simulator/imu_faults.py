@@ -57,6 +57,12 @@ def removes_its_bias(scene: Scene) -> None:
     del scene.true_settings["gyro_bias_stddev"]
 
 
+def is_uncalibrated(scene: Scene) -> None:
+    size = np.radians(scene.draw.uniform(1, 4))
+    scene.gyro += scene.draw.vector(size)
+    scene.true_settings["gyro_bias_stddev"] = size
+
+
 def has_a_huge_bias(scene: Scene) -> None:
     size = np.radians(scene.draw.uniform(6, 30))
     scene.gyro += size * scene.draw.direction()

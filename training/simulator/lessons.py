@@ -48,6 +48,7 @@ _ROUND = ground.circling, craft.waved, ground.rover, ground.mower
 _DRONES = craft.multirotor, craft.indoor_drone, craft.orbiting_drone
 _LIVELY = *_DRONES[1:], ground.circling, ground.rover, machines.arm, walkers.walker, walkers.foot
 _CRAWLING = ground.mower, ground.patrol, ground.rover, ground.holonomic
+_CARRIED = walkers.walker, walkers.walker, ground.rover, ground.patrol
 _ANY = *_TURNING, ground.parked, ground.mower
 
 # In every run: a heading that is of no use moves neither its frame nor the gyro's bias.
@@ -94,7 +95,7 @@ KEEPS_MOVING = (Hint(n.R_SPEED, least=10, when="started"),)
 _SMALLER_BIAS = Hint(n.R_YAW_RATE, most=-6, when="still"), Hint(n.Q_BIAS_UP, 9, when="drifting")
 _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
-    Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
+    Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON, n.Q_LOCAL)
 )
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
@@ -106,11 +107,21 @@ _SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, 
 _SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
 _SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
 _NORTH_STAYS = (Hint(n.Q_EAST, most=1, when="late"),)
-_A_CURRENT = *_NORTH_STAYS, Hint(n.Q_DRIFT, least=3, when="early"), Hint(n.R_NO_DRIFT, least=6)
+_A_CURRENT = (
+    *_NORTH_STAYS,
+    Hint(n.Q_DRIFT, least=7, when="waiting"),
+    Hint(n.Q_DRIFT, least=3, when="early"),
+    Hint(n.R_NO_DRIFT, least=8),
+)
 _A_PHONE = *_NORTH_STAYS, Hint(n.Q_DELAY, least=4, when="started")
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
-_IRON_OR_FIELD = Hint(n.Q_IRON, 9, when="field changes"), Hint(n.Q_FIELD, 7, when="field changes")
+_FIELD_STAYS = (Hint(n.Q_FIELD, most=0, when="started"),)
+_A_NEW_FIELD = (
+    Hint(n.Q_FIELD, most=0, when="field changes"),
+    Hint(n.Q_LOCAL, least=6, when="field changes"),
+    Hint(n.R_NO_LOCAL, least=5, when="started"),
+)
 
 # Each with its weight among all runs.
 LESSONS = {
@@ -137,6 +148,10 @@ LESSONS = {
     Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
     Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
     Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
+    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _FIELD_STAYS): 3,
+    Lesson(
+        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _FIELD_STAYS, True
+    ): 4,
     # A sound gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
     Lesson(_TURNING, ("reference",), None, aid_faults.has_outliers): 2,
@@ -153,9 +168,9 @@ LESSONS = {
     # A stated calibration is believed until the readings contradict it.
     Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
     Lesson((ground.hillside,), ("mag",), None, aid_faults.is_offset_in_z, calibrated=True): 2,
-    Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, _IRON_OR_FIELD, calibrated=True): 2,
+    Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, calibrated=True): 2,
     Lesson(
-        _ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _IRON_OR_FIELD, calibrated=True
+        _ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _A_NEW_FIELD, calibrated=True
     ): 4,
     Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
     Lesson(_ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, recalled=True): 2,

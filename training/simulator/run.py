@@ -13,12 +13,13 @@ from quat_attitude.floats import Array
 When = Literal[
     "always",
     "first",  # window
-    "started",  # once the platform has stopped waiting
     "still",
     "settled",  # still, as the estimate is, and past the filter's first corrections
     "drifting",  # still, while the estimate turns
     "turning",
     "tilting",
+    "waiting",
+    "started",  # once the platform has stopped waiting
     "early",  # for some seconds from then
     "late",  # and after those
     "mag",  # while that aid's reading is of no use

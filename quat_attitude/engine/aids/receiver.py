@@ -15,7 +15,7 @@ from quat_attitude.core.scalar import MILLISECOND, SECOND, div
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
-from quat_attitude.engine.aids.aid import outlier_variance
+from quat_attitude.engine.aids.aid import measure_zero, outlier_variance
 from quat_attitude.engine.aids.fixes import Fixes
 from quat_attitude.engine.aids.readings import LONGEST_STEP_NS, taken_at
 from quat_attitude.engine.aids.velocity import UNMEASURED, VelocityAid, stated_or
@@ -142,11 +142,10 @@ class Receiver(VelocityAid):
         outlier, times = outlier_variance(seen), 1 + wild * wild
         level = noises.stddev(n.R_GNSS, stated_or(SQUARE // 50, max(x, y)) + outlier, times)
         up = noises.stddev(n.R_GNSS_UP, stated_or(SQUARE // 20, z) + outlier, times)
-        self.weigh(seen, level, min(2 * vector.largest(vector.flat(p.stddevs(EAST))), UNIT))
+        unsure = 2 * vector.largest(vector.flat(p.stddevs(EAST)))
+        self.weigh(seen, level, min(max(UNIT // 4, unsure), UNIT))
         seen.measure_split(p, level, up, n.R_GNSS)
-        stddev = noises.stddev(n.R_NO_DRIFT, SQUARE)
-        p.measure(states(MEDIUM), 0, -p.value(MEDIUM)[0], stddev, n.R_NO_DRIFT)
-        p.measure(states(MEDIUM), 1, -p.value(MEDIUM)[1], stddev, n.R_NO_DRIFT)
+        measure_zero(p, MEDIUM, 2, noises.stddev(n.R_NO_DRIFT, SQUARE), n.R_NO_DRIFT)
 
         # East has a length of 1, which is linear enough once its direction is known.
         east = vector.flat(p.value(EAST))

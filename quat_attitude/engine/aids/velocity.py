@@ -31,10 +31,10 @@ class VelocityAid(Aid):
     def show_stated(self, f: Features) -> None:
         f.optional(stated_variance(self.readings.variances, UNMEASURED) << 8, 10_000)
 
-    def weigh(self, seen: Observation, stddev: i64, doubt: i64) -> None:
-        """Tell `health`. It tolerates 0.3 m/s, 2 stated σ, and 5% of the speed or more in doubt."""
+    def weigh(self, seen: Observation, stddev: i64, share: i64) -> None:
+        """Tell `health`. It tolerates 0.3 m/s, 2 stated σ, and this share of the speed."""
         stated = sqrt(stated_variance(self.readings.variances, UNMEASURED) << 8)
-        tolerated = UNIT * 3 // 10 + q24.mul(vector.norm(self.value), max(UNIT // 20, doubt))
+        tolerated = UNIT * 3 // 10 + q24.mul(vector.norm(self.value), share)
         self.health.weigh(vector.norm(vector.flat(seen.residual)), stddev, tolerated + 2 * stated)
 
 
