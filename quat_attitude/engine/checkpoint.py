@@ -57,7 +57,6 @@ ANTENNA: Final = 11  # from the sensor
 MAP: Final = 12  # the angle of a reference's frame in the level frame
 FIELD: Final = 13  # the Earth's, in the level frame, over the size of the first reading
 IRON: Final = 14  # likewise, in the magnetometer
-LOCAL: Final = 15  # likewise, what steel and currents nearby add to the field
 
 
 class State:
@@ -92,7 +91,6 @@ STATES: Final = [
     State("map", (0, 0, 0), (10_000, 0, 0), 16_000, (10_000, 1, 1)),
     State("earth_field", (0, 0, 0), (1000, 1000, 1000), 16_000, (2000, 2000, 2000)),
     State("hard_iron", (0, 0, 0), (30, 30, 30), 16_000, (2000, 2000, 2000)),
-    State("local_field", (0, 0, 0), (3, 3, 3), 16_000, (2000, 2000, 2000)),
 ]
 
 

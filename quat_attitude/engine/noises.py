@@ -30,35 +30,32 @@ Q_DELAY: Final = 18
 Q_MAP: Final = 19
 Q_FIELD: Final = 20
 Q_IRON: Final = 21
-Q_LOCAL: Final = 22
-Q_LOCAL_UP: Final = 23
 
 # Measurement noises.
-R_SWAY: Final = 24
-R_HEAVE: Final = 25
-R_TILT_RATE: Final = 26
-R_YAW_RATE: Final = 27
-R_SPEED: Final = 28
-R_CLIMB: Final = 29
-R_NO_BIAS: Final = 30
-R_NO_BIAS_UP: Final = 31
-R_ALONG: Final = 32
-R_ACROSS: Final = 33
-R_GNSS: Final = 34
-R_GNSS_UP: Final = 35
-R_EAST: Final = 36
-R_NO_DRIFT: Final = 37
-R_MAP: Final = 38
-R_MAP_TILT: Final = 39
-R_FIELD: Final = 40
-R_NO_LOCAL: Final = 41
+R_SWAY: Final = 22
+R_HEAVE: Final = 23
+R_TILT_RATE: Final = 24
+R_YAW_RATE: Final = 25
+R_SPEED: Final = 26
+R_CLIMB: Final = 27
+R_NO_BIAS: Final = 28
+R_NO_BIAS_UP: Final = 29
+R_ALONG: Final = 30
+R_ACROSS: Final = 31
+R_GNSS: Final = 32
+R_GNSS_UP: Final = 33
+R_EAST: Final = 34
+R_NO_DRIFT: Final = 35
+R_MAP: Final = 36
+R_MAP_TILT: Final = 37
+R_FIELD: Final = 38
 
 # Process noises whose nominal size is that of a lasting residual, or of lasting corrections.
-Q_BIAS_BY_MAP: Final = 42
-Q_BIAS_BY_FIELD: Final = 43
-Q_MAP_MOVES: Final = 44
-Q_IRON_MOVES: Final = 45
-Q_BIAS_TREND: Final = 46
+Q_BIAS_BY_MAP: Final = 39
+Q_BIAS_BY_FIELD: Final = 40
+Q_MAP_MOVES: Final = 41
+Q_IRON_MOVES: Final = 42
+Q_BIAS_TREND: Final = 43
 
 
 class Noises:

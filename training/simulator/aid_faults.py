@@ -334,7 +334,7 @@ OUTAGES: dict[Fault, float] = {stops: 5, pauses: 5, starts_late: 5}
 
 # Faults whose readings are of no use, and how far off a reading of each aid must be to count.
 _USELESS: tuple[Fault, ...] = freezes, is_always_frozen, clips, jumps, has_outliers, loses_tracking
-_USELESS += moves_its_map, echoes, has_multipath, is_zero_without_a_fix, is_only_a_speed
+_USELESS += creeps, moves_its_map, echoes, has_multipath, is_zero_without_a_fix, is_only_a_speed
 _TOLERANCES = {"mag": 2.5e-6, "reference": 0.02, "world_velocity": 0.1}
 
 
@@ -343,9 +343,6 @@ def spoil(scene: Scene, name: str, fault: Fault) -> None:
     sound = scene.aids[name]
     scene.aids[name] = spoiled = fault(scene, sound)
     last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
-    if fault is gains_a_field_slowly:
-        added = norm(spoiled - sound)[last]
-        scene.wrong["field changes"] = np.abs(added - scene.draw.delayed(added, 2))[:, 0] > 1e-7
     if fault in _USELESS and name in _TOLERANCES:
         frame = np.ravel(scene.map_yaw)  # a map that has moved is of use once it is followed
         off = norm(spoiled - sound)[last, 0] > _TOLERANCES[name]

@@ -95,7 +95,7 @@ KEEPS_MOVING = (Hint(n.R_SPEED, least=10, when="started"),)
 _SMALLER_BIAS = Hint(n.R_YAW_RATE, most=-6, when="still"), Hint(n.Q_BIAS_UP, 9, when="drifting")
 _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
-    Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON, n.Q_LOCAL)
+    Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
 )
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
@@ -116,11 +116,10 @@ _A_CURRENT = (
 _A_PHONE = *_NORTH_STAYS, Hint(n.Q_DELAY, least=4, when="started")
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
-_FIELD_STAYS = (Hint(n.Q_FIELD, most=0, when="started"),)
-_A_NEW_FIELD = (
-    Hint(n.Q_FIELD, most=0, when="field changes"),
-    Hint(n.Q_LOCAL, least=6, when="field changes"),
-    Hint(n.R_NO_LOCAL, least=5, when="started"),
+_INDOORS = (
+    Hint(n.Q_FIELD, most=2, when="started"),
+    Hint(n.Q_BIAS_BY_FIELD, most=0, when="late"),
+    Hint(n.R_YAW_RATE, least=5, when="turning"),
 )
 
 # Each with its weight among all runs.
@@ -129,7 +128,7 @@ LESSONS = {
     Lesson(_SLOW, hints=AS_IT_IS): 7,
     Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 4,
     Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
-    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 2,
+    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 3,
     Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 4,
     Lesson((craft.turn_and_stop,), hints=_SMALLER_BIAS, under_way=True): 3,
     Lesson((craft.turn_and_stop,), (), imu_faults.is_calibrated, hints=AS_IT_IS, under_way=True): 3,
@@ -148,9 +147,9 @@ LESSONS = {
     Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
     Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
     Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
-    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _FIELD_STAYS): 3,
+    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _INDOORS): 3,
     Lesson(
-        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _FIELD_STAYS, True
+        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _INDOORS, True
     ): 4,
     # A sound gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
@@ -165,13 +164,12 @@ LESSONS = {
     Lesson(_TURNING, ("mag",), None, aid_faults.freezes): 2,
     Lesson(_TURNING, ("reference",), None, aid_faults.freezes): 1.5,
     Lesson(_TURNING, ("reference",), None, aid_faults.loses_tracking): 1.5,
+    Lesson(_PARKED, ("speed", "reference"), None, aid_faults.creeps, AS_IT_IS): 2,
     # A stated calibration is believed until the readings contradict it.
     Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
     Lesson((ground.hillside,), ("mag",), None, aid_faults.is_offset_in_z, calibrated=True): 2,
     Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, calibrated=True): 2,
-    Lesson(
-        _ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _A_NEW_FIELD, calibrated=True
-    ): 4,
+    Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, calibrated=True): 4,
     Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
     Lesson(_ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, recalled=True): 2,
     # North and tilt, where there is little to find them by.
@@ -199,9 +197,9 @@ LESSONS = {
     Lesson(_ROAD, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
-    Lesson((craft.aeroplane,), under_way=True): 2,
+    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), under_way=True): 5,
     Lesson((ground.motorway,), hints=_CHANGES_SPEED, under_way=True): 4,
-    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
+    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 7,
     Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
     Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 1.5,
     # A wrong aid is not explained away by turning north or the wheels after it.

@@ -25,7 +25,6 @@ When = Literal[
     "mag",  # while that aid's reading is of no use
     "reference",
     "world_velocity",
-    "field changes",  # slowly, by something near the magnetometer
 ]
 
 

@@ -13,7 +13,7 @@ from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.constraints import Observation
 from quat_attitude.engine.estimation.features import LONGEST, Features, Trend
 from quat_attitude.engine.estimation.history import History
-from quat_attitude.engine.estimation.kalman import Kalman, along, states
+from quat_attitude.engine.estimation.kalman import Kalman, along
 from quat_attitude.engine.estimation.model import Motion
 from quat_attitude.engine.inputs import Reading
 from quat_attitude.engine.noises import Noises
@@ -89,13 +89,6 @@ def blame_bias(p: Kalman, m: Motion, noises: Noises, noise: i64, error: i64) -> 
     error = q24.quotient(error, UNIT + 25 * q24.mul(error, error))
     square = 2 * q24.mul(error, error)
     p.add_noise(along(BIAS, m.rotation[2]), 0, noises.stddev(noise, m.over(square * square)), noise)
-
-
-def measure_zero(p: Kalman, block: i64, axes: i64, stddev: i64, noise: i64) -> None:
-    """Pull a disturbance back towards zero, which is its mean."""
-    h = states(block)
-    for axis in range(axes):
-        p.measure(h, axis, -vector.component(p.value(block), axis), stddev, noise)
 
 
 def outlier_variance(seen: Observation) -> i64:

@@ -1,9 +1,11 @@
 """A magnetometer. It gives magnetic north.
 
-    reading = Rᵀ (field + local) + iron,  a delay ago
+    reading = Rᵀ field + iron,  a delay ago
 
 Values are over the size of the first reading, so the driver's unit does not matter.
 """
+
+from typing import Final
 
 from quat_attitude.core import matrix, q24, quaternion, vector
 from quat_attitude.core.formats import angle_to_q24, q30_to_ns, q30_to_q24
@@ -14,20 +16,22 @@ from quat_attitude.core.trig import atan2
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
-from quat_attitude.engine.aids.aid import Aid, blame_bias, measure_zero, outlier_variance
+from quat_attitude.engine.aids.aid import Aid, blame_bias, outlier_variance
 from quat_attitude.engine.aids.readings import taken_at
 from quat_attitude.engine.calibration import Scaled, aligned
-from quat_attitude.engine.checkpoint import ANGLE, DELAYS, FIELD, IRON, LOCAL, STATES, Checkpoint
+from quat_attitude.engine.checkpoint import ANGLE, DELAYS, FIELD, IRON, STATES, Checkpoint
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.constraints import Observation
 from quat_attitude.engine.estimation.features import Features, total
 from quat_attitude.engine.estimation.history import History
-from quat_attitude.engine.estimation.kalman import FIXED, Kalman, Term, along, column, states
-from quat_attitude.engine.estimation.model import Motion, add_even, add_fixed, add_split, open_block
+from quat_attitude.engine.estimation.kalman import FIXED, Kalman, Term, along, column
+from quat_attitude.engine.estimation.model import Motion, add_even, add_fixed, open_block
 from quat_attitude.engine.inputs import Reading
 from quat_attitude.engine.noises import Noises
 from quat_attitude.engine.status import Status
+
+_KEPT: Final[i64] = UNIT - UNIT // 1024  # from one window to the next
 
 
 class Magnetometer(Aid):
@@ -39,7 +43,9 @@ class Magnetometer(Aid):
         self.changed = False  # its unit or its axes, so that what was learned no longer holds
         self.iron_known = False  # it is stated, or from an earlier run
         self.misfit: Vec = (0, 0, 0)  # over a second: of heading, and the level and vertical field
-        self.worst: i64 = 0  # the largest residual, fading over minutes
+        self.worst: i64 = 0  # these fade over minutes: the largest residual,
+        self.field_moved: Vec = (0, 0, 0)  # and the sums of the corrections
+        self.iron_moved: Vec = (0, 0, 0)
         self.upright: Vec = (1, 1, 1)  # 1 for an axis that has kept near the vertical
         self.field_before: Vec = (0, 0, 0)  # as an earlier run knew it, in its own level frame
 
@@ -79,10 +85,8 @@ class Magnetometer(Aid):
         if self.changed or not p.is_open(IRON):
             self.changed, self.upright, self.field_before = False, (1, 1, 1), vector.zero()
             p.close(FIELD)
-            p.close(LOCAL)
             self._open_iron(config, p, turn[2])
         open_block(p, DELAYS)
-        open_block(p, LOCAL)
         weight = share(self.health.step_ns, SECOND)
         if not p.is_open(FIELD):
             self._open_field(p, turn)
@@ -90,7 +94,7 @@ class Magnetometer(Aid):
         _revert_iron(p, turn, m.seconds)
         x, y, z = turn[2]
         self.upright = vector.masked(self.upright, (_is_steep(x), _is_steep(y), _is_steep(z)))
-        field = q24.undo(turn, vector.add(p.value(FIELD), p.value(LOCAL)))
+        field = q24.undo(turn, p.value(FIELD))
         swing = q24.cross(q24.undo(q24.rotation(self.mounting), m.rate), field)
         expected = vector.add(
             vector.add(field, p.value(IRON)), q24.scale(swing, p.value(DELAYS)[2])
@@ -98,9 +102,7 @@ class Magnetometer(Aid):
         residual = vector.sub(self.value, expected)
         misfit = _misfit(q24.apply(turn, residual), p.value(FIELD))
         self.misfit = vector.blend(self.misfit, misfit, weight)
-        self.worst = max(vector.norm(residual) if self.observed else 0, self.worst * 511 // 512)
-        back = matrix.transpose(turn)
-        h = [Term(FIELD, back), Term(LOCAL, back), Term(IRON, q24.identity())]
+        h = [Term(FIELD, matrix.transpose(turn)), Term(IRON, q24.identity())]
         return Observation(residual, [*h, Term(DELAYS, column(2, swing))])
 
     def show_states(self, f: Features, p: Kalman) -> None:
@@ -109,15 +111,14 @@ class Magnetometer(Aid):
         f.optional(q24.square((0, self.misfit[1], self.misfit[2])), 10_000)
         f.flag(self.iron_known)
 
-    def show_more(self, f: Features, p: Kalman) -> None:
+    def show_more(self, f: Features) -> None:
         """Add three features, which are zero until it has been heard."""
-        f.optional(q24.square(vector.flat(p.value(LOCAL))), 10_000)
-        f.optional(total(vector.flat(p.variances(LOCAL))), 10_000)
+        f.optional(q24.square(vector.flat(self.field_moved)), 10_000)
+        f.optional(q24.square(self.iron_moved), 10_000)
         f.optional(q24.square((self.worst, 0, 0)), 50_000)
 
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         add_even(p, noises, FIELD, 3, n.Q_FIELD, m.over(SQUARE // 10_000_000))
-        add_split(p, noises, states(LOCAL), n.Q_LOCAL, m.over(SQUARE // 10_000_000))
         # The field always wanders a little. Held fixed, it would drag a parked robot's tilt.
         add_fixed(p, FIELD, 3, sqrt(m.over(SQUARE // 200_000_000)))
         # In its first second the model widens the prior on the iron, unless that is known.
@@ -136,8 +137,11 @@ class Magnetometer(Aid):
         doubt += max(0, vector.largest(p.stddevs(FIELD)) - vector.largest(p.stddevs(IRON)))
         for axis in range(3):
             seen.measure(p, axis, stddev, n.R_FIELD)
-        measure_zero(p, LOCAL, 3, noises.stddev(n.R_NO_LOCAL, SQUARE // 30), n.R_NO_LOCAL)
         self.health.weigh(vector.norm(seen.residual), stddev, UNIT // 6 + 2 * doubt)
+        if self.values.age > 2 * UNIT:  # before then, it finds the field
+            self.worst = max(vector.norm(seen.residual), q24.mul(self.worst, _KEPT))
+            self.field_moved = _faded(self.field_moved, p.blocks[FIELD].correction)
+            self.iron_moved = _faded(self.iron_moved, p.blocks[IRON].correction)
 
     def report(self, p: Kalman, status: Status) -> None:
         """Give the iron. Along an axis that stayed vertical, it is guesswork."""
@@ -221,6 +225,10 @@ def _revert_iron(p: Kalman, turn: Mat, seconds: i64) -> None:
     unseen = [Term(IRON, matrix.negate(q24.identity())), Term(FIELD, matrix.transpose(turn))]
     for axis in range(3):
         p.add_noise(unseen, axis, sqrt(q24.mul_wide(max(0, SQUARE // 36 - least), 2 * rate)), FIXED)
+
+
+def _faded(corrections: Vec, correction: Vec) -> Vec:
+    return vector.add(q24.scale(corrections, _KEPT), correction)
 
 
 def _iron_share(stated: i64) -> i64:

@@ -15,7 +15,7 @@ from quat_attitude.core.scalar import MILLISECOND, SECOND, div
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
-from quat_attitude.engine.aids.aid import measure_zero, outlier_variance
+from quat_attitude.engine.aids.aid import outlier_variance
 from quat_attitude.engine.aids.fixes import Fixes
 from quat_attitude.engine.aids.readings import LONGEST_STEP_NS, taken_at
 from quat_attitude.engine.aids.velocity import UNMEASURED, VelocityAid, stated_or
@@ -145,7 +145,9 @@ class Receiver(VelocityAid):
         unsure = 2 * vector.largest(vector.flat(p.stddevs(EAST)))
         self.weigh(seen, level, min(max(UNIT // 4, unsure), UNIT))
         seen.measure_split(p, level, up, n.R_GNSS)
-        measure_zero(p, MEDIUM, 2, noises.stddev(n.R_NO_DRIFT, SQUARE), n.R_NO_DRIFT)
+        stddev = noises.stddev(n.R_NO_DRIFT, SQUARE)
+        p.measure(states(MEDIUM), 0, -p.value(MEDIUM)[0], stddev, n.R_NO_DRIFT)
+        p.measure(states(MEDIUM), 1, -p.value(MEDIUM)[1], stddev, n.R_NO_DRIFT)
 
         # East has a length of 1, which is linear enough once its direction is known.
         east = vector.flat(p.value(EAST))

@@ -93,7 +93,7 @@ class Reference(Aid):
 
     def show_states(self, f: Features, p: Kalman) -> None:
         f.power(p.variances(MAP)[0], 3000)
-        f.power(0, 1)  # it has no state of scale that could be off
+        f.size(self.health.turned, 50_000)  # since its reading last changed
         f.optional(q24.square(self.tilt), self.floor)
         f.optional(stated_variance(self.readings.variances, _MEANINGLESS) >> 12, self.floor)
 

@@ -13,7 +13,6 @@ from quat_attitude.engine.checkpoint import (
     AIDS,
     FIELD,
     IRON,
-    LOCAL,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
     RECEIVER_AID,
@@ -57,8 +56,8 @@ class Aids:
         """Note which have spoken in a window. A localiser may well be quiet at a standstill."""
         if not config.use_mag and self.magnetometer.size > 0:
             self.magnetometer = Magnetometer()
-            for block in (FIELD, IRON, LOCAL):
-                p.close(block)
+            p.close(FIELD)
+            p.close(IRON)
         for index in range(AIDS):
             aid, span_ns = self.get(index), m.window.span_ns
             if index >= REFERENCE_AID:
@@ -86,7 +85,7 @@ class Aids:
             f.skip(5)
         else:
             self.receiver.show_more(f, p, m)
-        self.magnetometer.show_more(f, p)
+        self.magnetometer.show_more(f)
 
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         for index in range(AIDS):

@@ -20,7 +20,6 @@ from quat_attitude.engine.checkpoint import (
     FROM_GNSS,
     FROM_MAP,
     FROM_START,
-    LOCAL,
     MAP,
     OMITTED,
     REPORTS,
@@ -111,7 +110,7 @@ class AttitudeFilter:
         """Turn the estimate by a change of tilt."""
         self.frame = quaternion.renormalize(quaternion.multiply(change, self.frame))
         rotation = q24.rotation(change)
-        for block in (VELOCITY, FIELD, LOCAL):
+        for block in (VELOCITY, FIELD):
             self.kalman.blocks[block].value = q24.apply(rotation, self.kalman.value(block))
 
     def forget_motion(self, tilt: i64) -> None:

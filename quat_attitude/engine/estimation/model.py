@@ -22,7 +22,6 @@ from quat_attitude.engine.checkpoint import (
     CRUISE,
     EAST,
     FIELD,
-    LOCAL,
     MAP,
     MEDIUM,
     SCALE,
@@ -110,8 +109,6 @@ def turned(p: Kalman, velocity: Vec) -> list[Term]:
         ways.append(Term(MAP, matrix.single(2, 0, -UNIT)))
     if p.is_open(FIELD):
         ways.append(Term(FIELD, _swung(p.value(FIELD))))
-    if p.is_open(LOCAL):
-        ways.append(Term(LOCAL, _swung(p.value(LOCAL))))
     return ways
 
 
