@@ -58,6 +58,8 @@ class Timeline:
             if episode.holding:
                 episode.spells[-1][1], episode.holding = now, key in found
         for key, finding in found.items():
+            if finding.count and (earlier := self._episodes.pop((finding.key, NOTE), None)):
+                self._episodes[key] = earlier  # an incident that recurs may become a warning
             episode = self._episodes.setdefault(key, Episode(finding, [[now, now]]))
             if finding.count == 0 or finding.count > episode.finding.count:
                 spells = episode.spells

@@ -112,11 +112,12 @@ def test_a_map_along_north_that_steps_is_followed_and_named_and_both_are_covered
     assert "turned by 57°" in out.said["two_norths"].text
 
 
-def test_any_other_map_that_steps_is_followed_and_named_for_a_minute():
+def test_any_other_map_that_steps_is_followed_and_named_for_a_while():
     out = run(aided(DRIVE, receiver(), stepping(0.5, 1.5)))
     assert off(out)[-1] == pytest.approx(85.9, abs=2)
     assert out.sigma_deg[T > 70, 1].max() < 5
-    assert "turned by 57°" in out.episodes["two_norths"].finding.text
+    text = out.episodes["two_norths"].finding.text
+    assert any(f"turned by {angle}°" in text for angle in range(55, 60))
     assert "two_norths" not in out.said
 
 

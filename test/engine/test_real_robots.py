@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town
 
+from quat_attitude import estimate
 from quat_attitude.floats import GRAVITY
 from quat_attitude.simulation import ease, simulate
 
@@ -91,4 +92,5 @@ def test_a_few_jolts_that_clip_are_only_a_note(jolts, warned):
     accel[300::20][:jolts, 2] = 2 * GRAVITY
     out = run(replace(drive, accel=accel))
     assert "clipped_accel" in out.episodes
+    assert len(estimate(drive.stamp_ns, drive.gyro, accel).episodes) == len(out.episodes)
     assert warnings(out) == warned
