@@ -200,7 +200,7 @@ def is_offset_in_z(scene: Scene, mag: Array) -> Array:
 def gains_a_field_slowly(scene: Scene, mag: Array) -> Array:
     draw = scene.draw
     start = draw.onset() / 2
-    rise = ease(draw.t, start, start + draw.uniform(20, 120))
+    rise = ease(draw.t, start, start + min(draw.uniform(0.15, 0.5) * draw.seconds, 120))
     return mag + np.outer(rise, draw.vector(draw.uniform(2e-6, 8e-6)))
 
 
@@ -343,6 +343,8 @@ def spoil(scene: Scene, name: str, fault: Fault) -> None:
     sound = scene.aids[name]
     scene.aids[name] = spoiled = fault(scene, sound)
     last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
+    if fault is gains_a_field_slowly:
+        scene.wrong["field changed"] = norm(spoiled - sound)[last, 0] > 2 * _TOLERANCES[name]
     if fault in _USELESS and name in _TOLERANCES:
         frame = np.ravel(scene.map_yaw)  # a map that has moved is of use once it is followed
         off = norm(spoiled - sound)[last, 0] > _TOLERANCES[name]

@@ -33,7 +33,7 @@ class Lesson(NamedTuple):
     hints: tuple[Hint, ...] = ()
     under_way: bool = False
     calibrated: bool = False  # its compass, by the settings
-    phone: bool = False  # as in a Scene
+    phone: bool = False  # its receiver is a phone's, and its IMU any
     gap: bool = False
     missed_turn: bool = False
     recalled: bool = False  # as in a Run
@@ -51,8 +51,11 @@ _CRAWLING = ground.mower, ground.patrol, ground.rover, ground.holonomic
 _CARRIED = walkers.walker, walkers.walker, ground.rover, ground.patrol
 _ANY = *_TURNING, ground.parked, ground.mower
 
-# In every run: a heading that is of no use moves neither its frame nor the gyro's bias.
+# In every run: a heading that is of no use moves neither its frame nor the gyro's bias. And none
+# frees that bias altogether, which would let any turn pass for it.
 SET_ASIDE = (
+    Hint(n.Q_BIAS_BY_FIELD, most=3.5),
+    Hint(n.Q_BIAS_BY_MAP, most=5),
     Hint(n.R_FIELD, least=5, when="mag"),
     Hint(n.Q_FIELD, most=0, when="mag"),
     Hint(n.Q_IRON, most=0, when="mag"),
@@ -67,7 +70,10 @@ SET_ASIDE = (
 )
 
 _YAW_FACTOR, _YAW_OMITTED = PUBLISHED + 2 * FROM_START, PUBLISHED + 2 * FROM_START + 1
-_UNKNOWN_NORTH = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=8.5, when="started"),)
+_UNKNOWN_NORTH = (
+    Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=8.5, when="started"),
+    Hint(n.Q_BIAS_BY_FIELD, most=-2, when="late"),
+)
 _UNKNOWN_TILT = (Hint(PUBLISHED + 2 * TILT + 1, least=8.5),)
 _ANY_BIAS = Hint(n.R_NO_BIAS_UP, least=9)
 _A_TURN = (
@@ -113,14 +119,16 @@ _A_CURRENT = (
     Hint(n.Q_DRIFT, least=3, when="early"),
     Hint(n.R_NO_DRIFT, least=8),
 )
-_A_PHONE = *_NORTH_STAYS, Hint(n.Q_DELAY, least=4, when="started")
+_NO_CURRENT = *_NORTH_STAYS, Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
+_A_PHONE = (
+    *_NORTH_STAYS,
+    Hint(n.R_EAST, most=-2, when="late"),
+    Hint(n.Q_DELAY, least=4, when="started"),
+)
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
-_INDOORS = (
-    Hint(n.Q_FIELD, most=2, when="started"),
-    Hint(n.Q_BIAS_BY_FIELD, most=0, when="late"),
-    Hint(n.R_YAW_RATE, least=5, when="turning"),
-)
+_INDOORS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
+_NEW_FIELD = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=4, when="field changed"),)
 
 # Each with its weight among all runs.
 LESSONS = {
@@ -140,7 +148,7 @@ LESSONS = {
     Lesson(_PARKED, hints=AS_IT_IS): 5,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 1.5,
-    Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 8,
+    Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
     # A sound heading wins over a gyro that changes.
     Lesson(_TURNING, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 4,
     Lesson(_TURNING, ("mag",), imu_faults.drifts_in_yaw, hints=_COMPASS_WINS): 5,
@@ -158,7 +166,8 @@ LESSONS = {
     Lesson(
         (craft.waved, ground.circling), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH
     ): 2,
-    Lesson((craft.waved, ground.patrol), ("mag",), None, aid_faults.has_other_axes): 2,
+    Lesson((craft.hand_held,), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH): 2,
+    Lesson((ground.patrol,), ("mag",), None, aid_faults.has_other_axes): 1,
     Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load): 3,
     Lesson(_TURNING, ("mag",), None, aid_faults.passes_a_magnet): 1,
     Lesson(_TURNING, ("mag",), None, aid_faults.freezes): 2,
@@ -169,8 +178,9 @@ LESSONS = {
     Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
     Lesson((ground.hillside,), ("mag",), None, aid_faults.is_offset_in_z, calibrated=True): 2,
     Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, calibrated=True): 2,
-    Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, calibrated=True): 4,
+    Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _NEW_FIELD, calibrated=True): 6,
     Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
+    Lesson((craft.boat, *_DRIVEN), ("mag",), None, aid_faults.starts_late): 3,
     Lesson(_ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, recalled=True): 2,
     # North and tilt, where there is little to find them by.
     Lesson(_MOWER, ("speed", "fix"), hints=_SOUND_FIXES + _SOUND_WHEELS): 3,
@@ -186,14 +196,16 @@ LESSONS = {
     ): 1.5,
     Lesson((craft.hoisted,), ("world_velocity",), hints=_SOUND_VELOCITY): 1,
     Lesson((craft.hoisted,), ("world_velocity",), None, aid_faults.has_a_wrong_climb): 1,
-    Lesson(_CRAWLING, ("fix",)): 3,
+    Lesson(_CRAWLING, ("fix",), hints=_NO_CURRENT): 3,
+    Lesson(_CRAWLING, ("world_velocity",), hints=_NO_CURRENT, under_way=True): 4,
     Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath, _NORTH_STAYS): 3,
-    Lesson(_DRIVEN, ("world_velocity",), hints=_A_PHONE, phone=True): 3,
-    Lesson(_DRIVEN, ("fix",), hints=_A_PHONE, phone=True, under_way=True): 3,
+    Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, under_way=True): 4,
+    Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, under_way=True): 3,
     Lesson((craft.boat_in_a_current,), ("speed", "fix"), hints=_A_CURRENT): 3,
     Lesson((craft.boat_in_a_current,), ("speed", "world_velocity"), hints=_A_CURRENT): 1,
     Lesson(_DRONES, hints=_DRAG): 4,
-    Lesson(_DRONES, hints=_DRAG, under_way=True): 4,
+    Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 3,
+    Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
     Lesson(_ROAD, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,

@@ -25,12 +25,12 @@ TRUTH_ERROR = float(np.radians(0.07))
 # Each platform's share of all runs, as a weight: with typical sensors, with any, with a plain IMU
 # in a short run, and in a long run.
 TYPICAL: dict[Platform, float] = {
-    ground.rover: 9,
-    ground.car: 6,
-    ground.quadruped: 5,
-    craft.boat: 8,
-    craft.multirotor: 9,
-    craft.aeroplane: 8,
+    ground.rover: 20,
+    ground.car: 12,
+    ground.quadruped: 9,
+    craft.boat: 14,
+    craft.multirotor: 14,
+    craft.aeroplane: 14,
 }
 VARIED: dict[Platform, float] = {
     ground.rover: 3.3,
@@ -48,7 +48,7 @@ VARIED: dict[Platform, float] = {
     craft.boat_in_a_current: 2,
     craft.multirotor: 3.3,
     craft.indoor_drone: 8,
-    craft.orbiting_drone: 5,
+    craft.orbiting_drone: 3,
     craft.aeroplane: 3.3,
     craft.jet: 2,
     craft.hand_held: 3,
@@ -173,7 +173,7 @@ def _taught(draw: Draw) -> Run:
     motion = platform(draw, (draw.t >= wait).astype(float))
     scene = _ideal_scene(draw, motion, False, [platform.__name__, "lesson"])
     scene = _with_a_missed_turn(scene, list(lesson.aids)) if lesson.missed_turn else scene
-    scene.plain, scene.phone = True, lesson.phone
+    scene.plain, scene.phone = not lesson.phone, lesson.phone
     imu.add_errors(scene)
     names = [name for name in lesson.aids if name != "speed" or motion.odometry is not None]
     _add_aids(scene, names, lesson.calibrated, parked=False)

@@ -25,6 +25,7 @@ When = Literal[
     "mag",  # while that aid's reading is of no use
     "reference",
     "world_velocity",
+    "field changed",  # slowly, by something near the magnetometer
 ]
 
 
