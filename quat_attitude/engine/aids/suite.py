@@ -82,10 +82,9 @@ class Aids:
         for index in range(AIDS):
             self.get(index).show(f, p, m, observations[index])
         if observations[RECEIVER_AID] is None:
-            f.skip(5)
+            f.skip(2)
         else:
-            self.receiver.show_more(f, p, m)
-        self.magnetometer.show_more(f)
+            self.receiver.show_speed(f, m)
 
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         for index in range(AIDS):

@@ -180,7 +180,7 @@ class Heading:
             self.conflict, self.rivals = moved, (RECEIVER, REFERENCE)
             self.variance = self.variance if self.map_turn else _covering(moved)
             self.map_placed = self.map_turn == 0 or self.disputed < 6 * _LASTING
-        elif self.map_turn != 0:
+        elif self.map_turn != 0 and _radians(moved) < UNIT // 6:
             self.map_turn = wrap(self.map_turn + moved // 128)  # any other may drift
 
 
