@@ -88,17 +88,18 @@ def fault_of(status: Status, aid: int) -> Finding | None:
             "If its driver gives only a pose, name that topic as the reference instead."
         )
         return Finding("zero twist", WARNING, text)
-    if record.frozen:
-        text = f"The {name} repeats one value while the robot moves"
-        other = " Or is it the command, and not the motion?" * (aid == ODOMETRY_AID)
-        return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?{other}")
-    if record.contradicted and aid == REFERENCE_AID and status.reference_lean > EIGHTH_TURN:
+    leans = aid == REFERENCE_AID and status.reference_lean > EIGHTH_TURN
+    if leans and (record.contradicted or record.frozen):
         text = (
             f"The reference's tilt is {int(status.reference_lean) / edge.PER_DEGREE:.0f}° from "
             "gravity's, so it is not used. Is it in a camera's optical axes, or is z down? Put its "
             "frame and the IMU's in /tf_static, and set base_frame."
         )
         return Finding("leaning reference", WARNING, text)
+    if record.frozen:
+        text = f"The {name} repeats one value while the robot moves"
+        other = " Or is it the command, and not the motion?" * (aid == ODOMETRY_AID)
+        return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?{other}")
     if record.contradicted:
         key, text = _CONTRADICTED[aid]
         fault = f" {_odometry_fault(status)}" if aid == ODOMETRY_AID else ""

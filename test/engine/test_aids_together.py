@@ -137,6 +137,7 @@ def test_a_reference_in_optical_axes_is_named_and_not_used():
     out = run(aided(DRIVE, reference(replace(DRIVE, truth=wxyz(optical)))))
     assert np.array_equal(out.wxyz, run(DRIVE).wxyz)
     assert not out.from_north.any()
+    assert "frozen reference" not in out.episodes
     assert "tilt is 90° from gravity's" in out.said["leaning reference"].text
 
 
