@@ -68,8 +68,9 @@ class Messages:
             yield topic, arrival_ns + 2, self.make(kind, self.header(stamp_ns, "odom"), *fields)
 
     def fixes(self, events, topic, frame="gps"):
-        for _, arrival_ns, stamp_ns, (*place, status) in events:
-            fields = self.make("sensor_msgs/NavSatStatus", int(status), 15), *place, np.ones(9), 2
+        for _, arrival_ns, stamp_ns, values in events:
+            status = self.make("sensor_msgs/NavSatStatus", int(values[3]), 15)
+            fields = status, *values[:3], np.diag([1.0, 4, 9]).ravel(), 2
             header = self.header(stamp_ns, frame)
             yield topic, arrival_ns + 2, self.make("sensor_msgs/NavSatFix", header, *fields)
 

@@ -43,7 +43,8 @@ def poses(kind, topic="/heading", truth=DRIVE.truth, **frames):
 def test_fixes(tmp_path, command, name, frame):
     messages = Messages(ROS1 if "." in name else ROS2)
     bag = write_bag(tmp_path / name, messages.imu(DRIVE), messages.fixes(FIXES, "/gps/fix", frame))
-    assert command.summary(bag, "--fix", "gps/fix")["digest"] == expected(fix=FIX).digest
+    stated = expected(fix=FIX, fix_stddev=np.tile([1, 2, 3], (801, 1))).digest
+    assert command.summary(bag, "--fix", "gps/fix")["digest"] == stated != expected(fix=FIX).digest
     assert "--fix /gps/fix " in command.summary(bag)["findings"][0]
 
 
