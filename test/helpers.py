@@ -125,6 +125,10 @@ def learned(out):
     return portable.to_names(out.pipeline.checkpoint())
 
 
+def warnings(out):
+    return [key for key, episode in out.episodes.items() if episode.finding.level]
+
+
 def restarted(pipeline, absence_s, **settings):
     """Give a new pipeline that starts from another's stored checkpoint."""
     after = start_pipeline(Settings().updated(settings))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import angle_deg, learned, rms, run, tilt_deg, yaw_deg
+from helpers import angle_deg, learned, rms, run, tilt_deg, warnings, yaw_deg
 from missions import with_errors
 from vehicles import CALIBRATED, CHEAP, PLAIN, RTK, Vehicle, aided, bends, in_town, mower
 
@@ -14,10 +14,6 @@ MOWING, DRIVE = MOWER.motion.with_noise(1, CHEAP), CAR.motion.with_noise(gyro_bi
 
 def mow(fixes, motion=MOWING):
     return run(aided(motion, MOWER.odometry(hz=25), fixes))
-
-
-def warnings(out):
-    return [key for key, episode in out.episodes.items() if episode.finding.level]
 
 
 def with_status(fixes, status, when=lambda t: True):

@@ -4,15 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import rows, run
+from helpers import rows, run, warnings
 from vehicles import CALIBRATED, Vehicle, bends, in_town
 
 from quat_attitude import estimate
 from quat_attitude.floats import GRAVITY
-
-
-def warnings(out):
-    return [key for key, episode in out.episodes.items() if episode.finding.level]
 
 
 @pytest.mark.parametrize(("samples", "warned"), [(26, []), (50, ["gaps"])])
