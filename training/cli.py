@@ -15,7 +15,7 @@ from quat_attitude import build
 from quat_attitude.wire import weights
 
 from . import layers
-from .simulator import ALLOWED
+from .simulator import ALLOWED, PLATFORMS
 from .trainer import Plan, Trainer
 
 _EVERY = 25  # steps between two reports
@@ -32,6 +32,7 @@ def parse() -> argparse.Namespace:
     add("--batch", type=int, default=16, help="runs for each step")
     add("--rate", type=float, default=0.001, help="the largest learning rate")
     add("--seed", type=int, default=0)
+    add("--without", default="", choices=sorted(PLATFORMS), metavar="PLATFORM", help="leave it out")
     add("--jobs", type=int, help="processes: one for each core")
     add("--state", type=Path, default=Path("build/training.pickle"), help="kept for resuming")
     return parser.parse_args()
@@ -43,7 +44,8 @@ def begin(args: argparse.Namespace) -> Trainer:
     if args.trials and not trials:
         sys.exit(f"{args.trials} has no .npz file of these sets: {', '.join(ALLOWED)}.")
     start = b"" if args.untrained else args.start.read_bytes()
-    plan = Plan(args.steps, args.batch, args.rate, args.seed, tuple(sorted(trials)), start)
+    paths = tuple(sorted(trials))
+    plan = Plan(args.steps, args.batch, args.rate, args.seed, paths, start, args.without)
     if args.state.exists():
         trainer: Trainer = pickle.loads(args.state.read_bytes())
         if trainer.plan != plan:

@@ -18,11 +18,11 @@ from .loss import Loss, loss
 from .rollout import MIGRATED, RECALLED, RESUMED, TAPED_NS, play
 from .simulator import ALLOWED, Run, altered, simulated
 
-_RECORDED = 0.27  # the share of runs, if there are trials
+_RECORDED = 0.22  # the share of runs, if there are trials
 
 
-def draw_run(seed: Sequence[int], trials: Sequence[Path]) -> Run:
-    """Give a simulation or an altered trial, perhaps with fewer aids."""
+def draw_run(seed: Sequence[int], trials: Sequence[Path], without: str = "") -> Run:
+    """Give an altered trial, or a simulation of any platform but one, perhaps with fewer aids."""
     rng = np.random.default_rng(seed)
     own = int(rng.integers(2**62))
     if trials and rng.random() < _RECORDED:
@@ -30,7 +30,8 @@ def draw_run(seed: Sequence[int], trials: Sequence[Path]) -> Run:
         run = altered(trials[rng.choice(len(trials), p=copies / copies.sum())], own)
         run = run.rows(run.stamp_ns < run.stamp_ns[0] + TAPED_NS)
     else:
-        run = simulated(own)
+        while (run := simulated(own)).words[0] == without:
+            own += 1
         share = rng.uniform(0.5, 1) ** 3 if "long" in run.words else 1
         run = run.rows(slice(int(share * len(run.stamp_ns))))
     if "lesson" in run.words:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import get_args
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,10 +38,12 @@ def _conditions(run: Run, rollout: Rollout) -> dict[When, NDArray[np.bool_]]:
     _, estimated = _rates(stamp_ns, rollout.steps["attitude"] / ONE)
     started = stamp_ns >= run.moving_ns
     still = (tilting + turning < 0.002) & (stamp_ns > run.stamp_ns[0] + 2e9)
-    wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in run.aids}
-    return {
-        "mag": wrong.get("mag", np.zeros_like(started)),
-        "reference": wrong.get("reference", np.zeros_like(started)),
+    late = stamp_ns > run.moving_ns + 10e9
+    wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in get_args(When)}
+    return wrong | {
+        "waiting": ~started,
+        "early": started & ~late,
+        "late": late,
         "always": np.ones_like(started),
         "first": stamp_ns < run.stamp_ns[0] + 3e8,
         "started": started,

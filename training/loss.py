@@ -81,10 +81,11 @@ def loss(run: Run, rollout: Rollout) -> Loss:
     own = steps["variances"] / SQUARE
     published = factors * own + omitted
 
-    # The first seconds count for little, and a heading that is known to be unknown for nothing.
+    # The first seconds count for little, and a heading that is known to be unknown too.
     age = (run.stamp_ns[rollout.rows] - run.stamp_ns[0]) / 1e9
     weights = counts * np.minimum(age / 10, 1)[:, None] ** 2
-    weights[:, FROM_GNSS:] /= ((1 + published / 0.1) * (1 + squares / 0.1))[:, FROM_GNSS:]
+    unknown = (1 + np.minimum(published, 1) / 0.1) * (1 + squares / 0.1)
+    weights[:, FROM_GNSS:] /= unknown[:, FROM_GNSS:]
     shares = weights.sum(axis=0)
     mean_squares = np.sum(weights * squares, axis=0) / (shares + 1e-12) + floors
     by_value = (2 * _IMPORTANCE * weights / mean_squares)[:, _TILT_TWICE] * _HALVES * error

@@ -29,16 +29,17 @@ class Plan:
     seed: int
     trials: tuple[Path, ...]
     start: bytes = b""  # the weights; none for an untrained model
+    without: str = ""  # a platform that is left out
 
 
-Job = tuple[bytes, list[int], tuple[Path, ...]]
+Job = tuple[bytes, list[int], tuple[Path, ...], str]
 Lesson = tuple[Array, Layers] | None  # a run's figures and its gradient
 Map = Callable[[Callable[[Job], Lesson], list[Job]], Iterable[Lesson]]
 
 
 def learn(job: Job) -> Lesson:
-    weights, seed, trials = job
-    run = draw_run(seed, trials)
+    weights, seed, trials, without = job
+    run = draw_run(seed, trials, without)
     found = gradient(weights, run, RECALLED if run.recalled else draw_handover(seed))
     return found and (np.r_[found[0].accuracy, found[0].honesty], found[1])
 
@@ -55,7 +56,8 @@ class Trainer:
     def step(self, each: Map) -> Array:
         """Learn from one batch. Give each of its runs' accuracies, and its honesty."""
         plan, weights = self.plan, layers.to_bytes(self.layers)
-        jobs = [(weights, [plan.seed, self.done, i], plan.trials) for i in range(plan.batch)]
+        seeds = [[plan.seed, self.done, i] for i in range(plan.batch)]
+        jobs = [(weights, seed, plan.trials, plan.without) for seed in seeds]
         lessons = [lesson for lesson in each(learn, jobs) if lesson]
         self.done += 1
         if lessons:

@@ -41,7 +41,7 @@ SILENT: Final = 4
 AID_STATES: Final = ("absent", "waiting", "fusing", "rejected", "silent")
 
 
-# The filter's blocks of three states, as in STATES. Those after ARM open when their aid is heard.
+# The filter's blocks of three states, as in STATES. From DELAYS on, each opens with its aid.
 ANGLE: Final = 0  # the attitude's error, about the level frame's axes
 BIAS: Final = 1
 SCALE: Final = 2  # the share by which the gyro reads too much
@@ -49,13 +49,14 @@ ACCEL_BIAS: Final = 3
 VELOCITY: Final = 4  # in the level frame
 CRUISE: Final = 5  # the steady part of the body's velocity, in the sensor
 ARM: Final = 6  # to the sensor from the point that cruises, or that odometry is of
-DELAYS: Final = 7  # beyond the stamps: of odometry, GNSS and the magnetometer
-AHEAD: Final = 8  # the velocity for each m/s of odometry: its direction, scale and sign
-EAST: Final = 9  # east in the level frame, zero until it is known; and the climb for each m/s
-ANTENNA: Final = 10  # from the sensor
-MAP: Final = 11  # the angle of a reference's frame in the level frame
-FIELD: Final = 12  # the Earth's, in the level frame, over the size of the first reading
-IRON: Final = 13  # likewise, in the magnetometer
+MEDIUM: Final = 7  # the level drift of the water or air; and the time constant of rotor drag
+DELAYS: Final = 8  # beyond the stamps: of odometry, GNSS and the magnetometer
+AHEAD: Final = 9  # the velocity for each m/s of odometry: its direction, scale and sign
+EAST: Final = 10  # east in the level frame, zero until it is known; and the climb for each m/s
+ANTENNA: Final = 11  # from the sensor
+MAP: Final = 12  # the angle of a reference's frame in the level frame
+FIELD: Final = 13  # the Earth's, in the level frame, over the size of the first reading
+IRON: Final = 14  # likewise, in the magnetometer
 
 
 class State:
@@ -82,6 +83,7 @@ STATES: Final = [
     State("velocity", (0, 0, 0), (15_000, 15_000, 15_000), 250_000, (30_000, 30_000, 30_000)),
     State("cruise", (0, 0, 0), (15_000, 15_000, 15_000), 250_000, (30_000, 30_000, 30_000)),
     State("arm", (0, 0, 0), (500, 500, 500), 16_000, (2000, 2000, 2000)),
+    State("medium", (0, 0, 0), (20, 20, 1), 20_000, (10_000, 10_000, 4000)),
     State("delays", (0, 0, 0), (100, 300, 20), 1900, (1000, 1000, 1000)),
     State("ahead", (UNIT, 0, 0), (100, 100, 100), 8000, (2000, 2000, 2000)),
     State("east", (0, 0, UNIT), (700, 700, 1000), 4000, (2000, 2000, 2000)),

@@ -19,40 +19,43 @@ Q_CRUISE: Final = 7
 Q_SURGE: Final = 8
 Q_SPEED: Final = 9
 Q_ARM: Final = 10
-Q_FIRST_BIAS: Final = 11
-Q_FIRST_BIAS_UP: Final = 12
-Q_WHEEL_SCALE: Final = 13
-Q_WHEEL_SKEW: Final = 14
-Q_EAST: Final = 15
-Q_MAP: Final = 16
-Q_FIELD: Final = 17
-Q_IRON: Final = 18
+Q_DRAG: Final = 11
+Q_FIRST_BIAS: Final = 12
+Q_FIRST_BIAS_UP: Final = 13
+Q_WHEEL_SCALE: Final = 14
+Q_WHEEL_SKEW: Final = 15
+Q_EAST: Final = 16
+Q_DRIFT: Final = 17
+Q_DELAY: Final = 18
+Q_MAP: Final = 19
+Q_FIELD: Final = 20
+Q_IRON: Final = 21
 
 # Measurement noises.
-R_SWAY: Final = 19
-R_HEAVE: Final = 20
-R_TILT_RATE: Final = 21
-R_YAW_RATE: Final = 22
-R_SPEED: Final = 23
-R_CLIMB: Final = 24
-R_NO_BIAS: Final = 25
-R_NO_BIAS_UP: Final = 26
-R_ALONG: Final = 27
-R_ACROSS: Final = 28
-R_GNSS: Final = 29
-R_GNSS_UP: Final = 30
-R_EAST: Final = 31
-R_MAP: Final = 32
-R_MAP_TILT: Final = 33
-R_FIELD: Final = 34
+R_SWAY: Final = 22
+R_HEAVE: Final = 23
+R_TILT_RATE: Final = 24
+R_YAW_RATE: Final = 25
+R_SPEED: Final = 26
+R_CLIMB: Final = 27
+R_NO_BIAS: Final = 28
+R_NO_BIAS_UP: Final = 29
+R_ALONG: Final = 30
+R_ACROSS: Final = 31
+R_GNSS: Final = 32
+R_GNSS_UP: Final = 33
+R_EAST: Final = 34
+R_NO_DRIFT: Final = 35
+R_MAP: Final = 36
+R_MAP_TILT: Final = 37
+R_FIELD: Final = 38
 
 # Process noises whose nominal size is that of a lasting residual, or of lasting corrections.
-Q_BIAS_BY_MAP: Final = 35
-Q_BIAS_BY_FIELD: Final = 36
-Q_MAP_MOVES: Final = 37
-Q_IRON_MOVES: Final = 38
-Q_TILT_MISSED: Final = 39
-Q_BIAS_TREND: Final = 40
+Q_BIAS_BY_MAP: Final = 39
+Q_BIAS_BY_FIELD: Final = 40
+Q_MAP_MOVES: Final = 41
+Q_IRON_MOVES: Final = 42
+Q_BIAS_TREND: Final = 43
 
 
 class Noises:

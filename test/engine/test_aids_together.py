@@ -141,6 +141,17 @@ def test_a_reference_in_optical_axes_is_named_and_not_used():
     assert "tilt is 90° from gravity's" in out.said["leaning reference"].text
 
 
+@pytest.mark.parametrize("lost", [False, True], ids=["stuck", "the identity"])
+def test_a_reference_that_fails_for_a_while_costs_nothing_and_is_then_used_again(lost):
+    truth = DRIVE.truth.copy()
+    truth[1800:4000] = (1, 0, 0, 0) if lost else truth[1800]
+    out = run(aided(DRIVE, receiver(), reference(replace(DRIVE, truth=truth))))
+    assert off(out)[T > 20].max() < 3
+    assert np.median(out.sigma_deg[(T > 45) & (T < 80), 1]) < 10
+    assert [key for key, each in out.episodes.items() if each.finding.level] == ["frozen reference"]
+    assert states(out, REFERENCE_AID) == [FUSING]
+
+
 @pytest.mark.parametrize("gain", [1.7, -1])
 def test_wrong_wheels_cost_a_sound_receiver_neither_north_nor_its_name(gain):
     out = run(aided(DRIVE, CAR.odometry(lambda t, speed: gain * speed, hz=25), receiver()))

@@ -25,7 +25,7 @@ def test_the_shipped_weights_give_what_floats_give():
     first, gating, last = map(np.reshape, parts, network.SHAPES)
     generator, activations, memory = np.random.default_rng(0), network.Activations(), np.zeros(33)
     for _ in range(40):
-        features = generator.uniform(-1, 1, 108) * np.repeat(generator.random(12) < 0.7, 9)
+        features = generator.uniform(-1, 1, 117) * np.repeat(generator.random(13) < 0.7, 9)
         network.from_list(np.rint(features * NEPER).astype(int).tolist(), activations.features)
         weights.shipped().run(activations)
 

@@ -24,7 +24,7 @@ WIDTHS = {
     "mag": {3},
     "speed": {1, 3, 6},
     "world_velocity": {3, 6},
-    "fix": {3},
+    "fix": {3, 7},
     "reference": {4, 7},
     "command": {3},
 }
@@ -112,7 +112,7 @@ def check_sound_reference(run):
     rows = heard(run.aids["reference"])
     error = rotation(run.aids["reference"][rows]) * rotation(run.truth[rows]).inv()
     residual = Rotation.from_rotvec([0, 0, -run.map_yaw]) * error
-    assert np.median(np.abs(residual.as_rotvec()[:, 2])) < 0.06
+    assert np.median(np.abs(residual.as_rotvec()[:, 2])) < 0.08  # the noisiest has a σ of 0.1
 
 
 def test_runs_are_well_formed_and_of_every_kind():

@@ -7,7 +7,7 @@ import pytest
 
 from quat_attitude.wire import weights
 from training import layers
-from training.gradient import gradient
+from training.gradient import draw_run, gradient
 from training.simulator import simulated
 from training.trainer import Plan, Trainer
 
@@ -62,3 +62,11 @@ def test_a_training_that_is_resumed_gives_the_same_weights():
         trainer.step(map)
     assert layers.to_bytes(resumed.layers) == layers.to_bytes(whole.layers)
     assert layers.to_bytes(whole.layers) != weights.PATH.read_bytes()
+
+
+def test_a_platform_can_be_left_out():
+    def platforms(without):
+        return {draw_run([seed], (), without).words[0] for seed in range(25)}
+
+    assert "rover" in platforms("")
+    assert "rover" not in platforms("rover")

@@ -11,7 +11,7 @@ from quat_attitude.floats import Array
 from quat_attitude.simulation import ease
 
 from .curves import norm, xyz
-from .rotations import about, compose, to_body, to_world
+from .rotations import about, compose, to_body
 from .scene import Scene
 
 Fault = Callable[[Scene, Array], Array]
@@ -109,6 +109,10 @@ def has_multipath(scene: Scene, velocity: Array) -> Array:
     draw = scene.draw
     error = draw.log_uniform(0.15, 0.8) * draw.wander(draw.log_uniform(0.5, 3), 3)
     rows = draw.pick(draw.t >= 0, draw.interval(draw.uniform(15, 90)))
+    if draw.chance(0.5):  # the receiver knows
+        scene.stddevs["world_velocity"] = scene.stddevs["world_velocity"] + np.outer(
+            rows, error.std(0)
+        )
     return _where(rows, velocity + error, velocity)
 
 
@@ -164,6 +168,15 @@ def starts_on_steel(scene: Scene, mag: Array) -> Array:
     return mag + field * (1 - ease(distance, 0.2, draw.uniform(1, 6)))
 
 
+def is_indoors(scene: Scene, mag: Array) -> Array:
+    """Steel in the floor and walls bends the field anew every metre or few."""
+    draw, motion = scene.draw, scene.motion
+    place = draw.integral(motion.velocity)
+    waves = draw.rng.normal(0, 1 / draw.log_uniform(0.7, 6), (3, 8))
+    bent = np.sin(place @ waves + draw.rng.uniform(0, 7, 8)) @ draw.rng.normal(0, 0.5, (8, 3))
+    return mag + to_body(motion.attitude, draw.log_uniform(1e-6, 10e-6) * bent)
+
+
 def gains_a_load(scene: Scene, mag: Array) -> Array:
     draw = scene.draw
     return _where(draw.interval(), mag + draw.vector(draw.log_uniform(3e-6, 25e-6)), mag)
@@ -187,7 +200,7 @@ def is_offset_in_z(scene: Scene, mag: Array) -> Array:
 def gains_a_field_slowly(scene: Scene, mag: Array) -> Array:
     draw = scene.draw
     start = draw.onset() / 2
-    rise = ease(draw.t, start, start + draw.uniform(20, 120))
+    rise = ease(draw.t, start, start + min(draw.uniform(0.15, 0.5) * draw.seconds, 120))
     return mag + np.outer(rise, draw.vector(draw.uniform(2e-6, 8e-6)))
 
 
@@ -218,7 +231,7 @@ def jumps(scene: Scene, reference: Array) -> Array:
     """Close a loop wrongly, and undo it."""
     draw = scene.draw
     turned = compose(about(2, draw.pick(-1, 1) * draw.uniform(0.3, 3)), reference)
-    return _where(draw.interval(draw.pick(1.5, draw.uniform(0.3, 1.5))), turned, reference)
+    return _where(draw.interval(draw.pick(1.5, draw.uniform(0.5, 1.7))), turned, reference)
 
 
 def has_outliers(scene: Scene, reference: Array) -> Array:
@@ -247,11 +260,6 @@ def is_one_stray_message(scene: Scene, reference: Array) -> Array:
     stray[np.argmax(scene.draw.interval())] = about(2, scene.draw.pick(0, scene.draw.normal(2)))
     scene.map_yaw = 0.0
     return stray
-
-
-def is_in_optical_axes(scene: Scene, reference: Array) -> Array:
-    scene.map_yaw = 0.0  # it is of no use, so its map is not followed
-    return compose(reference, np.array([0.5, -0.5, 0.5, -0.5]))
 
 
 def moves_its_map(scene: Scene, reference: Array) -> Array:
@@ -289,16 +297,17 @@ FAULTS: dict[str, dict[Fault, float]] = {
     },
     "world_velocity": {
         echoes: 13,
-        has_multipath: 9,
+        has_multipath: 22,
         starts_cold: 7,
         is_zero_without_a_fix: 13,
-        is_only_a_speed: 14,
-        is_ned: 7,
-        is_nwu: 10,
+        is_only_a_speed: 9,
+        is_ned: 5,
+        is_nwu: 7,
         has_a_wrong_climb: 9,
     },
     "fix": {freezes: 9, is_always_frozen: 8, leaps: 6},
     "mag": {
+        is_indoors: 14,
         passes_a_magnet: 9,
         starts_on_steel: 8,
         gains_a_load: 9,
@@ -317,7 +326,6 @@ FAULTS: dict[str, dict[Fault, float]] = {
         loses_tracking: 13,
         lags: 6,
         is_one_stray_message: 10,
-        is_in_optical_axes: 6,
         moves_its_map: 18,
     },
     "command": {is_not_followed: 22},
@@ -325,16 +333,19 @@ FAULTS: dict[str, dict[Fault, float]] = {
 OUTAGES: dict[Fault, float] = {stops: 5, pauses: 5, starts_late: 5}
 
 # Faults whose readings are of no use, and how far off a reading of each aid must be to count.
-_USELESS = freezes, is_always_frozen, clips, jumps, has_outliers, loses_tracking, moves_its_map
-_TOLERANCES = {"mag": 2.5e-6, "reference": 0.02}
+_USELESS: tuple[Fault, ...] = freezes, is_always_frozen, clips, jumps, has_outliers, loses_tracking
+_USELESS += creeps, moves_its_map, echoes, has_multipath, is_zero_without_a_fix, is_only_a_speed
+_TOLERANCES = {"mag": 2.5e-6, "reference": 0.02, "world_velocity": 0.1}
 
 
 def spoil(scene: Scene, name: str, fault: Fault) -> None:
     """Give an aid a fault, and note the rows in which its last reading is of no use."""
     sound = scene.aids[name]
     scene.aids[name] = spoiled = fault(scene, sound)
+    last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
+    if fault is gains_a_field_slowly:
+        scene.wrong["field changed"] = norm(spoiled - sound)[last, 0] > 2 * _TOLERANCES[name]
     if fault in _USELESS and name in _TOLERANCES:
-        last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
         frame = np.ravel(scene.map_yaw)  # a map that has moved is of use once it is followed
         off = norm(spoiled - sound)[last, 0] > _TOLERANCES[name]
         scene.wrong[name] = off & (frame == frame[0])
@@ -349,8 +360,6 @@ def detectable(scene: Scene, fault: Fault) -> bool:
     if fault is creeps:  # else it looks just like a bias that changes
         others = scene.aids.keys() & {"mag", "world_velocity", "fix"}
         return bool(others) or bool(np.median(norm(scene.rates)) < 1e-4)
-    if fault is starts_on_steel:
+    if fault in (starts_on_steel, is_indoors):
         return bool(np.ptp(scene.draw.integral(scene.motion.velocity), axis=0).max() > 6)
-    if fault is is_in_optical_axes:
-        return bool(to_world(scene.motion.attitude, (0, 0, 1))[:, 2].min() > 0.8)
     return True

@@ -57,6 +57,8 @@ def add_gnss_velocity(scene: Scene) -> None:
     slow = 0 if scene.typical else draw.log_uniform(0.005, 0.3)
     white = 0.08 if scene.typical else draw.log_uniform(0.01, 0.2)
     readings = velocity + slow * draw.wander(1, 3) * (1, 1, 2) + draw.white(white)
+    if not scene.typical and draw.chance(0.7 if scene.phone else 0.15):
+        readings[:, 2] = 0  # it gives only speed and course
     scene.aids["world_velocity"] = draw.sampled(readings, draw.pick(1, 5, 10))
     scene.stddevs["world_velocity"] = np.hypot(slow * xyz(1, 1, 2), white)
 
@@ -66,8 +68,13 @@ def add_fixes(scene: Scene, noisy: bool) -> None:
     fastest, noisiest = (0.05, 0.08) if scene.plain else (0.2, 1)
     drift = draw.log_uniform(0.003, fastest) * draw.wander(1, 3) * (1, 1, 2)
     error = draw.white(draw.log_uniform(0.2, 3) if noisy else draw.log_uniform(0.005, noisiest))
+    stddev = np.hypot(10 * np.std(drift, axis=0), np.std(error, axis=0))
     if not scene.plain and draw.chance(1 / 3):  # as RTK comes and goes
-        error += draw.steps(4, 30, lambda: draw.vector(1))
+        floating = draw.steps(4, 30, lambda: draw.chance(0.6) * np.r_[1, draw.vector(1)])
+        metres = draw.log_uniform(0.2, 3)
+        error += metres * floating[:, 1:]
+        stddev = np.hypot(stddev, metres * floating[:, :1])
+    scene.stddevs["fix"] = stddev
     east, north, up = (draw.integral(_antenna_velocity(scene) + drift) + error).T
     latitude = draw.uniform(-60, 60) + north / METRES_PER_DEGREE
     eastward = np.diff(east, prepend=0) / METRES_PER_DEGREE / np.cos(np.radians(latitude))
@@ -121,9 +128,12 @@ def state_variances(scene: Scene, name: str) -> None:
     if draw.chance(0.15):
         scene.words.append(f"{name} understates")
         factor = draw.log_uniform(0.01, 0.2)
+    elif draw.chance(0.1):
+        scene.words.append(f"{name} overstates")
+        factor = draw.log_uniform(3, 20)
     variances = np.where(stddev == NOT_MEASURED, stddev, factor * stddev) ** 2
     unread = 0 * readings[:, :1]  # 0, or NaN between readings
-    padding = [unread] * (3 - readings.shape[1])
+    padding = [unread] * (3 + (name == "fix") - readings.shape[1])
     scene.aids[name] = np.hstack([readings, *padding, unread + variances])
 
 
@@ -134,5 +144,20 @@ def _antenna_velocity(scene: Scene) -> Array:
         scene.words.append("lever arm")
         lever = draw.uniform(0.05, 1) * draw.direction()
         velocity = velocity + draw.derivative(to_world(scene.motion.attitude, lever))
+    if scene.phone:
+        return _as_a_phone(scene, velocity)
     delay = 0.1 if scene.typical else draw.uniform(0, draw.pick(0.3, 0.3, 0.3, 1.5))
     return draw.delayed(velocity, delay)
+
+
+def _as_a_phone(scene: Scene, velocity: Array) -> Array:
+    """Its own filter is late, overshoots, and holds the course when slow or now and then."""
+    draw = scene.draw
+    late = draw.delayed(draw.smooth(velocity, draw.uniform(0.1, 0.8)), draw.uniform(0.3, 1.6))
+    speed = norm(late[:, :2])
+    late += draw.log_uniform(0.01, 0.1) * (speed + 1) * draw.wander(draw.log_uniform(0.7, 3), 3)
+    held = speed[:, 0] < draw.pick(0, 0.3, 1.5)
+    held |= draw.steps(1, 5, lambda: draw.chance(0.04)) > 0
+    course = np.arctan2(late[:, 1], late[:, 0])
+    course = course[np.maximum.accumulate(np.arange(draw.count) * ~held)]
+    return norm(late[:, :2]) * xyz(np.cos(course), np.sin(course)) + xyz(z=0.5 * late[:, 2])

@@ -14,7 +14,7 @@ from .rotations import about, along_thrust, compose, from_angles, to_body, to_wo
 
 def boat(draw: Draw, go: Array) -> Motion:
     """The waves move it even while it is moored."""
-    sea, top = draw.uniform(0.02, 0.15), draw.uniform(1.5, 6)
+    sea, top = draw.uniform(0.02, 0.15), draw.uniform(1, 6)
 
     def waves(period: float) -> Array:
         periods = period * draw.rng.uniform(0.7, 1.4, (4, 1))
@@ -22,10 +22,11 @@ def boat(draw: Draw, go: Array) -> Motion:
         return np.asarray(sea * np.sin(2 * np.pi * cycles).sum(axis=0) / np.sqrt(2))
 
     speed = draw.smooth(go * draw.steps(20, 60, lambda: top * draw.pick(0.3, 1, 1)), 3)
-    rudder = draw.steps(8, 25, lambda: draw.pick(0, draw.normal(0.08)))
+    rudder = draw.steps(8, 25, lambda: draw.pick(0, draw.normal(0.1)))
     course = heading(draw, draw.smooth(go * rudder, 2))
     attitude = from_angles(course + 0.1 * waves(7), 0.4 * waves(4), waves(5))
-    offset = 3 * xyz(waves(7), waves(7), waves(6)) + to_world(attitude, xyz(z=draw.uniform(0, 2)))
+    orbit = draw.pick(3, 3, draw.uniform(0, 3)) * xyz(waves(7), waves(7), waves(6))
+    offset = orbit + to_world(attitude, xyz(z=draw.uniform(0, 2)))
     return Motion(attitude, to_world(about(2, course), xyz(speed)) + draw.derivative(offset))
 
 
@@ -33,7 +34,7 @@ def boat_in_a_current(draw: Draw, go: Array) -> Motion:
     """Its log measures the speed through the water."""
     body = boat(draw, go)
     body.odometry = draw.smooth(to_body(body.attitude, body.velocity)[:, :1], 2)
-    body.velocity += draw.vector((0.4, 0.4, 0))
+    body.velocity += (draw.vector(0.5) + draw.pick(0, 0.15) * draw.wander(30, 3)) * (1, 1, 0)
     return body
 
 
@@ -44,9 +45,8 @@ def multirotor(draw: Draw, go: Array) -> Motion:
         0.6, 3
     )
     yaw_rate = draw.smooth(go * draw.steps(3, 12, lambda: draw.pick(0, 0, draw.normal(0.4))), 0.5)
-    drag = 0.25 * (velocity - airborne * draw.vector((2, 2, 0)))
-    thrust = draw.derivative(velocity) + UP + drag
-    return Motion(along_thrust(thrust, heading(draw, yaw_rate)), velocity)
+    wind = draw.vector(2) + draw.pick(0, draw.log_uniform(0.1, 1)) * draw.jitter(2, 3)
+    return _flown(draw, airborne, velocity, wind * (1, 1, 0), yaw_rate)
 
 
 def indoor_drone(draw: Draw, go: Array) -> Motion:
@@ -56,8 +56,17 @@ def indoor_drone(draw: Draw, go: Array) -> Motion:
     gusts = draw.log_uniform(0.01, 0.08) * draw.jitter(0.3, 3)
     velocity = airborne[:, None] * (draw.derivative(position) + gusts)
     yaw_rate = draw.log_uniform(0.01, 0.6) * draw.wander(draw.log_uniform(0.5, 5))[:, 0]
-    thrust = draw.derivative(velocity) + UP + draw.log_uniform(0.1, 0.5) * velocity
-    return Motion(along_thrust(thrust, heading(draw, airborne * yaw_rate)), velocity)
+    return _flown(draw, airborne[:, None], velocity, xyz(), airborne * yaw_rate)
+
+
+def orbiting_drone(draw: Draw, go: Array) -> Motion:
+    """It flies circles or figures of eight, and keeps its heading or turns with them."""
+    airborne, pace = draw.smooth(go, 1)[:, None], draw.pick(-1, 1) * draw.log_uniform(0.2, 1.3)
+    phase = pace * draw.t[:, None] * (1, draw.pick(1, 1, 2), 1) + draw.uniform(0, 7) + (0, 1.6, 0)
+    velocity = draw.log_uniform(0.4, 4) * min(1, 0.6 / abs(pace)) * np.sin(phase) * (1, 1, 0.1)
+    velocity += draw.log_uniform(0.01, 0.1) * draw.jitter(0.3, 3)
+    yaw_rate = draw.pick(0, pace, draw.normal(0.3)) + 0.05 * draw.jitter(0.5)
+    return _flown(draw, airborne, airborne * velocity, xyz(), (airborne * yaw_rate)[:, 0])
 
 
 def aeroplane(draw: Draw, go: Array) -> Motion:
@@ -161,6 +170,15 @@ def holding(draw: Draw, go: Array) -> Motion:
 def spacecraft(draw: Draw, go: Array) -> Motion:
     attitude = compose(turn(draw.vector(1.5)), pointer(draw, go).attitude)
     return Motion(attitude, np.zeros((draw.count, 3)), weightless=True)
+
+
+def _flown(draw: Draw, airborne: Array, velocity: Array, wind: Array, yaw_rate: Array) -> Motion:
+    """Tilt a multirotor's thrust against its drag. A real one wobbles about that."""
+    drag = draw.log_uniform(0.15, 0.5) * (velocity - airborne * wind)
+    attitude = along_thrust(draw.derivative(velocity) + UP + drag, heading(draw, yaw_rate))
+    wobble = draw.pick(0, 1, 1) * draw.log_uniform(0.001, 0.012) * airborne
+    wobble = wobble * (draw.jitter(draw.log_uniform(0.05, 0.3), 3) + 0.5 * draw.jitter(3, 3))
+    return Motion(compose(attitude, turn(wobble)), velocity)
 
 
 def _fixed_wing(draw: Draw, go: Array, airspeed: Array, bank: Array) -> Motion:

@@ -78,7 +78,7 @@ class Draw:
         return np.asarray(smoothed[..., margin : margin + self.count].T)
 
     def derivative(self, curve: Array) -> Array:
-        return np.asarray(np.gradient(curve, 1 / self.hz, axis=0))
+        return np.asarray(np.gradient(curve, 1 / self.hz, axis=0, edge_order=2))
 
     def integral(self, curve: Array) -> Array:
         return np.asarray((np.cumsum(curve, axis=0) - curve / 2) / self.hz)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_attitude.floats import GRAVITY, Array
+from quat_attitude.floats import GRAVITY, Array, turn
 from quat_attitude.simulation import ease
 
-from .curves import Draw, weighted, xyz
+from .curves import Draw, norm, weighted, xyz
 from .motion import Motion, driven, terrain
 from .rotations import about, compose, from_angles, to_body, to_world
 
@@ -67,6 +67,18 @@ def smooth_road(draw: Draw, go: Array, slowest: float = 0.5) -> Motion:
     rocking[:, 1] -= banks * np.arctan(speed * yaw_rate / GRAVITY)
     body = driven(draw, speed, yaw_rate, 0 * speed, rocking, draw.pick(0, 1) * draw.vector(0.7))
     return Motion(body.attitude, body.velocity) if banks else body
+
+
+def off_road(draw: Draw, go: Array) -> Motion:
+    """Stones and ruts pitch it, jolt it and knock it off its line."""
+    body, size = draw.pick(rover, rover, mower, town_car)(draw, go), draw.log_uniform(0.1, 1)
+    rough = draw.smooth(draw.steps(0.3, draw.pick(2, 20), lambda: draw.log_uniform(0.1, 1)), 0.1)
+    rough = size * rough[:, None] * np.minimum(norm(body.velocity), 1)
+    lurch = 0.1 * draw.wander(draw.log_uniform(0.3, 1.5), 3) + 0.02 * draw.wander(0.05, 3)
+    attitude = compose(body.attitude, turn(rough * lurch * (1, 1, 0.3)))
+    jolts = to_world(attitude, 0.2 * rough * draw.wander(0.03, 3) * (0.5, 0.5, 1))
+    swung = draw.derivative(to_world(attitude, (0, 0, 0.3)) - to_world(body.attitude, (0, 0, 0.3)))
+    return Motion(attitude, body.velocity + jolts + swung, body.odometry)
 
 
 def quadruped(draw: Draw, go: Array) -> Motion:

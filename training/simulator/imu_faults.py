@@ -38,6 +38,12 @@ def is_shaken_by_an_engine(scene: Scene) -> None:
     scene.gyro += draw.white(level * draw.pick(0, draw.log_uniform(0.001, 0.01)))
 
 
+def has_a_late_accelerometer(scene: Scene) -> None:
+    """Its two sensors have different low-pass filters."""
+    lag = scene.draw.uniform(-0.005, 0.02)
+    scene.accel -= lag * scene.draw.derivative(scene.draw.smooth(scene.accel, 0.01))
+
+
 def bias_steps(scene: Scene) -> None:
     draw = scene.draw
     scene.gyro[draw.interval()] += draw.vector(np.radians(draw.log_uniform(0.05, 1.5)))
@@ -49,6 +55,12 @@ def removes_its_bias(scene: Scene) -> None:
     scene.gyro -= (scene.gyro - scene.rates)[: 10 * draw.hz].mean(axis=0)
     scene.gyro[draw.t < draw.uniform(2, 20)] += bias
     del scene.true_settings["gyro_bias_stddev"]
+
+
+def is_uncalibrated(scene: Scene) -> None:
+    size = np.radians(scene.draw.uniform(1, 4))
+    scene.gyro += scene.draw.vector(size)
+    scene.true_settings["gyro_bias_stddev"] = size
 
 
 def has_a_huge_bias(scene: Scene) -> None:
@@ -137,6 +149,7 @@ def _add_about_z(scene: Scene, rate: Array | float) -> None:
 FAULTS: dict[Callable[[Scene], None], float] = {
     temperature_changes: 10,
     slips_when_shaken: 10,
+    has_a_late_accelerometer: 8,
     bias_steps: 2.5,
     removes_its_bias: 2.5,
     has_a_huge_bias: 2,

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from quat_attitude.engine import noises as n
-from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_START, TILT
+from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_MAP, FROM_START, TILT
 from quat_attitude.engine.network import PUBLISHED
 from quat_attitude.floats import Array
 
-from . import aid_faults, craft, ground, imu_faults
+from . import aid_faults, craft, ground, imu_faults, machines, walkers
 from .curves import Draw
 from .motion import Motion
 from .run import Hint
@@ -33,6 +33,7 @@ class Lesson(NamedTuple):
     hints: tuple[Hint, ...] = ()
     under_way: bool = False
     calibrated: bool = False  # its compass, by the settings
+    phone: bool = False  # its receiver is a phone's, and its IMU any
     gap: bool = False
     missed_turn: bool = False
     recalled: bool = False  # as in a Run
@@ -44,10 +45,17 @@ _PARKED, _SLOW, _MOWER, _ROAD = (
 _TURNING = ground.smooth_road, ground.circling, craft.slow_turn, craft.waved, ground.patrol
 _DRIVEN = ground.smooth_road, ground.town_car, ground.rover
 _ROUND = ground.circling, craft.waved, ground.rover, ground.mower
+_DRONES = craft.multirotor, craft.indoor_drone, craft.orbiting_drone
+_LIVELY = *_DRONES[1:], ground.circling, ground.rover, machines.arm, walkers.walker, walkers.foot
+_CRAWLING = ground.mower, ground.patrol, ground.rover, ground.holonomic
+_CARRIED = walkers.walker, walkers.walker, ground.rover, ground.patrol
 _ANY = *_TURNING, ground.parked, ground.mower
 
-# In every run: a heading that is of no use moves neither its frame nor the gyro's bias.
+# In every run: a heading that is of no use moves neither its frame nor the gyro's bias. And none
+# frees that bias altogether, which would let any turn pass for it.
 SET_ASIDE = (
+    Hint(n.Q_BIAS_BY_FIELD, most=3.5),
+    Hint(n.Q_BIAS_BY_MAP, most=5),
     Hint(n.R_FIELD, least=5, when="mag"),
     Hint(n.Q_FIELD, most=0, when="mag"),
     Hint(n.Q_IRON, most=0, when="mag"),
@@ -57,10 +65,15 @@ SET_ASIDE = (
     Hint(n.Q_MAP, most=0, when="reference"),
     Hint(n.Q_MAP_MOVES, most=-10, when="reference"),
     Hint(n.Q_BIAS_BY_MAP, most=-7, when="reference"),
+    Hint(PUBLISHED + 2 * FROM_MAP + 1, most=2, when="reference"),
+    Hint(n.Q_EAST, most=1, when="world_velocity"),
 )
 
 _YAW_FACTOR, _YAW_OMITTED = PUBLISHED + 2 * FROM_START, PUBLISHED + 2 * FROM_START + 1
-_UNKNOWN_NORTH = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=7.5, when="started"),)
+_UNKNOWN_NORTH = (
+    Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=8.5, when="started"),
+    Hint(n.Q_BIAS_BY_FIELD, most=-2, when="late"),
+)
 _UNKNOWN_TILT = (Hint(PUBLISHED + 2 * TILT + 1, least=8.5),)
 _ANY_BIAS = Hint(n.R_NO_BIAS_UP, least=9)
 _A_TURN = (
@@ -99,14 +112,31 @@ _SOUND_WHEELS = tuple(Hint(each, most=1) for each in (n.R_ALONG, n.Q_WHEEL_SCALE
 _SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
 _SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
 _SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
+_NORTH_STAYS = (Hint(n.Q_EAST, most=1, when="late"),)
+_A_CURRENT = (
+    *_NORTH_STAYS,
+    Hint(n.Q_DRIFT, least=7, when="waiting"),
+    Hint(n.Q_DRIFT, least=3, when="early"),
+    Hint(n.R_NO_DRIFT, least=8),
+)
+_NO_CURRENT = *_NORTH_STAYS, Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
+_A_PHONE = (
+    *_NORTH_STAYS,
+    Hint(n.R_EAST, most=-2, when="late"),
+    Hint(n.Q_DELAY, least=4, when="started"),
+)
+_DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
+_NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
+_INDOORS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
+_NEW_FIELD = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=4, when="field changed"),)
 
 # Each with its weight among all runs.
 LESSONS = {
     # A steady rate about the vertical alone is more likely a turn than a bias, but may be either.
     Lesson(_SLOW, hints=AS_IT_IS): 7,
-    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 3,
+    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 4,
     Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
-    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 2,
+    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 3,
     Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 4,
     Lesson((craft.turn_and_stop,), hints=_SMALLER_BIAS, under_way=True): 3,
     Lesson((craft.turn_and_stop,), (), imu_faults.is_calibrated, hints=AS_IT_IS, under_way=True): 3,
@@ -118,31 +148,39 @@ LESSONS = {
     Lesson(_PARKED, hints=AS_IT_IS): 5,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 1.5,
+    Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
     # A sound heading wins over a gyro that changes.
     Lesson(_TURNING, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 4,
     Lesson(_TURNING, ("mag",), imu_faults.drifts_in_yaw, hints=_COMPASS_WINS): 5,
     Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
     Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
     Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
+    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _INDOORS): 3,
+    Lesson(
+        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _INDOORS, True
+    ): 4,
     # A sound gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
     Lesson(_TURNING, ("reference",), None, aid_faults.has_outliers): 2,
-    Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 3,
+    Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 4,
     Lesson(
         (craft.waved, ground.circling), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH
     ): 2,
-    Lesson((craft.waved, ground.patrol), ("mag",), None, aid_faults.has_other_axes): 2,
+    Lesson((craft.hand_held,), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH): 2,
+    Lesson((ground.patrol,), ("mag",), None, aid_faults.has_other_axes): 1,
     Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load): 3,
     Lesson(_TURNING, ("mag",), None, aid_faults.passes_a_magnet): 1,
     Lesson(_TURNING, ("mag",), None, aid_faults.freezes): 2,
     Lesson(_TURNING, ("reference",), None, aid_faults.freezes): 1.5,
     Lesson(_TURNING, ("reference",), None, aid_faults.loses_tracking): 1.5,
+    Lesson(_PARKED, ("speed", "reference"), None, aid_faults.creeps, AS_IT_IS): 2,
     # A stated calibration is believed until the readings contradict it.
     Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
     Lesson((ground.hillside,), ("mag",), None, aid_faults.is_offset_in_z, calibrated=True): 2,
     Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, calibrated=True): 2,
-    Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, calibrated=True): 3,
+    Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _NEW_FIELD, calibrated=True): 6,
     Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
+    Lesson((craft.boat, *_DRIVEN), ("mag",), None, aid_faults.starts_late): 3,
     Lesson(_ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, recalled=True): 2,
     # North and tilt, where there is little to find them by.
     Lesson(_MOWER, ("speed", "fix"), hints=_SOUND_FIXES + _SOUND_WHEELS): 3,
@@ -158,17 +196,28 @@ LESSONS = {
     ): 1.5,
     Lesson((craft.hoisted,), ("world_velocity",), hints=_SOUND_VELOCITY): 1,
     Lesson((craft.hoisted,), ("world_velocity",), None, aid_faults.has_a_wrong_climb): 1,
+    Lesson(_CRAWLING, ("fix",), hints=_NO_CURRENT): 3,
+    Lesson(_CRAWLING, ("world_velocity",), hints=_NO_CURRENT, under_way=True): 4,
+    Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath, _NORTH_STAYS): 3,
+    Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, under_way=True): 4,
+    Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, under_way=True): 3,
+    Lesson((craft.boat_in_a_current,), ("speed", "fix"), hints=_A_CURRENT): 3,
+    Lesson((craft.boat_in_a_current,), ("speed", "world_velocity"), hints=_A_CURRENT): 1,
+    Lesson(_DRONES, hints=_DRAG): 4,
+    Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 3,
+    Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
     Lesson(_ROAD, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
-    Lesson((craft.aeroplane,), under_way=True): 2,
+    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), under_way=True): 5,
     Lesson((ground.motorway,), hints=_CHANGES_SPEED, under_way=True): 4,
-    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
+    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 7,
     Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
     Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 1.5,
     # A wrong aid is not explained away by turning north or the wheels after it.
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.freezes): 1.5,
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.is_always_zero): 1,
     Lesson((craft.aeroplane, ground.town_car), ("world_velocity",), None, aid_faults.is_ned): 1,
-    Lesson((ground.patrol,), ("speed", "fix", "reference"), None, aid_faults.freezes): 1,
+    Lesson(_DRIVEN, ("world_velocity",), None, aid_faults.is_only_a_speed): 1.5,
+    Lesson((ground.patrol,), ("speed", "fix", "reference"), None, aid_faults.freezes): 2,
 }

@@ -10,12 +10,12 @@ import numpy as np
 from quat_attitude.floats import turn
 from quat_attitude.simulation import START_NS, ease
 
-from . import aid_faults, aids, craft, ground, imu, imu_faults
+from . import aid_faults, aids, craft, ground, imu, imu_faults, machines, walkers
 from .curves import Draw, norm, weighted, xyz
 from .lessons import AS_IT_IS, KEEPS_MOVING, LESSONS, SET_ASIDE, Lesson, Platform
 from .motion import Motion
 from .rotations import about, body_rates, compose, to_world
-from .run import Hint, Run, thinned, with_gap
+from .run import Hint, Run, stamped_badly, thinned, with_gap
 from .scene import Scene
 
 T = TypeVar("T")
@@ -25,12 +25,12 @@ TRUTH_ERROR = float(np.radians(0.07))
 # Each platform's share of all runs, as a weight: with typical sensors, with any, with a plain IMU
 # in a short run, and in a long run.
 TYPICAL: dict[Platform, float] = {
-    ground.rover: 7.5,
-    ground.car: 3.9,
-    ground.quadruped: 3.9,
-    craft.boat: 3.9,
-    craft.multirotor: 3.9,
-    craft.aeroplane: 3.9,
+    ground.rover: 20,
+    ground.car: 12,
+    ground.quadruped: 9,
+    craft.boat: 14,
+    craft.multirotor: 14,
+    craft.aeroplane: 14,
 }
 VARIED: dict[Platform, float] = {
     ground.rover: 3.3,
@@ -38,7 +38,8 @@ VARIED: dict[Platform, float] = {
     ground.quadruped: 3.3,
     ground.steady: 6.6,
     ground.town_car: 6.6,
-    ground.mower: 2,
+    ground.off_road: 4,
+    ground.mower: 3,
     ground.holonomic: 2,
     ground.patrol: 1,
     ground.parked: 2,
@@ -46,7 +47,8 @@ VARIED: dict[Platform, float] = {
     craft.boat: 1.3,
     craft.boat_in_a_current: 2,
     craft.multirotor: 3.3,
-    craft.indoor_drone: 6.6,
+    craft.indoor_drone: 8,
+    craft.orbiting_drone: 3,
     craft.aeroplane: 3.3,
     craft.jet: 2,
     craft.hand_held: 3,
@@ -55,6 +57,12 @@ VARIED: dict[Platform, float] = {
     craft.slow_pitch: 2,
     craft.holding: 1.8,
     craft.spacecraft: 1,
+    machines.arm: 5,
+    machines.lift: 1.5,
+    machines.crane: 2.5,
+    machines.trailer: 2,
+    walkers.walker: 6,
+    walkers.foot: 3,
 }
 PLAIN: dict[Platform, float] = {
     ground.smooth_road: 10,
@@ -72,6 +80,8 @@ LONG: dict[Platform, float] = {
     ground.patrol: 1.4,
     craft.slow_turn: 1.6,
 }
+
+PLATFORMS = {platform.__name__ for platform in TYPICAL | VARIED | PLAIN | LONG}
 
 _LONG_HINTS: dict[Platform, tuple[Hint, ...]] = {
     ground.parked: AS_IT_IS,
@@ -108,7 +118,7 @@ def simulated(seed: int) -> Run:
     rng = np.random.default_rng([seed, 0x51])
     families = TYPICAL, VARIED, PLAIN, LONG
     if rng.random() < sum(LESSONS.values()) / sum(sum(f.values()) for f in (*families, LESSONS)):
-        brief = Draw(rng, int(rng.integers(35, 100)), int(rng.choice([10, 20, 50, 50, 100])))
+        brief = Draw(rng, int(rng.integers(35, 120)), int(rng.choice([10, 20, 50, 50, 100])))
         return _taught(Draw(rng, 400, int(rng.choice([10, 20]))) if rng.random() < 0.06 else brief)
     family = families[weighted(rng, {i: sum(each.values()) for i, each in enumerate(families)})]
     platform, typical, long = weighted(rng, family), family is TYPICAL, family is LONG
@@ -130,16 +140,14 @@ def simulated(seed: int) -> Run:
     scene = _ideal_scene(draw, motion, typical, words)
     if troubled and draw.chance(0.16 if plain else 0.04):
         scene = _with_a_missed_turn(scene, names)
-    scene.plain = plain
+    scene.plain, scene.phone = plain, family is VARIED and draw.chance(0.12)
     imu.add_errors(scene)
     if long:
         _follow_temperature(scene)
     _add_aids(scene, names, configured and draw.chance(0.6), parked=platform is ground.parked)
     if troubled:
         _add_faults(scene)
-    stated = draw.chance(1 / 3) or motion.weightless
-    for name in scene.stddevs if stated else ():
-        aids.state_variances(scene, name)
+    _state_variances(scene)
 
     run = _finished(scene, _true_settings(scene) if configured else {}, wait)
     run.hints += _LONG_HINTS.get(platform, ()) if long else ()
@@ -147,7 +155,8 @@ def simulated(seed: int) -> Run:
     sent[scene.unseen] = False
     run = run.rows(sent)
     run = run if typical or long or plain else thinned(run, rng)
-    if troubled and draw.chance(0.18):
+    run = stamped_badly(run, rng) if family is VARIED and draw.chance(0.2) else run
+    if troubled and draw.chance(0.3 if typical else 0.18):
         run = with_gap(run, rng)
         run.words.append("fault: imu gap")
     return run
@@ -164,7 +173,7 @@ def _taught(draw: Draw) -> Run:
     motion = platform(draw, (draw.t >= wait).astype(float))
     scene = _ideal_scene(draw, motion, False, [platform.__name__, "lesson"])
     scene = _with_a_missed_turn(scene, list(lesson.aids)) if lesson.missed_turn else scene
-    scene.plain = True
+    scene.plain, scene.phone = not lesson.phone, lesson.phone
     imu.add_errors(scene)
     names = [name for name in lesson.aids if name != "speed" or motion.odometry is not None]
     _add_aids(scene, names, lesson.calibrated, parked=False)
@@ -174,6 +183,7 @@ def _taught(draw: Draw) -> Run:
     if lesson.aid_fault:
         aid_faults.spoil(scene, names[-1], lesson.aid_fault)
         scene.words.append(_fault(names[-1], lesson.aid_fault.__name__))
+    _state_variances(scene)
     run = _finished(scene, _true_settings(scene) if lesson.calibrated else {}, wait)
     run.hints, run.recalled = run.hints + lesson.hints, lesson.recalled
     return with_gap(run, draw.rng) if lesson.gap else run
@@ -194,6 +204,8 @@ def _choose_aids(draw: Draw, platform: Platform, motion: Motion, typical: bool) 
         chances["speed"] = 0
     elif platform in (ground.on_a_stand, ground.holonomic):
         chances["speed"] = 1
+    if platform in (machines.arm, walkers.foot, craft.indoor_drone, craft.orbiting_drone):
+        chances[gnss] = 0.15
     if platform in (ground.parked, ground.mower, craft.jet):
         chances[gnss] = 0.7
     return [name for name, chance in chances.items() if draw.chance(chance)]
@@ -263,6 +275,12 @@ def _add_aids(scene: Scene, names: list[str], calibrated: bool, parked: bool) ->
         aids.add_reference(scene)
     if "command" in names:
         aids.add_command(scene)
+
+
+def _state_variances(scene: Scene) -> None:
+    if scene.draw.chance(0.4) or scene.motion.weightless:
+        for name in scene.stddevs:
+            aids.state_variances(scene, name)
 
 
 def _one_or_none(draw: Draw, percentages: Mapping[T, float]) -> T | None:

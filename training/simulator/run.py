@@ -1,4 +1,4 @@
-"""One training run, and the two ways in which it loses rows."""
+"""One training run, and what a link does to its rows."""
 
 from __future__ import annotations
 
@@ -13,14 +13,19 @@ from quat_attitude.floats import Array
 When = Literal[
     "always",
     "first",  # window
-    "started",  # once the platform has stopped waiting
     "still",
     "settled",  # still, as the estimate is, and past the filter's first corrections
     "drifting",  # still, while the estimate turns
     "turning",
     "tilting",
+    "waiting",
+    "started",  # once the platform has stopped waiting
+    "early",  # for some seconds from then
+    "late",  # and after those
     "mag",  # while that aid's reading is of no use
     "reference",
+    "world_velocity",
+    "field changed",  # slowly, by something near the magnetometer
 ]
 
 
@@ -42,7 +47,7 @@ class Run:
     - `mag`: N×3, in tesla.
     - `speed`: N×1 along x, N×3, or N×6 with stated variances (0: unstated).
     - `world_velocity`: N×3 in ENU, or N×6 likewise.
-    - `fix`: N×3, latitude and longitude in degrees, and altitude.
+    - `fix`: N×3, latitude and longitude in degrees, and altitude; or N×7 with status and variances.
     - `reference`: N×4, or N×7 with variances about x, y and z (0: unstated; 1e6: not measured).
     - `command`: N×3, the body rates that the controller commands.
     """
@@ -89,6 +94,16 @@ def thinned(run: Run, rng: np.random.Generator) -> Run:
         newest = heard.reshape(-1, factor).max(axis=1)
         thin.aids[name] = np.where(newest[:, None] >= 0, values[newest], np.nan)
     return thin
+
+
+def stamped_badly(run: Run, rng: np.random.Generator) -> Run:
+    """Stamp the samples as they arrive, by a clock that may be off by a per cent or two."""
+    elapsed, period = run.stamp_ns - run.stamp_ns[0], np.median(np.diff(run.stamp_ns))
+    waits = rng.uniform(0, rng.uniform(0.2, 0.9) * min(period, 2e7), len(elapsed))
+    elapsed = elapsed * (1 + rng.choice([0, 0.008]) * rng.normal()) + waits
+    stamp_ns = run.stamp_ns[0] + elapsed.astype(np.int64)
+    wrong = {name: stamp_ns[np.isin(run.stamp_ns, each)] for name, each in run.wrong_ns.items()}
+    return replace(run, stamp_ns=stamp_ns, wrong_ns=wrong)
 
 
 def with_gap(run: Run, rng: np.random.Generator) -> Run:

@@ -24,6 +24,7 @@ class Scene:
     accel: Array
     words: list[str]
     plain: bool = False  # a common IMU that nothing shakes, as on a bench or in a simulator
+    phone: bool = False  # its receiver is a phone's
     aids: dict[str, Array] = field(default_factory=dict)
     stddevs: dict[str, Array] = field(default_factory=dict)  # of a sound aid's three axes
     true_settings: dict[str, float] = field(default_factory=dict)  # the least that are true

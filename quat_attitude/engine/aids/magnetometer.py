@@ -5,6 +5,8 @@
 Values are over the size of the first reading, so the driver's unit does not matter.
 """
 
+from typing import Final
+
 from quat_attitude.core import matrix, q24, quaternion, vector
 from quat_attitude.core.formats import angle_to_q24, q30_to_ns, q30_to_q24
 from quat_attitude.core.q24 import SQUARE, UNIT
@@ -29,6 +31,8 @@ from quat_attitude.engine.inputs import Reading
 from quat_attitude.engine.noises import Noises
 from quat_attitude.engine.status import Status
 
+_KEPT: Final[i64] = UNIT - UNIT // 1024  # from one window to the next
+
 
 class Magnetometer(Aid):
     def __init__(self) -> None:
@@ -39,6 +43,9 @@ class Magnetometer(Aid):
         self.changed = False  # its unit or its axes, so that what was learned no longer holds
         self.iron_known = False  # it is stated, or from an earlier run
         self.misfit: Vec = (0, 0, 0)  # over a second: of heading, and the level and vertical field
+        self.worst: i64 = 0  # these fade over minutes: the largest residual,
+        self.field_moved: Vec = (0, 0, 0)  # and the sums of the corrections
+        self.iron_moved: Vec = (0, 0, 0)
         self.upright: Vec = (1, 1, 1)  # 1 for an axis that has kept near the vertical
         self.field_before: Vec = (0, 0, 0)  # as an earlier run knew it, in its own level frame
 
@@ -104,6 +111,12 @@ class Magnetometer(Aid):
         f.optional(q24.square((0, self.misfit[1], self.misfit[2])), 10_000)
         f.flag(self.iron_known)
 
+    def show_more(self, f: Features) -> None:
+        """Add three features, which are zero until it has been heard."""
+        f.optional(q24.square(vector.flat(self.field_moved)), 10_000)
+        f.optional(q24.square(self.iron_moved), 10_000)
+        f.optional(q24.square((self.worst, 0, 0)), 50_000)
+
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         add_even(p, noises, FIELD, 3, n.Q_FIELD, m.over(SQUARE // 10_000_000))
         # The field always wanders a little. Held fixed, it would drag a parked robot's tilt.
@@ -125,6 +138,10 @@ class Magnetometer(Aid):
         for axis in range(3):
             seen.measure(p, axis, stddev, n.R_FIELD)
         self.health.weigh(vector.norm(seen.residual), stddev, UNIT // 6 + 2 * doubt)
+        if self.values.age > 2 * UNIT:  # before then, it finds the field
+            self.worst = max(vector.norm(seen.residual), q24.mul(self.worst, _KEPT))
+            self.field_moved = _faded(self.field_moved, p.blocks[FIELD].correction)
+            self.iron_moved = _faded(self.iron_moved, p.blocks[IRON].correction)
 
     def report(self, p: Kalman, status: Status) -> None:
         """Give the iron. Along an axis that stayed vertical, it is guesswork."""
@@ -208,6 +225,10 @@ def _revert_iron(p: Kalman, turn: Mat, seconds: i64) -> None:
     unseen = [Term(IRON, matrix.negate(q24.identity())), Term(FIELD, matrix.transpose(turn))]
     for axis in range(3):
         p.add_noise(unseen, axis, sqrt(q24.mul_wide(max(0, SQUARE // 36 - least), 2 * rate)), FIXED)
+
+
+def _faded(corrections: Vec, correction: Vec) -> Vec:
+    return vector.add(q24.scale(corrections, _KEPT), correction)
 
 
 def _iron_share(stated: i64) -> i64:

@@ -1,8 +1,8 @@
 """A GNSS receiver's velocity, east, north and up, or its fixes. It gives true north.
 
-    v + R (ω × antenna) = east · v_east + north · v_north + climb · v_up,  a delay ago
+    v + R (ω × antenna) + drift = east · v_east + north · v_north + climb · v_up,  a delay ago
 
-North is east turned by 90°.
+North is east turned by 90°. The drift is a current or a wind, or the receiver's own slow error.
 """
 
 from typing import Final
@@ -25,6 +25,7 @@ from quat_attitude.engine.checkpoint import (
     ANTENNA,
     DELAYS,
     EAST,
+    MEDIUM,
     SILENT,
     VELOCITY,
     WAITING,
@@ -32,10 +33,10 @@ from quat_attitude.engine.checkpoint import (
 )
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.constraints import Observation, velocity_rows
+from quat_attitude.engine.estimation.constraints import Observation, level_rows, velocity_rows
 from quat_attitude.engine.estimation.features import Features, total
 from quat_attitude.engine.estimation.history import History
-from quat_attitude.engine.estimation.kalman import Kalman, Term, along, column
+from quat_attitude.engine.estimation.kalman import Kalman, Term, along, column, states
 from quat_attitude.engine.estimation.model import FASTEST, Motion, add_even, open_block
 from quat_attitude.engine.inputs import GIVES_FIX, GIVES_VELOCITY, NO_COURSE, Reading
 from quat_attitude.engine.noises import Noises
@@ -97,9 +98,8 @@ class Receiver(VelocityAid):
         by_antenna = q24.scaled(q24.product(m.frame, swung), q24.quotient(UNIT, length))
 
         by_east: Mat = (x, -y, 0), (y, x, 0), (0, 0, z)
-        read = vector.sub(
-            q24.apply(by_east, p.value(EAST)), q24.apply(by_antenna, p.value(ANTENNA))
-        )
+        offset = vector.add(q24.apply(by_antenna, p.value(ANTENNA)), vector.flat(p.value(MEDIUM)))
+        read = vector.sub(q24.apply(by_east, p.value(EAST)), offset)
         u, v, w = then
         h = velocity_rows(q24.identity(), age, ((0, w, 0), (-w, 0, 0), (v, -u, 0)))
         h.append(Term(ACCEL_BIAS, q24.scaled(m.rotation, age - m.seconds // 2)))
@@ -107,7 +107,7 @@ class Receiver(VelocityAid):
         level, up = _signal_share(_level_square(self.value)), _signal_share(q24.mul_wide(z, z) // 4)
         by_east = q24.scale(by_east[0], level), q24.scale(by_east[1], level), (0, 0, q24.mul(z, up))
         h += [Term(EAST, matrix.negate(by_east)), Term(ANTENNA, by_antenna)]
-        h.append(Term(DELAYS, column(1, vector.times(slope, -1))))
+        h += [Term(DELAYS, column(1, vector.times(slope, -1))), Term(MEDIUM, level_rows())]
         return Observation(vector.saturate(vector.sub(read, then), FASTEST), h, self.axes())
 
     def show_states(self, f: Features, p: Kalman) -> None:
@@ -117,15 +117,21 @@ class Receiver(VelocityAid):
         f.optional(q24.square((east[2] - UNIT, 0, 0)), 100_000)
         self.show_stated(f)
 
-    def show_speed(self, f: Features, m: Motion) -> None:
-        """Add the reading's age, and tanh of the share by which its speed² exceeds ours."""
+    def show_more(self, f: Features, p: Kalman, m: Motion) -> None:
+        """Add five features. The second is tanh of the share by which its speed² exceeds ours."""
         theirs, ours = _level_square(self.value), _level_square(m.velocity) + UNIT // 100
         power = exp(2 * min(div(theirs * NEPER, ours) - NEPER, 8 * NEPER) + 10 * NEPER)
         f.add(min(self.age >> 8, 4 * NEPER))
         f.add(div((power - exp(10 * NEPER)) * NEPER, power + exp(10 * NEPER)))
+        f.size((0, self.value[1], 0), 1000)  # exactly zero, if it is only a speed
+        f.size(vector.flat(p.value(MEDIUM)), 20_000)
+        f.power(total(vector.flat(p.variances(MEDIUM))), 20_000)
 
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         add_even(p, noises, EAST, 3, n.Q_EAST, m.over(SQUARE // 500_000))
+        add_even(p, noises, MEDIUM, 2, n.Q_DRIFT, m.over(SQUARE // 10_000))
+        stddev = noises.stddev(n.Q_DELAY, m.over(SQUARE // 100_000))
+        p.add_noise(states(DELAYS), 1, stddev, n.Q_DELAY)
 
     def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:
         x, y, z = self.readings.variances
@@ -139,6 +145,9 @@ class Receiver(VelocityAid):
         unsure = 2 * vector.largest(vector.flat(p.stddevs(EAST)))
         self.weigh(seen, level, min(max(UNIT // 4, unsure), UNIT))
         seen.measure_split(p, level, up, n.R_GNSS)
+        stddev = noises.stddev(n.R_NO_DRIFT, SQUARE)
+        p.measure(states(MEDIUM), 0, -p.value(MEDIUM)[0], stddev, n.R_NO_DRIFT)
+        p.measure(states(MEDIUM), 1, -p.value(MEDIUM)[1], stddev, n.R_NO_DRIFT)
 
         # East has a length of 1, which is linear enough once its direction is known.
         east = vector.flat(p.value(EAST))

@@ -18,7 +18,7 @@ from quat_attitude.engine.aids.aid import Aid, blame_bias, measured, stated_vari
 from quat_attitude.engine.checkpoint import ANGLE, MAP
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
-from quat_attitude.engine.estimation.constraints import Observation
+from quat_attitude.engine.estimation.constraints import Observation, level_rows
 from quat_attitude.engine.estimation.features import Features
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import Kalman, Term, column
@@ -82,8 +82,8 @@ class Reference(Aid):
         angle = angle_of(p)
         p.blocks[MAP].value = angle_to_q24(angle), 0, 0
         residual = y, -x, angle_to_q24(atan2(c - b, a + d) - angle)
-        level = Term(ANGLE, ((UNIT, 0, 0), (0, UNIT, 0), (0, 0, 0)))
-        seen = Observation(residual, [level, Term(MAP, column(0, (0, 0, UNIT)))], used)
+        h = [Term(ANGLE, level_rows()), Term(MAP, column(0, (0, 0, UNIT)))]
+        seen = Observation(residual, h, used)
         self.tilt = vector.flat(seen.residual)
         return seen
 
@@ -93,7 +93,7 @@ class Reference(Aid):
 
     def show_states(self, f: Features, p: Kalman) -> None:
         f.power(p.variances(MAP)[0], 3000)
-        f.power(0, 1)  # it has no state of scale that could be off
+        f.size(self.health.turned, 50_000)  # since its reading last changed
         f.optional(q24.square(self.tilt), self.floor)
         f.optional(stated_variance(self.readings.variances, _MEANINGLESS) >> 12, self.floor)
 

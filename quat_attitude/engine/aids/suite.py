@@ -82,9 +82,10 @@ class Aids:
         for index in range(AIDS):
             self.get(index).show(f, p, m, observations[index])
         if observations[RECEIVER_AID] is None:
-            f.skip(2)
+            f.skip(5)
         else:
-            self.receiver.show_speed(f, m)
+            self.receiver.show_more(f, p, m)
+        self.magnetometer.show_more(f)
 
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         for index in range(AIDS):

@@ -9,8 +9,8 @@ from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
-from quat_attitude.engine.checkpoint import ANGLE, ARM, BIAS, CRUISE, VELOCITY
-from quat_attitude.engine.estimation.kalman import Kalman, Term
+from quat_attitude.engine.checkpoint import ANGLE, ARM, BIAS, CRUISE, MEDIUM, VELOCITY
+from quat_attitude.engine.estimation.kalman import Kalman, Term, column
 from quat_attitude.engine.estimation.model import Motion, fall
 from quat_attitude.engine.noises import Noises
 
@@ -34,19 +34,22 @@ class Observation:
         self.measure(p, 2, vertical, noise + 1)
 
 
+def level_rows() -> Mat:
+    return (UNIT, 0, 0), (0, UNIT, 0), (0, 0, 0)
+
+
 def velocity_rows(axes: Mat, age: i64, by_angle: Mat) -> list[Term]:
     """Give H for the velocity along some axes a while ago. A tilt has been adding to it since."""
     since = q24.product(axes, matrix.skew(fall(-age)))
     return [Term(VELOCITY, axes), Term(ANGLE, matrix.add(since, by_angle))]
 
 
-def cruising(p: Kalman, m: Motion) -> Observation:
-    """v = R (cruise + ω × arm)"""
+def cruising(p: Kalman, m: Motion, drag: Vec) -> Observation:
+    """v = R (cruise + ω × arm − τ drag). A multirotor feels its velocity, as its rotors' drag."""
     own = vector.add(p.value(CRUISE), q24.cross(m.rate, p.value(ARM)))
-    h, back = (
-        velocity_rows(q24.identity(), m.seconds // 2, matrix.zero()),
-        matrix.negate(m.rotation),
-    )
+    own, back = vector.sub(own, q24.scale(drag, p.value(MEDIUM)[2])), matrix.negate(m.rotation)
+    h = velocity_rows(q24.identity(), m.seconds // 2, matrix.zero())
+    h.append(Term(MEDIUM, column(2, q24.apply(m.rotation, drag))))
     h += [Term(CRUISE, back), Term(ARM, q24.product(back, matrix.skew(m.rate)))]
     return Observation(vector.sub(q24.apply(m.rotation, own), m.velocity), h)
 
@@ -74,8 +77,9 @@ def calibrated(p: Kalman, m: Motion) -> Observation:
 class Constraints:
     """A window's four observations. Their nominal noises grow with how far off they have been."""
 
-    def __init__(self, p: Kalman, m: Motion) -> None:
-        self.cruising = cruising(p, m)
+    def __init__(self, p: Kalman, m: Motion, drag: Vec) -> None:
+        self.drag = drag
+        self.cruising = cruising(p, m, drag)
         self.not_turning = not_turning(m)
 
     def measure(

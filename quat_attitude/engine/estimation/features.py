@@ -13,7 +13,7 @@ from quat_attitude.core.q24 import SQUARE, UNIT, micro
 from quat_attitude.core.scalar import div, ratio, shift, sqrt
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.checkpoint import ANGLE, BIAS, CRUISE, VELOCITY
+from quat_attitude.engine.checkpoint import ANGLE, BIAS, CRUISE, MEDIUM, VELOCITY
 from quat_attitude.engine.estimation.constraints import Constraints, Observation
 from quat_attitude.engine.estimation.kalman import Kalman, along
 from quat_attitude.engine.estimation.model import FASTEST, Motion
@@ -107,6 +107,14 @@ class ImuTrends:
         self.powers: Vec = (0, 0, 0)  # mean squares over 2 s: sway, tilt rate and yaw rate
         self.tilt_corrections: Vec = (0, 0, 0)  # fading sums
         self.bias_corrections: Vec = (0, 0, 0)
+        self.first_accel: Vec = (0, 0, 0)
+
+    def drag(self, m: Motion) -> Vec:
+        """Give the specific force across its usual direction, less what that was at first."""
+        accel, thrust = m.window.accel.mean(), q24.direction(self.accel.lasting, UNIT // 100)
+        self.first_accel = self.first_accel if self.accel.age else vector.saturate(accel, FASTEST)
+        change = vector.saturate(vector.sub(accel, self.first_accel), 8 * UNIT)
+        return vector.sub(change, q24.scale(thrust, q24.dot(change, thrust)))
 
     def follow(self, p: Kalman, m: Motion, constraints: Constraints) -> None:
         first, seconds, sway = self.rate.age == 0, m.seconds, constraints.cruising.residual
@@ -126,10 +134,12 @@ class ImuTrends:
     def means(self) -> list[int]:
         """Give what another filter needs to carry on from here."""
         means = [mean for t in self._each() for mean in (t.last, t.fast, t.slow, t.lasting)]
-        return [sqrt(power) for power in self.powers] + [part for mean in means for part in mean]
+        roots = [sqrt(power) for power in self.powers]
+        return roots + [part for mean in [self.first_accel, *means] for part in mean]
 
     def resume(self, means: list[int], age: i64) -> None:
-        (x, y, z), *rest = [(means[i], means[i + 1], means[i + 2]) for i in range(0, len(means), 3)]
+        vectors = [(means[i], means[i + 1], means[i + 2]) for i in range(0, len(means), 3)]
+        (x, y, z), self.first_accel, *rest = vectors
         self.age, self.powers = age, (_square(x), _square(y), _square(z))
         for i, trend in enumerate(self._each()):
             trend.last, trend.fast, trend.slow, trend.lasting = rest[4 * i : 4 * i + 4]
@@ -148,7 +158,7 @@ class ImuTrends:
         self._show_motion(f, m)
         f.surprise(p, constraints.cruising)
         f.surprise(p, constraints.not_turning)
-        self._show_filter(f, p, m)
+        self._show_filter(f, p, m, constraints.drag)
 
     def _show_sensors(self, f: Features, m: Motion) -> None:
         window, up, gyro, accel = m.window, m.rotation[2], self.gyro, self.accel
@@ -189,7 +199,7 @@ class ImuTrends:
         f.parts(self.sway.last, (0, 0, UNIT), 5000)
         f.size(self.sway.slow, 5000)
 
-    def _show_filter(self, f: Features, p: Kalman, m: Motion) -> None:
+    def _show_filter(self, f: Features, p: Kalman, m: Motion, drag: Vec) -> None:
         up = m.rotation[2]
         f.size(m.velocity, 30_000)
         f.size(p.value(CRUISE), 30_000)
@@ -201,6 +211,9 @@ class ImuTrends:
         f.power(total(vector.flat(p.variances(VELOCITY))), 20_000)
         f.size(self.tilt_corrections, 100)
         f.size(self.bias_corrections, 10)
+        f.size(drag, 30_000)
+        f.optional(_square(max(0, p.value(MEDIUM)[2])), 200_000)
+        f.power(p.variances(MEDIUM)[2], 30_000)
         x, y, z = self.command.fast
         f.optional(q24.square((x, y, 0)), 100)
         f.optional(q24.square((0, 0, z)), 100)

@@ -62,7 +62,7 @@ class AttitudeFilter:
         p, trends, measured = self.kalman, self.trends, m.accel_seconds > 0
         ways = model.predict(p, m)
         model.bound(p)
-        constraints = Constraints(p, m)
+        constraints = Constraints(p, m, trends.drag(m))
         observations = aids.observe(config, p, m, history)
         noises = Noises(self.activations.outputs)
         if measured:
@@ -77,7 +77,7 @@ class AttitudeFilter:
             from_list([0] * OUTPUTS, noises.outputs)
 
         model.add_noise(p, config, m, ways, trends.surge.fast, noises)
-        model.add_lasting(p, m, ways, trends.surge.slow, trends.bias_corrections, noises)
+        model.add_bias_trend(p, m, trends.bias_corrections, noises)
         if self.fresh and not self.bias_known:
             model.add_first_bias(p, m, noises)
         aids.add_noise(p, m, noises)

@@ -23,6 +23,7 @@ from quat_attitude.engine.checkpoint import (
     EAST,
     FIELD,
     MAP,
+    MEDIUM,
     SCALE,
     STATES,
     VELOCITY,
@@ -90,7 +91,7 @@ def open_block(p: Kalman, block: i64) -> None:
 
 def start(config: Config) -> Kalman:
     p = Kalman(len(STATES))
-    for block in range(ARM + 1):
+    for block in range(MEDIUM + 1):
         open_block(p, block)
     if config.gyro_bias_stddev > 0:
         p.open(BIAS, vector.zero(), vector.uniform(config.gyro_bias_stddev))
@@ -103,7 +104,7 @@ def turned(p: Kalman, velocity: Vec) -> list[Term]:
     """Give how an error of turn about each level axis moves the states."""
     ways = [Term(ANGLE, q24.identity()), Term(VELOCITY, _swung(velocity))]
     if p.is_open(EAST):
-        ways.append(Term(EAST, ((0, 0, 0), (0, 0, 0), _swung(vector.flat(p.value(EAST)))[2])))
+        ways += [Term(EAST, _yawed(p.value(EAST))), Term(MEDIUM, _yawed(p.value(MEDIUM)))]
     if p.is_open(MAP):
         ways.append(Term(MAP, matrix.single(2, 0, -UNIT)))
     if p.is_open(FIELD):
@@ -148,6 +149,7 @@ def add_noise(
     add_split(p, noises, [Term(BIAS, m.rotation)], n.Q_BIAS, m.over(drift))
     add_even(p, noises, ACCEL_BIAS, 3, n.Q_ACCEL_BIAS, m.over(SQUARE // 1_000_000))
     add_even(p, noises, ARM, 3, n.Q_ARM, m.over(SQUARE // 100_000))
+    p.add_noise(states(MEDIUM), 2, noises.stddev(n.Q_DRAG, m.over(SQUARE // 1000)), n.Q_DRAG)
 
     # The cruise velocity changes on any axis, along the surge, and along itself.
     power, forward = q24.square(surge), q24.direction(p.value(CRUISE), UNIT // 5)
@@ -162,14 +164,8 @@ def add_noise(
     add_fixed(p, VELOCITY, 3, missed + q24.mul(30 * UNIT, q30_to_q24(window.clipped_seconds)))
 
 
-def add_lasting(
-    p: Kalman, m: Motion, ways: list[Term], surge: Vec, corrections: Vec, noises: Noises
-) -> None:
-    """A lasting surge may be a tilt that was missed, and lasting corrections a bias that drifts."""
-    tilt = min(q24.square(surge) // (96 * UNIT), UNIT)  # squared
-    stddev = noises.stddev(n.Q_TILT_MISSED, m.over(tilt * tilt // 400))
-    p.add_noise(ways, 0, stddev, n.Q_TILT_MISSED)
-    p.add_noise(ways, 1, stddev, n.Q_TILT_MISSED)
+def add_bias_trend(p: Kalman, m: Motion, corrections: Vec, noises: Noises) -> None:
+    """Corrections that last may be those of a bias that drifts."""
     stddev = noises.stddev(n.Q_BIAS_TREND, m.over(SQUARE // 10_000))
     p.add_noise(along(BIAS, corrections), 0, stddev, n.Q_BIAS_TREND)
 
@@ -233,6 +229,11 @@ def bound(p: Kalman) -> None:
 def _swung(w: Vec) -> Mat:
     """Give the rows w × x, w × y and w × z."""
     return matrix.transpose(matrix.skew(w))
+
+
+def _yawed(w: Vec) -> Mat:
+    """Give the last of those rows alone, for a vector that stays level."""
+    return (0, 0, 0), (0, 0, 0), (w[1], -w[0], 0)
 
 
 def _square(value: i64) -> i64:
