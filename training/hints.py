@@ -9,19 +9,24 @@ from numpy.typing import NDArray
 
 from quat_attitude.core.logarithm import NEPER
 from quat_attitude.core.scalar import ONE
+from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_GNSS
 from quat_attitude.floats import Array, inverse, product
 
 from .rollout import Rollout
+from .simulator import ALLOWED
 from .simulator.run import Run, When
 
 _WEIGHT = 0.4
 _FIRST_WINDOWS = 0.1  # what is decided in them cannot be undone, so each has this much more
 
 
-def hinted(run: Run, rollout: Rollout) -> tuple[float, Array]:
-    """Give the cost of the outputs that stray from the hints, and its slopes in them."""
+def hinted(run: Run, rollout: Rollout, astray: NDArray[np.bool_]) -> tuple[float, Array]:
+    """Give the cost of the outputs that stray from the hints, and its slopes in them.
+
+    `astray` tells, by window and report, where the error is far beyond the filter's own σ.
+    """
     outputs = rollout.steps["outputs"] / NEPER
-    strays, holds = np.zeros_like(outputs), _conditions(run, rollout)
+    strays, holds = np.zeros_like(outputs), _conditions(run, rollout, astray)
     for hint in run.hints:
         given = outputs[:, hint.output]
         strays[:, hint.output] += (given - given.clip(hint.least, hint.most)) * holds[hint.when]
@@ -31,7 +36,9 @@ def hinted(run: Run, rollout: Rollout) -> tuple[float, Array]:
     return float(np.sum(weights * (sizes - 1))), weights * strays / sizes
 
 
-def _conditions(run: Run, rollout: Rollout) -> dict[When, NDArray[np.bool_]]:
+def _conditions(
+    run: Run, rollout: Rollout, astray: NDArray[np.bool_]
+) -> dict[When, NDArray[np.bool_]]:
     """Tell in which windows each holds."""
     stamp_ns = run.stamp_ns[rollout.rows]
     tilting, turning = _rates(stamp_ns, run.truth[rollout.rows].astype(float))
@@ -40,7 +47,11 @@ def _conditions(run: Run, rollout: Rollout) -> dict[When, NDArray[np.bool_]]:
     still = (tilting + turning < 0.002) & (stamp_ns > run.stamp_ns[0] + 2e9)
     late = stamp_ns > run.moving_ns + 10e9
     wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in get_args(When)}
+    faulty = {word.split()[1] for word in run.words if word.startswith("fault:")}
     return wrong | {
+        "sound mag": np.full(len(late), "mag" in run.aids.keys() - faulty),
+        "wrong east": astray[:, FROM_GNSS] & faulty.isdisjoint({"world_velocity", "fix"}),
+        "wrong iron": astray[:, FROM_FIELD] & (run.words[0] not in ALLOWED and "mag" not in faulty),
         "waiting": ~started,
         "early": started & ~late,
         "late": late,

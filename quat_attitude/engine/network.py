@@ -16,8 +16,8 @@ from quat_attitude.core.word import i64
 FEATURES: Final = 117
 HIDDEN: Final = 90
 MEMORY: Final = 33
-OUTPUTS: Final = 54
-PUBLISHED: Final = 44  # from this output on, two for each report: on its own and omitted variance
+OUTPUTS: Final = 57
+PUBLISHED: Final = 47  # from this output on, two for each report: on its own and omitted variance
 WEIGHT_BITS: Final = 12
 BOUND: Final = 14  # on every output
 

@@ -57,6 +57,11 @@ Q_MAP_MOVES: Final = 41
 Q_IRON_MOVES: Final = 42
 Q_BIAS_TREND: Final = 43
 
+# Process noises that leave an aid's residual as it is, and so only forget what was learned.
+Q_FORGET_EAST: Final = 44
+Q_FORGET_IRON: Final = 45
+Q_FORGET_AHEAD: Final = 46
+
 
 class Noises:
     def __init__(self, outputs: list[Units]) -> None:

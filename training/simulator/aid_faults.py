@@ -334,8 +334,8 @@ OUTAGES: dict[Fault, float] = {stops: 5, pauses: 5, starts_late: 5}
 
 # Faults whose readings are of no use, and how far off a reading of each aid must be to count.
 _USELESS: tuple[Fault, ...] = freezes, is_always_frozen, clips, jumps, has_outliers, loses_tracking
-_USELESS += creeps, moves_its_map, echoes, has_multipath, is_zero_without_a_fix, is_only_a_speed
-_TOLERANCES = {"mag": 2.5e-6, "reference": 0.02, "world_velocity": 0.1}
+_USELESS += creeps, moves_its_map
+_TOLERANCES = {"mag": 2.5e-6, "reference": 0.02}
 
 
 def spoil(scene: Scene, name: str, fault: Fault) -> None:

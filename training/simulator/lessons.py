@@ -32,6 +32,7 @@ class Lesson(NamedTuple):
     aid_fault: aid_faults.Fault | None = None
     hints: tuple[Hint, ...] = ()
     under_way: bool = False
+    midway: bool = False  # the node starts during a manoeuvre
     calibrated: bool = False  # its compass, by the settings
     phone: bool = False  # its receiver is a phone's, and its IMU any
     gap: bool = False
@@ -55,7 +56,10 @@ _ANY = *_TURNING, ground.parked, ground.mower
 # frees that bias altogether, which would let any turn pass for it.
 SET_ASIDE = (
     Hint(n.Q_BIAS_BY_FIELD, most=3.5),
+    Hint(n.Q_BIAS_BY_FIELD, least=-1, when="sound mag"),
     Hint(n.Q_BIAS_BY_MAP, most=5),
+    Hint(n.Q_FORGET_EAST, least=9, when="wrong east"),
+    Hint(n.Q_FORGET_IRON, least=8, when="wrong iron"),
     Hint(n.R_FIELD, least=5, when="mag"),
     Hint(n.Q_FIELD, most=0, when="mag"),
     Hint(n.Q_IRON, most=0, when="mag"),
@@ -66,14 +70,10 @@ SET_ASIDE = (
     Hint(n.Q_MAP_MOVES, most=-10, when="reference"),
     Hint(n.Q_BIAS_BY_MAP, most=-7, when="reference"),
     Hint(PUBLISHED + 2 * FROM_MAP + 1, most=2, when="reference"),
-    Hint(n.Q_EAST, most=1, when="world_velocity"),
 )
 
 _YAW_FACTOR, _YAW_OMITTED = PUBLISHED + 2 * FROM_START, PUBLISHED + 2 * FROM_START + 1
-_UNKNOWN_NORTH = (
-    Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=8.5, when="started"),
-    Hint(n.Q_BIAS_BY_FIELD, most=-2, when="late"),
-)
+_UNKNOWN_NORTH = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=8.5, when="started"),)
 _UNKNOWN_TILT = (Hint(PUBLISHED + 2 * TILT + 1, least=8.5),)
 _ANY_BIAS = Hint(n.R_NO_BIAS_UP, least=9)
 _A_TURN = (
@@ -112,19 +112,13 @@ _SOUND_WHEELS = tuple(Hint(each, most=1) for each in (n.R_ALONG, n.Q_WHEEL_SCALE
 _SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
 _SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
 _SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
-_NORTH_STAYS = (Hint(n.Q_EAST, most=1, when="late"),)
 _A_CURRENT = (
-    *_NORTH_STAYS,
     Hint(n.Q_DRIFT, least=7, when="waiting"),
     Hint(n.Q_DRIFT, least=3, when="early"),
     Hint(n.R_NO_DRIFT, least=8),
 )
-_NO_CURRENT = *_NORTH_STAYS, Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
-_A_PHONE = (
-    *_NORTH_STAYS,
-    Hint(n.R_EAST, most=-2, when="late"),
-    Hint(n.Q_DELAY, least=4, when="started"),
-)
+_NO_CURRENT = Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
+_A_PHONE = (Hint(n.Q_DELAY, least=4, when="started"),)
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
 _INDOORS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
@@ -140,12 +134,12 @@ LESSONS = {
     Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 4,
     Lesson((craft.turn_and_stop,), hints=_SMALLER_BIAS, under_way=True): 3,
     Lesson((craft.turn_and_stop,), (), imu_faults.is_calibrated, hints=AS_IT_IS, under_way=True): 3,
-    Lesson(_PARKED, (), imu_faults.has_a_vertical_bias, hints=AS_IT_IS): 2.5,
-    Lesson(_PARKED, (), imu_faults.warms_about_the_vertical, hints=_WARMING): 2,
+    Lesson(_PARKED, (), imu_faults.has_a_vertical_bias, hints=AS_IT_IS): 4,
+    Lesson(_PARKED, (), imu_faults.warms_about_the_vertical, hints=_WARMING): 3,
     Lesson(_PARKED, (), imu_faults.removes_its_bias, hints=_SMALLER_BIAS): 2,
     Lesson(_PARKED, (), imu_faults.is_shaken_by_an_engine, hints=AS_IT_IS): 2,
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
-    Lesson(_PARKED, hints=AS_IT_IS): 5,
+    Lesson(_PARKED, hints=AS_IT_IS): 7,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 1.5,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -198,9 +192,9 @@ LESSONS = {
     Lesson((craft.hoisted,), ("world_velocity",), None, aid_faults.has_a_wrong_climb): 1,
     Lesson(_CRAWLING, ("fix",), hints=_NO_CURRENT): 3,
     Lesson(_CRAWLING, ("world_velocity",), hints=_NO_CURRENT, under_way=True): 4,
-    Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath, _NORTH_STAYS): 3,
-    Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, under_way=True): 4,
-    Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, under_way=True): 3,
+    Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath): 3,
+    Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, midway=True): 5,
+    Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, midway=True): 4,
     Lesson((craft.boat_in_a_current,), ("speed", "fix"), hints=_A_CURRENT): 3,
     Lesson((craft.boat_in_a_current,), ("speed", "world_velocity"), hints=_A_CURRENT): 1,
     Lesson(_DRONES, hints=_DRAG): 4,
@@ -211,7 +205,8 @@ LESSONS = {
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
     Lesson((craft.aeroplane, craft.aeroplane, craft.jet), under_way=True): 5,
     Lesson((ground.motorway,), hints=_CHANGES_SPEED, under_way=True): 4,
-    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 7,
+    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
+    Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, midway=True): 3,
     Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
     Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 1.5,
     # A wrong aid is not explained away by turning north or the wheels after it.

@@ -15,7 +15,7 @@ from .curves import Draw, norm, weighted, xyz
 from .lessons import AS_IT_IS, KEEPS_MOVING, LESSONS, SET_ASIDE, Lesson, Platform
 from .motion import Motion
 from .rotations import about, body_rates, compose, to_world
-from .run import Hint, Run, stamped_badly, thinned, with_gap
+from .run import Hint, Run, stamped_badly, started_midway, thinned, with_gap
 from .scene import Scene
 
 T = TypeVar("T")
@@ -155,6 +155,8 @@ def simulated(seed: int) -> Run:
     sent[scene.unseen] = False
     run = run.rows(sent)
     run = run if typical or long or plain else thinned(run, rng)
+    if family is VARIED and platform not in (*_SMOOTH, craft.holding) and draw.chance(0.2):
+        run = started_midway(run, rng)
     run = stamped_badly(run, rng) if family is VARIED and draw.chance(0.2) else run
     if troubled and draw.chance(0.3 if typical else 0.18):
         run = with_gap(run, rng)
@@ -186,6 +188,7 @@ def _taught(draw: Draw) -> Run:
     _state_variances(scene)
     run = _finished(scene, _true_settings(scene) if lesson.calibrated else {}, wait)
     run.hints, run.recalled = run.hints + lesson.hints, lesson.recalled
+    run = started_midway(run, draw.rng) if lesson.midway else run
     return with_gap(run, draw.rng) if lesson.gap else run
 
 

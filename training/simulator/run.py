@@ -24,7 +24,9 @@ When = Literal[
     "late",  # and after those
     "mag",  # while that aid's reading is of no use
     "reference",
-    "world_velocity",
+    "wrong east",  # the filter is sure of a wrong north, though the receiver is sound
+    "wrong iron",  # likewise, the magnetometer
+    "sound mag",  # it has no fault, though it may have iron
     "field changed",  # slowly, by something near the magnetometer
 ]
 
@@ -104,6 +106,13 @@ def stamped_badly(run: Run, rng: np.random.Generator) -> Run:
     stamp_ns = run.stamp_ns[0] + elapsed.astype(np.int64)
     wrong = {name: stamp_ns[np.isin(run.stamp_ns, each)] for name, each in run.wrong_ns.items()}
     return replace(run, stamp_ns=stamp_ns, wrong_ns=wrong)
+
+
+def started_midway(run: Run, rng: np.random.Generator) -> Run:
+    """Start the node at any moment of the motion, as often as not while it first gains speed."""
+    later_ns = int(rng.choice([rng.uniform(-1, 2), rng.uniform(2, 15)]) * 1e9)
+    run = run.rows(run.stamp_ns >= run.moving_ns + later_ns)
+    return replace(run, moving_ns=int(run.stamp_ns[0]))
 
 
 def with_gap(run: Run, rng: np.random.Generator) -> Run:

@@ -26,7 +26,7 @@ from quat_attitude.engine.estimation.constraints import Observation
 from quat_attitude.engine.estimation.features import Features, total
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import FIXED, Kalman, Term, along, column
-from quat_attitude.engine.estimation.model import Motion, add_even, add_fixed, open_block
+from quat_attitude.engine.estimation.model import Motion, add_along, add_even, add_fixed, open_block
 from quat_attitude.engine.inputs import Reading
 from quat_attitude.engine.noises import Noises
 from quat_attitude.engine.status import Status
@@ -124,6 +124,8 @@ class Magnetometer(Aid):
         # In its first second the model widens the prior on the iron, unless that is known.
         if not self.iron_known or self.values.age > UNIT:
             add_even(p, noises, IRON, 3, n.Q_IRON, m.over(SQUARE // 10_000_000))
+            ways = _unseen(q24.product(m.rotation, q24.rotation(self.mounting)))
+            add_along(p, noises, ways, 3, n.Q_FORGET_IRON, m.over(SQUARE // 1_000_000))
         if self.health.heard():
             # A gyro's error would turn the field, and change neither its strength nor its dip.
             turn, rest = self.misfit[0], vector.norm((0, self.misfit[1], self.misfit[2]))
@@ -222,9 +224,14 @@ def _revert_iron(p: Kalman, turn: Mat, seconds: i64) -> None:
     moved = q24.scale(p.value(IRON), rate)
     p.blocks[IRON].value = vector.sub(p.value(IRON), moved)
     p.blocks[FIELD].value = vector.add(p.value(FIELD), q24.apply(turn, moved))
-    unseen = [Term(IRON, matrix.negate(q24.identity())), Term(FIELD, matrix.transpose(turn))]
+    unseen = _unseen(turn)
     for axis in range(3):
         p.add_noise(unseen, axis, sqrt(q24.mul_wide(max(0, SQUARE // 36 - least), 2 * rate)), FIXED)
+
+
+def _unseen(turn: Mat) -> list[Term]:
+    """Give changes of iron that the field makes up for, until the body turns."""
+    return [Term(IRON, matrix.negate(q24.identity())), Term(FIELD, matrix.transpose(turn))]
 
 
 def _faded(corrections: Vec, correction: Vec) -> Vec:

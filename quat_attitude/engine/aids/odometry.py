@@ -23,7 +23,13 @@ from quat_attitude.engine.estimation.constraints import Observation, velocity_ro
 from quat_attitude.engine.estimation.features import Features
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import Kalman, Term, along, column, states
-from quat_attitude.engine.estimation.model import FASTEST, Motion, open_block
+from quat_attitude.engine.estimation.model import (
+    FASTEST,
+    Motion,
+    add_along,
+    open_block,
+    velocity_ways,
+)
 from quat_attitude.engine.inputs import Reading
 from quat_attitude.engine.noises import Noises
 
@@ -34,6 +40,7 @@ class Odometry(VelocityAid):
         self.turning = False  # by the last reading, as on the spot
         self.mounting: Quat = (ONE, 0, 0, 0)  # as in a Reading
         self.sensor_mounting: Quat = (ONE, 0, 0, 0)
+        self.ahead_rows = matrix.zero()  # how `ahead` moves the velocity, by the last observation
 
     def take(self, config: Config, counts: Counts, reading: Reading, history: History) -> None:
         if min(reading.variances[0], reading.variances[1]) >= UNMEASURED:
@@ -67,6 +74,7 @@ class Odometry(VelocityAid):
         by_arm = q24.product(from_sensor, matrix.skew(m.rate))
         read = vector.add(q24.apply(by_ahead, p.value(AHEAD)), q24.apply(by_arm, p.value(ARM)))
         from_level = q24.product(from_sensor, matrix.transpose(m.rotation))
+        self.ahead_rows = q24.product(matrix.transpose(by_ahead), from_level)
         h = velocity_rows(from_level, m.seconds // 2, matrix.zero())
         h += [Term(ARM, matrix.negate(by_arm)), Term(AHEAD, matrix.negate(by_ahead))]
         h.append(Term(DELAYS, column(0, vector.times(surge, -1))))
@@ -84,6 +92,9 @@ class Odometry(VelocityAid):
             noise: i64 = n.Q_WHEEL_SKEW if axis > 0 else n.Q_WHEEL_SCALE
             stddev = noises.stddev(noise, m.over(SQUARE // 100_000))
             p.add_noise(states(AHEAD), axis, stddev, noise)
+        if self.health.heard():
+            ways = states(AHEAD) + velocity_ways(m, self.ahead_rows)
+            add_along(p, noises, ways, 3, n.Q_FORGET_AHEAD, m.over(SQUARE // 1_000_000))
 
     def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:
         x, y, z = self.readings.variances

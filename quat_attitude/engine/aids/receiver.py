@@ -37,7 +37,14 @@ from quat_attitude.engine.estimation.constraints import Observation, level_rows,
 from quat_attitude.engine.estimation.features import Features, total
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import Kalman, Term, along, column, states
-from quat_attitude.engine.estimation.model import FASTEST, Motion, add_even, open_block
+from quat_attitude.engine.estimation.model import (
+    FASTEST,
+    Motion,
+    add_along,
+    add_even,
+    open_block,
+    velocity_ways,
+)
 from quat_attitude.engine.inputs import GIVES_FIX, GIVES_VELOCITY, NO_COURSE, Reading
 from quat_attitude.engine.noises import Noises
 
@@ -129,6 +136,10 @@ class Receiver(VelocityAid):
 
     def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
         add_even(p, noises, EAST, 3, n.Q_EAST, m.over(SQUARE // 500_000))
+        if self.health.heard():
+            x, y, _ = self.value
+            ways = states(EAST) + velocity_ways(m, ((x, y, 0), (-y, x, 0), (0, 0, 0)))
+            add_along(p, noises, ways, 2, n.Q_FORGET_EAST, m.over(SQUARE // 100_000))
         add_even(p, noises, MEDIUM, 2, n.Q_DRIFT, m.over(SQUARE // 10_000))
         stddev = noises.stddev(n.Q_DELAY, m.over(SQUARE // 100_000))
         p.add_noise(states(DELAYS), 1, stddev, n.Q_DELAY)

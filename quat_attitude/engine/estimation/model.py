@@ -191,9 +191,22 @@ def add_split(p: Kalman, noises: Noises, ways: list[Term], noise: i64, nominal: 
 
 def add_even(p: Kalman, noises: Noises, block: i64, axes: i64, noise: i64, nominal: i64) -> None:
     """Add the same noise to a block's first states."""
-    ways, stddev = states(block), noises.stddev(noise, nominal)
+    add_along(p, noises, states(block), axes, noise, nominal)
+
+
+def add_along(
+    p: Kalman, noises: Noises, ways: list[Term], axes: i64, noise: i64, nominal: i64
+) -> None:
+    """Add the same noise along the first rows."""
+    stddev = noises.stddev(noise, nominal)
     for axis in range(axes):
         p.add_noise(ways, axis, stddev, noise)
+
+
+def velocity_ways(m: Motion, rows: Mat) -> list[Term]:
+    """Give changes of velocity in the level frame, which the cruise velocity shares."""
+    rows = matrix.saturate(rows, 32 * UNIT)
+    return [Term(VELOCITY, rows), Term(CRUISE, q24.product(rows, m.rotation))]
 
 
 def add_fixed(p: Kalman, block: i64, axes: i64, stddev: i64) -> None:
