@@ -62,6 +62,7 @@ def _conditions(
         "settled": still & (estimated < 0.15) & (stamp_ns > run.stamp_ns[0] + 25e9),
         "drifting": still & (estimated > 0.3),
         "turning": started & (turning > 0.08),
+        "read as a turn": estimated > 0.08,
         "tilting": started & (tilting > 0.1),
     }
 

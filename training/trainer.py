@@ -18,7 +18,7 @@ from .optimiser import Soap
 from .rollout import RECALLED
 
 _WARM_UP = 40  # steps
-_DECAY = 0.02  # of the weights
+_DECAY = 0.1  # of the weights
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ _TURNING = ground.smooth_road, ground.circling, craft.slow_turn, craft.waved, gr
 _DRIVEN = ground.smooth_road, ground.town_car, ground.rover
 _ROUND = ground.circling, craft.waved, ground.rover, ground.mower
 _DRONES = craft.multirotor, craft.indoor_drone, craft.orbiting_drone
-_LIVELY = *_DRONES[1:], ground.circling, ground.rover, machines.arm, walkers.walker, walkers.foot
+_LIVELY = *_DRONES[1:], ground.rover, machines.arm, walkers.walker, walkers.foot
 _CRAWLING = ground.mower, ground.patrol, ground.rover, ground.holonomic
 _CARRIED = walkers.walker, walkers.walker, ground.rover, ground.patrol
 _ANY = *_TURNING, ground.parked, ground.mower
@@ -78,7 +78,7 @@ _UNKNOWN_TILT = (Hint(PUBLISHED + 2 * TILT + 1, least=8.5),)
 _ANY_BIAS = Hint(n.R_NO_BIAS_UP, least=9)
 _A_TURN = (
     Hint(n.Q_FIRST_BIAS_UP, least=10.5, when="first"),
-    Hint(n.R_YAW_RATE, least=8, when="started"),
+    Hint(n.R_YAW_RATE, least=8, when="read as a turn"),
     Hint(n.R_NO_BIAS_UP, least=11),
     Hint(_YAW_FACTOR, least=0),
 )
@@ -120,6 +120,7 @@ _A_CURRENT = (
 _NO_CURRENT = Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
 _A_PHONE = (Hint(n.Q_DELAY, least=4, when="started"),)
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
+_NO_DRAG = (Hint(n.Q_DRAG, most=-3),)
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
 _INDOORS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
 _NEW_FIELD = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=4, when="field changed"),)
@@ -200,10 +201,10 @@ LESSONS = {
     Lesson(_DRONES, hints=_DRAG): 4,
     Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 3,
     Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
-    Lesson(_ROAD, under_way=True): 5,
+    Lesson(_ROAD, hints=_NO_DRAG, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
-    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), under_way=True): 5,
+    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), hints=_NO_DRAG, under_way=True): 5,
     Lesson((ground.motorway,), hints=_CHANGES_SPEED, under_way=True): 4,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, midway=True): 3,

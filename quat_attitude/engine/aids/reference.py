@@ -6,7 +6,7 @@ The turn from its frame to the level frame is constant, and about the vertical.
 from typing import Final
 
 from quat_attitude.core import q24, quaternion, vector
-from quat_attitude.core.formats import angle_to_q24, q24_to_q30, vec_q30_to_q24
+from quat_attitude.core.formats import angle_to_q24, ns_to_q24, q24_to_q30, vec_q30_to_q24
 from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.quaternion import Quat, conjugate, multiply
 from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
@@ -103,6 +103,9 @@ class Reference(Aid):
         if p.is_open(MAP) and self.health.heard():
             blame_bias(p, m, noises, n.Q_BIAS_BY_MAP, self.residuals.fast[2])
             moved = q24.mul(self.residuals.slow[2], self.residuals.slow[2])
+            # A reading that repeats while the body turns says nothing of its frame.
+            missed = q24.mul(ns_to_q24(self.health.still_ns), min(vector.norm(m.level_rate), UNIT))
+            moved = q24.quotient(moved, UNIT + 1000 * missed)
             add_even(p, noises, MAP, 1, n.Q_MAP_MOVES, m.over(moved * moved))
 
     def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:

@@ -205,7 +205,7 @@ def add_along(
 
 def velocity_ways(m: Motion, rows: Mat) -> list[Term]:
     """Give changes of velocity in the level frame, which the cruise velocity shares."""
-    rows = matrix.saturate(rows, 32 * UNIT)
+    rows = matrix.saturate(rows, 127 * UNIT)
     return [Term(VELOCITY, rows), Term(CRUISE, q24.product(rows, m.rotation))]
 
 
