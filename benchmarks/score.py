@@ -53,8 +53,8 @@ def robot(path):
     """Judge heading by the course, with each aid and with all."""
     with np.load(path) as file:
         data = dict(file)
-    aids = [aid for aid in ("fix", "world_velocity", "mag") if aid in data]
-    for given in dict.fromkeys([*zip(aids), (*aids, *{"speed"} & set(data))]):
+    aids = [aid for aid in ("fix", "world_velocity", "mag", "speed") if aid in data]
+    for given in dict.fromkeys([*zip(aids), tuple(aids)]):
         track = estimate(
             data["stamp_ns"], data["gyro"], data["accel"], **{a: data[a] for a in given}
         )
@@ -74,6 +74,10 @@ def mission(seed):
     drawn = missions.generate(seed)
     errors, faults = missions.judge(drawn)
     scores = {"Tilt": rms(errors.tilt), "Heading": errors.heading()}
+    scores["σ over RMS"] = np.median(errors.sigmas[:, 0]) / scores["Tilt"]
+    if faults:
+        row = f"{seed} {' and '.join(faults)}: {', '.join(drawn.words)}"
+        yield "Missions that go wrong", row, scores | {"Misleading, s": errors.misleading_s()}
     for title, word in ("Mislead, %", "misleads"), ("Lost, %", "lost"), ("Hurt, %", "hurt"):
         scores[title] = 100 * any(word in fault for fault in faults)
     if not drawn.mishaps:
@@ -112,7 +116,7 @@ def tabulate(results):
             values[table, row, column].append(value)
     tables = defaultdict(lambda: defaultdict(dict))
     for (table, row, column), each in values.items():
-        tables[table][row][column] = float(np.nanmean(each))
+        tables[table][row][column] = float(np.nanmean(each)) if np.isfinite(each).any() else np.nan
     return tables
 
 

@@ -26,14 +26,17 @@ def hinted(run: Run, rollout: Rollout, astray: NDArray[np.bool_]) -> tuple[float
     `astray` tells, by window and report, where the error is far beyond the filter's own σ.
     """
     outputs = rollout.steps["outputs"] / NEPER
-    strays, holds = np.zeros_like(outputs), _conditions(run, rollout, astray)
-    for hint in run.hints:
-        given = outputs[:, hint.output]
-        strays[:, hint.output] += (given - given.clip(hint.least, hint.most)) * holds[hint.when]
+    cost, slopes, holds = 0.0, np.zeros_like(outputs), _conditions(run, rollout, astray)
     first = (np.arange(len(outputs)) < 4) & (not rollout.taken_over)
-    weights = _WEIGHT * (1 / len(outputs) + _FIRST_WINDOWS * first)[:, None]
-    sizes = np.hypot(1, strays)
-    return float(np.sum(weights * (sizes - 1))), weights * strays / sizes
+    for hint in run.hints:
+        given, rows = outputs[:, hint.output], holds[hint.when]
+        strays = (given - given.clip(hint.least, hint.most)) * rows
+        # What is asked of a few windows counts for more in each.
+        weights = _WEIGHT * (1 / np.sqrt(len(rows) * (rows.sum() + 10)) + _FIRST_WINDOWS * first)
+        sizes = np.hypot(1, strays)
+        cost += float(weights @ (sizes - 1))
+        slopes[:, hint.output] += weights * strays / sizes
+    return cost, slopes
 
 
 def _conditions(
@@ -48,10 +51,11 @@ def _conditions(
     late = stamp_ns > run.moving_ns + 10e9
     wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in get_args(When)}
     faulty = {word.split()[1] for word in run.words if word.startswith("fault:")}
+    simulated = run.words[0] not in ALLOWED
     return wrong | {
-        "sound mag": np.full(len(late), "mag" in run.aids.keys() - faulty),
+        "sound mag": np.full(len(late), simulated and "mag" in run.aids.keys() - faulty),
         "wrong east": astray[:, FROM_GNSS] & faulty.isdisjoint({"world_velocity", "fix"}),
-        "wrong iron": astray[:, FROM_FIELD] & (run.words[0] not in ALLOWED and "mag" not in faulty),
+        "wrong iron": astray[:, FROM_FIELD] & ~wrong["mag"] & simulated,
         "waiting": ~started,
         "early": started & ~late,
         "late": late,

@@ -28,9 +28,9 @@ def wxyz_of(values: Any) -> Any:
     return np.roll(values.as_quat(), 1, axis=-1) if hasattr(values, "as_quat") else values
 
 
-def stated_variances(name: str, stddev: ArrayLike | None, count: int) -> Array:
+def stated_variances(name: str, stddev: ArrayLike, count: int) -> Array:
     """Give a row of three for each sample, from one σ, one for each, or three. 0 is unstated."""
-    given = np.asarray(np.nan if stddev is None else stddev, float)
+    given = np.asarray(stddev, float)
     if given.shape not in ((), (count,), (count, 3)):
         raise ValueError(f"{name} must have one value or three for each stamp, not {given.shape}")
     if np.any(given < 0):

@@ -91,10 +91,10 @@ def estimate(
         for n, v in given.items()
         if v is not None or n in ("gyro", "accel")
     }
-    if fix is not None:
+    if fix_stddev is not None:
         stated = stated_variances("fix_stddev", fix_stddev, len(stamps))
         table["fix"] = np.column_stack([table["fix"], np.zeros(len(stamps)), stated])
-    if world_velocity is not None:
+    if velocity_stddev is not None:
         stated = stated_variances("velocity_stddev", velocity_stddev, len(stamps))
         table["world_velocity"] = np.hstack([table["world_velocity"], stated])
     pipeline, timeline = start(chosen), Timeline()

@@ -344,7 +344,8 @@ def spoil(scene: Scene, name: str, fault: Fault) -> None:
     scene.aids[name] = spoiled = fault(scene, sound)
     last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
     if fault is gains_a_field_slowly:
-        scene.wrong["field changed"] = norm(spoiled - sound)[last, 0] > 2 * _TOLERANCES[name]
+        off = norm(spoiled - sound)[last, 0]
+        scene.wrong["field changing"] = (off > 1e-6) & (off < 0.99 * off[-1])
     if fault in _USELESS and name in _TOLERANCES:
         frame = np.ravel(scene.map_yaw)  # a map that has moved is of use once it is followed
         off = norm(spoiled - sound)[last, 0] > _TOLERANCES[name]

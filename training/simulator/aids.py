@@ -156,8 +156,9 @@ def _as_a_phone(scene: Scene, velocity: Array) -> Array:
     late = draw.delayed(draw.smooth(velocity, draw.uniform(0.1, 0.8)), draw.uniform(0.3, 1.6))
     speed = norm(late[:, :2])
     late += draw.log_uniform(0.01, 0.1) * (speed + 1) * draw.wander(draw.log_uniform(0.7, 3), 3)
-    held = speed[:, 0] < draw.pick(0, 0.3, 1.5)
-    held |= draw.steps(1, 5, lambda: draw.chance(0.04)) > 0
-    course = np.arctan2(late[:, 1], late[:, 0])
+    held, holding = speed[:, 0] < draw.pick(0, 0.3, 1.5), draw.pick(0.03, 0.12)
+    held |= draw.steps(1, 5, lambda: draw.chance(holding)) > 0
+    later = draw.delayed(late, draw.pick(0, draw.uniform(0, 0.8)))
+    course = np.arctan2(later[:, 1], later[:, 0])
     course = course[np.maximum.accumulate(np.arange(draw.count) * ~held)]
     return norm(late[:, :2]) * xyz(np.cos(course), np.sin(course)) + xyz(z=0.5 * late[:, 2])

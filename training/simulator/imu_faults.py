@@ -73,7 +73,7 @@ def has_a_vertical_bias(scene: Scene) -> None:
     """Make it a few times the level one. With any more, a turn would be likelier."""
     bias = (scene.gyro - scene.rates).mean(axis=0)
     scene.gyro[:, 2] -= bias[2]
-    _add_about_z(scene, scene.draw.uniform(2, 6) * float(np.hypot(*bias[:2])))
+    _add_about_z(scene, scene.draw.uniform(2, 5.5) * float(np.hypot(*bias[:2])))
 
 
 def warms_about_the_vertical(scene: Scene) -> None:
@@ -106,7 +106,7 @@ def invents_a_turn(scene: Scene) -> None:
 
 def is_calibrated(scene: Scene) -> None:
     """Leave a bias that is small beside the first rate, which can then be told from one."""
-    _shrink_bias(scene, float(np.linalg.norm(scene.rates[0])) / 10)
+    _shrink_bias(scene, float(np.linalg.norm(scene.rates[0])) / 8)
 
 
 def is_well_calibrated(scene: Scene) -> None:
@@ -120,7 +120,7 @@ def is_very_good(scene: Scene) -> None:
 def reads_a_steady_turn(scene: Scene) -> None:
     """Add a bias that nothing but an aid can tell from a calibrated gyro's slow turn."""
     rate = float(np.radians(scene.draw.log_uniform(0.15, scene.draw.pick(1, 25))))
-    _shrink_bias(scene, rate / 10)
+    _shrink_bias(scene, rate / 8)
     _add_about_z(scene, rate)
 
 

@@ -121,15 +121,16 @@ _NO_CURRENT = Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
 _A_PHONE = (Hint(n.Q_DELAY, least=4, when="started"),)
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_DRAG = (Hint(n.Q_DRAG, most=-3),)
-_NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-4, when="late"),)
-_INDOORS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
-_NEW_FIELD = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=4, when="field changed"),)
+_REAL_TURNS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
+_NO_BIAS = *_REAL_TURNS, Hint(n.R_NO_BIAS_UP, most=-2, when="late")
+_LEARNS_AGAIN = (Hint(n.R_FIELD, most=1, when="late"),)
+_NEW_FIELD = (Hint(n.Q_FORGET_IRON, least=6.5, when="field changing"),)
 
 # Each with its weight among all runs.
 LESSONS = {
     # A steady rate about the vertical alone is more likely a turn than a bias, but may be either.
     Lesson(_SLOW, hints=AS_IT_IS): 7,
-    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 4,
+    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 6,
     Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
     Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 3,
     Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 4,
@@ -150,9 +151,9 @@ LESSONS = {
     Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
     Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
     Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
-    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _INDOORS): 3,
+    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _REAL_TURNS): 3,
     Lesson(
-        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _INDOORS, True
+        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _REAL_TURNS, True
     ): 4,
     # A sound gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
@@ -163,16 +164,23 @@ LESSONS = {
     ): 2,
     Lesson((craft.hand_held,), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH): 2,
     Lesson((ground.patrol,), ("mag",), None, aid_faults.has_other_axes): 1,
-    Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load): 3,
-    Lesson(_TURNING, ("mag",), None, aid_faults.passes_a_magnet): 1,
+    Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load, _LEARNS_AGAIN): 4,
+    Lesson(_TURNING, ("mag",), None, aid_faults.passes_a_magnet): 2,
     Lesson(_TURNING, ("mag",), None, aid_faults.freezes): 2,
     Lesson(_TURNING, ("reference",), None, aid_faults.freezes): 1.5,
     Lesson(_TURNING, ("reference",), None, aid_faults.loses_tracking): 1.5,
     Lesson(_PARKED, ("speed", "reference"), None, aid_faults.creeps, AS_IT_IS): 2,
     # A stated calibration is believed until the readings contradict it.
     Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
-    Lesson((ground.hillside,), ("mag",), None, aid_faults.is_offset_in_z, calibrated=True): 2,
-    Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, calibrated=True): 2,
+    Lesson(
+        (ground.hillside,),
+        ("mag",),
+        None,
+        aid_faults.is_offset_in_z,
+        _LEARNS_AGAIN,
+        calibrated=True,
+    ): 3,
+    Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, _LEARNS_AGAIN, calibrated=True): 2,
     Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _NEW_FIELD, calibrated=True): 6,
     Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
     Lesson((craft.boat, *_DRIVEN), ("mag",), None, aid_faults.starts_late): 3,
@@ -199,7 +207,8 @@ LESSONS = {
     Lesson((craft.boat_in_a_current,), ("speed", "fix"), hints=_A_CURRENT): 3,
     Lesson((craft.boat_in_a_current,), ("speed", "world_velocity"), hints=_A_CURRENT): 1,
     Lesson(_DRONES, hints=_DRAG): 4,
-    Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 3,
+    Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 2,
+    Lesson(_DRONES[2:], (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 3,
     Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
     Lesson(_ROAD, hints=_NO_DRAG, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
@@ -209,7 +218,7 @@ LESSONS = {
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, midway=True): 3,
     Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
-    Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 1.5,
+    Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 2.5,
     # A wrong aid is not explained away by turning north or the wheels after it.
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.freezes): 1.5,
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.is_always_zero): 1,

@@ -26,9 +26,9 @@ When = Literal[
     "mag",  # while that aid's reading is of no use
     "reference",
     "wrong east",  # the filter is sure of a wrong north, though the receiver is sound
-    "wrong iron",  # likewise, the magnetometer
+    "wrong iron",  # likewise, though the magnetometer is of use
     "sound mag",  # it has no fault, though it may have iron
-    "field changed",  # slowly, by something near the magnetometer
+    "field changing",  # slowly, by something near the magnetometer
 ]
 
 

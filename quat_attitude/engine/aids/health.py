@@ -68,7 +68,10 @@ class Health:
     def weigh(self, residual: i64, stddev: i64, tolerated: i64) -> None:
         """Take a residual's size, and the σ that it got. An outlier has both over `tolerated`."""
         self.test_ratio = min(q24.quotient(residual, tolerated), 64 * UNIT)
-        outlier: i64 = UNIT if min(residual, stddev) > tolerated else 0
+        self.count(min(residual, stddev) > tolerated)
+
+    def count(self, rejected: bool) -> None:
+        outlier: i64 = UNIT if rejected else 0
         self.recent = approach(self.recent, outlier, share(self.step_ns, self.step_ns + SECOND))
         self.lasting = approach(self.lasting, outlier, share(self.step_ns, 10 * SECOND))
         if self.state == FUSING and self.recent > UNIT // 2:

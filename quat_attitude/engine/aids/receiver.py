@@ -113,8 +113,9 @@ class Receiver(VelocityAid):
         # At a standstill the reading is only noise, which in H would pass for a direction.
         level, up = _signal_share(_level_square(self.value)), _signal_share(q24.mul_wide(z, z) // 4)
         by_east = q24.scale(by_east[0], level), q24.scale(by_east[1], level), (0, 0, q24.mul(z, up))
+        by_delay = _by_delay(p, m, history, start.time_ns, end_ns)
         h += [Term(EAST, matrix.negate(by_east)), Term(ANTENNA, by_antenna)]
-        h += [Term(DELAYS, column(1, vector.times(slope, -1))), Term(MEDIUM, level_rows())]
+        h += [Term(DELAYS, column(1, by_delay)), Term(MEDIUM, level_rows())]
         return Observation(vector.saturate(vector.sub(read, then), FASTEST), h, self.axes())
 
     def show_states(self, f: Features, p: Kalman) -> None:
@@ -185,6 +186,20 @@ class Receiver(VelocityAid):
         # Drivers that know only speed and course leave the climb at zero.
         east, north, up = variances
         self.add(time_ns, velocity, (east, north, UNMEASURED if up == 0 == velocity[2] else up))
+
+
+def _by_delay(p: Kalman, m: Motion, history: History, start_ns: i64, end_ns: i64) -> Vec:
+    """Give the velocity's slope over all likely delays. Over a moment it is mostly vibration."""
+    spread_ns = q24_to_ns(min(3 * p.stddevs(DELAYS)[1], UNIT * 3 // 4))
+    start, end = (
+        history.at(start_ns - spread_ns),
+        history.at(min(end_ns + spread_ns, history.now_ns)),
+    )
+    if start is None or end is None:
+        return vector.zero()
+    length = ns_to_q24(end.time_ns - start.time_ns)
+    change = _gained(m, vector.sub(end.force, start.force), length)
+    return vector.saturate(q24.per(vector.times(change, -1), length), 64 * UNIT)
 
 
 def _gained(m: Motion, force: Vec, seconds: i64) -> Vec:

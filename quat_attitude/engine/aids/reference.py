@@ -73,7 +73,7 @@ class Reference(Aid):
         used, self.value = self.axes(), self.readings.mean()
         self.lean = 0 if self.weightless else atan2(vector.norm((x, y, 0)), z)
         if self.lean > EIGHTH_TURN:  # its z is not up, so it has no heading to give
-            self.health.weigh(UNIT, UNIT, UNIT // 6)
+            self.health.count(True)
             return None
         if used[2] != 0:
             open_block(p, MAP)
