@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.core.logarithm import NEPER
+from quat_attitude.core.q24 import SQUARE
 from quat_attitude.core.scalar import ONE
 from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_GNSS
 from quat_attitude.floats import Array, inverse, product
@@ -20,13 +21,13 @@ _WEIGHT = 0.4
 _FIRST_WINDOWS = 0.1  # what is decided in them cannot be undone, so each has this much more
 
 
-def hinted(run: Run, rollout: Rollout, astray: NDArray[np.bool_]) -> tuple[float, Array]:
+def hinted(run: Run, rollout: Rollout, squares: Array) -> tuple[float, Array]:
     """Give the cost of the outputs that stray from the hints, and its slopes in them.
 
-    `astray` tells, by window and report, where the error is far beyond the filter's own σ.
+    `squares` are the square errors, by window and report.
     """
     outputs = rollout.steps["outputs"] / NEPER
-    cost, slopes, holds = 0.0, np.zeros_like(outputs), _conditions(run, rollout, astray)
+    cost, slopes, holds = 0.0, np.zeros_like(outputs), _conditions(run, rollout, squares)
     first = (np.arange(len(outputs)) < 4) & (not rollout.taken_over)
     for hint in run.hints:
         given, rows = outputs[:, hint.output], holds[hint.when]
@@ -39,9 +40,7 @@ def hinted(run: Run, rollout: Rollout, astray: NDArray[np.bool_]) -> tuple[float
     return cost, slopes
 
 
-def _conditions(
-    run: Run, rollout: Rollout, astray: NDArray[np.bool_]
-) -> dict[When, NDArray[np.bool_]]:
+def _conditions(run: Run, rollout: Rollout, squares: Array) -> dict[When, NDArray[np.bool_]]:
     """Tell in which windows each holds."""
     stamp_ns = run.stamp_ns[rollout.rows]
     tilting, turning = _rates(stamp_ns, run.truth[rollout.rows].astype(float))
@@ -50,10 +49,14 @@ def _conditions(
     still = (tilting + turning < 0.002) & (stamp_ns > run.stamp_ns[0] + 2e9)
     late = stamp_ns > run.moving_ns + 10e9
     wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in get_args(When)}
+    own = rollout.steps["variances"] / SQUARE
+    astray = squares > 9 * own + 0.04
     faulty = {word.split()[1] for word in run.words if word.startswith("fault:")}
     simulated = run.words[0] not in ALLOWED
     return wrong | {
         "sound mag": np.full(len(late), simulated and "mag" in run.aids.keys() - faulty),
+        "sound reference": np.full(len(late), "reference" in run.aids.keys() - faulty),
+        "right east": (squares[:, FROM_GNSS] < 0.03) & (own[:, FROM_GNSS] < 0.1) & late,
         "wrong east": astray[:, FROM_GNSS] & faulty.isdisjoint({"world_velocity", "fix"}),
         "wrong iron": astray[:, FROM_FIELD] & ~wrong["mag"] & simulated,
         "waiting": ~started,

@@ -102,7 +102,7 @@ def loss(run: Run, rollout: Rollout) -> Loss:
     consistency, by_own = _likelihood(squares, own, np.full(REPORTS, _LOST), weights)
     by_variance = (_HONESTY_IN_NOISES * by_published * factors + by_own)[:, _TILT_TWICE] * _HALVES
 
-    strayed, by_output = hinted(run, rollout, squares > 9 * own + 4 * _LOST)
+    strayed, by_output = hinted(run, rollout, squares)
     by_factor = by_published[..., None] * np.stack([factors * own / 4, omitted], axis=2)
     by_output[:, PUBLISHED:] += by_factor.reshape(len(steps), -1)
     return Loss(accuracy, honesty + consistency + strayed, by_value, by_variance, by_output)

@@ -172,7 +172,7 @@ def is_indoors(scene: Scene, mag: Array) -> Array:
     """Steel in the floor and walls bends the field anew every metre or few."""
     draw, motion = scene.draw, scene.motion
     place = draw.integral(motion.velocity)
-    waves = draw.rng.normal(0, 1 / draw.log_uniform(0.7, 6), (3, 8))
+    waves = draw.rng.normal(0, 1 / draw.log_uniform(0.7, 15), (3, 8))
     bent = np.sin(place @ waves + draw.rng.uniform(0, 7, 8)) @ draw.rng.normal(0, 0.5, (8, 3))
     return mag + to_body(motion.attitude, draw.log_uniform(1e-6, 10e-6) * bent)
 

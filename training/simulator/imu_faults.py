@@ -106,7 +106,9 @@ def invents_a_turn(scene: Scene) -> None:
 
 def is_calibrated(scene: Scene) -> None:
     """Leave a bias that is small beside the first rate, which can then be told from one."""
-    _shrink_bias(scene, float(np.linalg.norm(scene.rates[0])) / 8)
+    largest = float(np.linalg.norm(scene.rates[0])) / 8
+    scene.gyro += scene.draw.pick(0, 1) * scene.draw.vector(min(largest, 0.01))
+    _shrink_bias(scene, largest)
 
 
 def is_well_calibrated(scene: Scene) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from quat_attitude.engine import noises as n
-from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_MAP, FROM_START, TILT
+from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_GNSS, FROM_MAP, FROM_START, TILT
 from quat_attitude.engine.network import PUBLISHED
 from quat_attitude.floats import Array
 
@@ -58,6 +58,7 @@ SET_ASIDE = (
     Hint(n.Q_BIAS_BY_FIELD, most=3.5),
     Hint(n.Q_BIAS_BY_FIELD, least=-1, when="sound mag"),
     Hint(n.Q_BIAS_BY_MAP, most=5),
+    Hint(n.Q_BIAS_BY_MAP, least=0, when="sound reference"),
     Hint(n.Q_FORGET_EAST, least=9, when="wrong east"),
     Hint(n.Q_FORGET_IRON, least=8, when="wrong iron"),
     Hint(n.R_FIELD, least=5, when="mag"),
@@ -112,18 +113,32 @@ _SOUND_WHEELS = tuple(Hint(each, most=1) for each in (n.R_ALONG, n.Q_WHEEL_SCALE
 _SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
 _SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
 _SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
+_NORTH_STAYS = (
+    Hint(n.Q_EAST, most=0, when="right east"),
+    Hint(n.Q_FORGET_EAST, most=2, when="right east"),
+)
 _A_CURRENT = (
     Hint(n.Q_DRIFT, least=7, when="waiting"),
     Hint(n.Q_DRIFT, least=3, when="early"),
     Hint(n.R_NO_DRIFT, least=8),
 )
 _NO_CURRENT = Hint(n.R_NO_DRIFT, most=1), Hint(n.R_GNSS, most=1)
-_A_PHONE = (Hint(n.Q_DELAY, least=4, when="started"),)
+_A_PHONE = (
+    Hint(n.Q_DELAY, least=4, when="started"),
+    *_NORTH_STAYS,
+    Hint(PUBLISHED + 2 * FROM_GNSS + 1, most=6, when="right east"),
+)
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_DRAG = (Hint(n.Q_DRAG, most=-3),)
-_REAL_TURNS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
-_NO_BIAS = *_REAL_TURNS, Hint(n.R_NO_BIAS_UP, most=-2, when="late")
+REAL_TURNS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
+_NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-2, when="late"),)
 _LEARNS_AGAIN = (Hint(n.R_FIELD, most=1, when="late"),)
+_A_LOAD = (
+    *_LEARNS_AGAIN,
+    Hint(n.Q_FIELD, most=1, when="late"),
+    Hint(n.Q_FORGET_IRON, most=3, when="late"),
+    Hint(n.Q_IRON_MOVES, least=2, when="late"),
+)
 _NEW_FIELD = (Hint(n.Q_FORGET_IRON, least=6.5, when="field changing"),)
 
 # Each with its weight among all runs.
@@ -132,7 +147,7 @@ LESSONS = {
     Lesson(_SLOW, hints=AS_IT_IS): 7,
     Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 6,
     Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
-    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 3,
+    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 5,
     Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 4,
     Lesson((craft.turn_and_stop,), hints=_SMALLER_BIAS, under_way=True): 3,
     Lesson((craft.turn_and_stop,), (), imu_faults.is_calibrated, hints=AS_IT_IS, under_way=True): 3,
@@ -143,17 +158,17 @@ LESSONS = {
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
     Lesson(_PARKED, hints=AS_IT_IS): 7,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
-    Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 1.5,
+    Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
     # A sound heading wins over a gyro that changes.
-    Lesson(_TURNING, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 4,
+    Lesson(_TURNING, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 5,
     Lesson(_TURNING, ("mag",), imu_faults.drifts_in_yaw, hints=_COMPASS_WINS): 5,
     Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
     Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
     Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
-    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, _REAL_TURNS): 3,
+    Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, REAL_TURNS): 3,
     Lesson(
-        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, _REAL_TURNS, True
+        _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, REAL_TURNS, True
     ): 4,
     # A sound gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
@@ -164,7 +179,7 @@ LESSONS = {
     ): 2,
     Lesson((craft.hand_held,), ("mag",), None, aid_faults.has_other_axes, _UNKNOWN_NORTH): 2,
     Lesson((ground.patrol,), ("mag",), None, aid_faults.has_other_axes): 1,
-    Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load, _LEARNS_AGAIN): 4,
+    Lesson(_TURNING, ("mag",), None, aid_faults.gains_a_load, _A_LOAD): 4,
     Lesson(_TURNING, ("mag",), None, aid_faults.passes_a_magnet): 2,
     Lesson(_TURNING, ("mag",), None, aid_faults.freezes): 2,
     Lesson(_TURNING, ("reference",), None, aid_faults.freezes): 1.5,
@@ -201,7 +216,7 @@ LESSONS = {
     Lesson((craft.hoisted,), ("world_velocity",), None, aid_faults.has_a_wrong_climb): 1,
     Lesson(_CRAWLING, ("fix",), hints=_NO_CURRENT): 3,
     Lesson(_CRAWLING, ("world_velocity",), hints=_NO_CURRENT, under_way=True): 4,
-    Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath): 3,
+    Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath, _NORTH_STAYS): 4,
     Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, midway=True): 5,
     Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, midway=True): 4,
     Lesson((craft.boat_in_a_current,), ("speed", "fix"), hints=_A_CURRENT): 3,

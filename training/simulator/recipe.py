@@ -12,7 +12,7 @@ from quat_attitude.simulation import START_NS, ease
 
 from . import aid_faults, aids, craft, ground, imu, imu_faults, machines, walkers
 from .curves import Draw, norm, weighted, xyz
-from .lessons import AS_IT_IS, KEEPS_MOVING, LESSONS, SET_ASIDE, Lesson, Platform
+from .lessons import AS_IT_IS, KEEPS_MOVING, LESSONS, REAL_TURNS, SET_ASIDE, Lesson, Platform
 from .motion import Motion
 from .rotations import about, body_rates, compose, to_world
 from .run import Hint, Run, stamped_badly, started_midway, thinned, with_gap
@@ -99,6 +99,7 @@ _COMMANDED: dict[Platform, float] = {
 }
 # From the first sample, nothing could tell their slowest turns from a bias.
 _SMOOTH = craft.slow_turn, craft.slow_pitch, craft.pointer
+_SMALL_BIAS = 0.005  # rad/s: with less, taking a turn for bias gains nothing
 _TROUBLED = 0.5  # the share of runs that may have faults; some of those draw none
 
 # Each setting's range, and the largest margin that a user adds to the true value.
@@ -321,6 +322,7 @@ def _true_settings(scene: Scene) -> dict[str, object]:
 
 def _finished(scene: Scene, settings: dict[str, object], wait: float) -> Run:
     stamp_ns = START_NS + np.arange(scene.draw.count, dtype=np.int64) * (10**9 // scene.draw.hz)
+    bias = np.linalg.norm((scene.gyro - scene.rates).mean(axis=0))
     return Run(
         stamp_ns=stamp_ns,
         gyro=np.ascontiguousarray(scene.gyro, np.float32),
@@ -331,7 +333,7 @@ def _finished(scene: Scene, settings: dict[str, object], wait: float) -> Run:
         map_yaw=scene.map_yaw,
         truth_error=TRUTH_ERROR,
         words=scene.words,
-        hints=SET_ASIDE,
+        hints=SET_ASIDE + REAL_TURNS * bool(bias < _SMALL_BIAS),
         moving_ns=START_NS + round((wait + 1) * 1e9),
         wrong_ns={name: stamp_ns[rows] for name, rows in scene.wrong.items()},
     )

@@ -26,8 +26,10 @@ When = Literal[
     "mag",  # while that aid's reading is of no use
     "reference",
     "wrong east",  # the filter is sure of a wrong north, though the receiver is sound
+    "right east",  # it has found north
     "wrong iron",  # likewise, though the magnetometer is of use
     "sound mag",  # it has no fault, though it may have iron
+    "sound reference",
     "field changing",  # slowly, by something near the magnetometer
 ]
 
