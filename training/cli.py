@@ -29,7 +29,7 @@ def parse() -> argparse.Namespace:
     add("--untrained", action="store_true", help="start from factors of 1 instead")
     add("--trials", type=Path, help="a folder of recorded trials; only allowed sets are used")
     add("--steps", type=int, default=2000)
-    add("--batch", type=int, default=16, help="runs for each step")
+    add("--batch", type=int, default=22, help="runs for each step")
     add("--rate", type=float, default=0.001, help="the largest learning rate")
     add("--seed", type=int, default=0)
     add("--without", default="", choices=sorted(PLATFORMS), metavar="PLATFORM", help="leave it out")

@@ -18,7 +18,7 @@ from .loss import Loss, loss
 from .rollout import MIGRATED, RECALLED, RESUMED, TAPED_NS, play
 from .simulator import ALLOWED, Run, altered, simulated
 
-_RECORDED = 0.22  # the share of runs, if there are trials
+_RECORDED = 0.16  # the share of runs, if there are trials
 
 
 def draw_run(seed: Sequence[int], trials: Sequence[Path], without: str = "") -> Run:

@@ -69,6 +69,7 @@ def _conditions(run: Run, rollout: Rollout, squares: Array) -> dict[When, NDArra
         "settled": still & (estimated < 0.15) & (stamp_ns > run.stamp_ns[0] + 25e9),
         "drifting": still & (estimated > 0.3),
         "turning": started & (turning > 0.08),
+        "turning fast": started & (turning > 2.5),
         "read as a turn": estimated > 0.08,
         "tilting": started & (tilting > 0.1),
     }

@@ -115,6 +115,13 @@ def is_well_calibrated(scene: Scene) -> None:
     _shrink_bias(scene, float(np.radians(0.1)))
 
 
+def is_shaken_though_calibrated(scene: Scene) -> None:
+    is_well_calibrated(scene)
+    draw, level = scene.draw, scene.draw.log_uniform(0.03, 1)
+    scene.accel += level * draw.jitter(0.015, 3)
+    scene.gyro += level * draw.log_uniform(0.02, 0.3) * draw.jitter(0.03, 3) * (1, 1, 0.3)
+
+
 def is_very_good(scene: Scene) -> None:
     scene.gyro = scene.rates + (scene.gyro - scene.rates) * scene.draw.log_uniform(0.02, 0.4)
 

@@ -130,7 +130,7 @@ _A_PHONE = (
 )
 _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="late")
 _NO_DRAG = (Hint(n.Q_DRAG, most=-3),)
-REAL_TURNS = (Hint(n.R_YAW_RATE, least=5, when="turning"),)
+REAL_TURNS = (Hint(n.R_YAW_RATE, least=4, when="turning fast"),)
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-2, when="late"),)
 _LEARNS_AGAIN = (Hint(n.R_FIELD, most=1, when="late"),)
 _A_LOAD = (
@@ -156,7 +156,7 @@ LESSONS = {
     Lesson(_PARKED, (), imu_faults.removes_its_bias, hints=_SMALLER_BIAS): 2,
     Lesson(_PARKED, (), imu_faults.is_shaken_by_an_engine, hints=AS_IT_IS): 2,
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
-    Lesson(_PARKED, hints=AS_IT_IS): 7,
+    Lesson(_PARKED, hints=AS_IT_IS): 9,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -228,8 +228,8 @@ LESSONS = {
     Lesson(_ROAD, hints=_NO_DRAG, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
-    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), hints=_NO_DRAG, under_way=True): 5,
-    Lesson((ground.motorway,), hints=_CHANGES_SPEED, under_way=True): 4,
+    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), hints=_NO_DRAG, under_way=True): 7,
+    Lesson((ground.motorway,), hints=_CHANGES_SPEED + _NO_DRAG, under_way=True): 8,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, midway=True): 3,
     Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
@@ -237,7 +237,24 @@ LESSONS = {
     # A wrong aid is not explained away by turning north or the wheels after it.
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.freezes): 1.5,
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.is_always_zero): 1,
-    Lesson((craft.aeroplane, ground.town_car), ("world_velocity",), None, aid_faults.is_ned): 1,
+    Lesson((craft.aeroplane, ground.town_car), ("world_velocity",), None, aid_faults.is_ned): 2,
     Lesson(_DRIVEN, ("world_velocity",), None, aid_faults.is_only_a_speed): 1.5,
     Lesson((ground.patrol,), ("speed", "fix", "reference"), None, aid_faults.freezes): 2,
+}
+
+# What is decided within seconds can be taught in runs that cost little, and so far more often.
+BRIEF_LESSONS = {
+    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 30,
+    Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 10,
+    Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 30,
+    Lesson(_PARKED, (), imu_faults.has_a_vertical_bias, hints=AS_IT_IS): 30,
+    Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 8,
+    Lesson(_PARKED, hints=AS_IT_IS): 12,
+    Lesson((craft.gliding,), (), imu_faults.is_very_good, hints=_NO_REST, under_way=True): 18,
+    Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 18,
+    Lesson(_DRONES[2:], (), imu_faults.is_shaken_though_calibrated, under_way=True): 25,
+    Lesson((craft.waved,), (), imu_faults.is_uncalibrated, under_way=True): 8,
+    Lesson((craft.waved,)): 10,
+    Lesson((craft.waved,), ("mag",), None, aid_faults.gains_a_load, _A_LOAD): 20,
+    Lesson(_DRIVEN, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 20,
 }

@@ -12,7 +12,16 @@ from quat_attitude.simulation import START_NS, ease
 
 from . import aid_faults, aids, craft, ground, imu, imu_faults, machines, walkers
 from .curves import Draw, norm, weighted, xyz
-from .lessons import AS_IT_IS, KEEPS_MOVING, LESSONS, REAL_TURNS, SET_ASIDE, Lesson, Platform
+from .lessons import (
+    AS_IT_IS,
+    BRIEF_LESSONS,
+    KEEPS_MOVING,
+    LESSONS,
+    REAL_TURNS,
+    SET_ASIDE,
+    Lesson,
+    Platform,
+)
 from .motion import Motion
 from .rotations import about, body_rates, compose, to_world
 from .run import Hint, Run, stamped_badly, started_midway, thinned, with_gap
@@ -118,10 +127,15 @@ def simulated(seed: int) -> Run:
     """Give the run that belongs to this seed."""
     rng = np.random.default_rng([seed, 0x51])
     families = TYPICAL, VARIED, PLAIN, LONG
-    if rng.random() < sum(LESSONS.values()) / sum(sum(f.values()) for f in (*families, LESSONS)):
-        brief = Draw(rng, int(rng.integers(35, 120)), int(rng.choice([10, 20, 50, 50, 100])))
-        return _taught(Draw(rng, 400, int(rng.choice([10, 20]))) if rng.random() < 0.06 else brief)
-    family = families[weighted(rng, {i: sum(each.values()) for i, each in enumerate(families)})]
+    weights = [sum(each.values()) for each in (*families, LESSONS, BRIEF_LESSONS)]
+    index = weighted(rng, dict(enumerate(weights)))
+    if index == len(families) + 1:
+        return _taught(BRIEF_LESSONS, Draw(rng, int(rng.integers(18, 32)), _hz(rng)))
+    if index == len(families):
+        short = Draw(rng, int(rng.integers(35, 120)), _hz(rng))
+        long_one = Draw(rng, 400, int(rng.choice([10, 20])))
+        return _taught(LESSONS, long_one if rng.random() < 0.08 else short)
+    family = families[index]
     platform, typical, long = weighted(rng, family), family is TYPICAL, family is LONG
     draw = Draw(rng, 60 * int(rng.integers(20, 61)), 10) if long else Draw(rng, _seconds(rng))
     if plain := family is PLAIN:
@@ -169,10 +183,14 @@ def _seconds(rng: np.random.Generator) -> int:
     return int(rng.choice([75, 110, 180]))
 
 
-def _taught(draw: Draw) -> Run:
-    lesson: Lesson = weighted(draw.rng, LESSONS)
+def _hz(rng: np.random.Generator) -> int:
+    return int(rng.choice([10, 20, 50, 50, 100]))
+
+
+def _taught(lessons: Mapping[Lesson, float], draw: Draw) -> Run:
+    lesson = weighted(draw.rng, lessons)
     platform, draw.rough = draw.pick(*lesson.platforms), draw.chance(0.8)
-    wait = 0 if lesson.under_way else draw.uniform(2, 12)
+    wait = 0 if lesson.under_way else draw.uniform(2, min(12, draw.seconds / 4))
     motion = platform(draw, (draw.t >= wait).astype(float))
     scene = _ideal_scene(draw, motion, False, [platform.__name__, "lesson"])
     scene = _with_a_missed_turn(scene, list(lesson.aids)) if lesson.missed_turn else scene

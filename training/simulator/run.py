@@ -17,6 +17,7 @@ When = Literal[
     "settled",  # still, as the estimate is, and past the filter's first corrections
     "drifting",  # still, while the estimate turns
     "turning",
+    "turning fast",  # beyond any calibrated gyro's bias
     "read as a turn",  # the estimate turns
     "tilting",
     "waiting",

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .curves import Draw
+from .lessons import REAL_TURNS
 from .run import Run, thinned
 
 
 class DataSet(NamedTuple):
     truth_error: float  # rad
     copies: int  # how many altered runs to make of each trial
+    calibrated: bool = False  # its gyro
     magnetic_north: bool = False  # whether the truth's y axis points there
 
 
@@ -24,12 +26,12 @@ ALLOWED = {
     "broad": DataSet(radians(0.2), 18, magnetic_north=True),
     "comma": DataSet(radians(0.5), 30),
     "fleet": DataSet(radians(0.1), 20, magnetic_north=True),
-    "husky": DataSet(radians(0.3), 40),
-    "nano": DataSet(radians(0.9), 70),
-    "phantom": DataSet(radians(0.5), 50),
+    "husky": DataSet(radians(0.3), 40, calibrated=True),
+    "nano": DataSet(radians(0.9), 70, calibrated=True),
+    "phantom": DataSet(radians(0.5), 50, calibrated=True),
     "plane": DataSet(radians(0.9), 50),
     "rtk": DataSet(radians(0.3), 50),
-    "tumvi": DataSet(radians(0.25), 40),
+    "tumvi": DataSet(radians(0.25), 40, calibrated=True),
 }
 
 
@@ -50,7 +52,9 @@ def altered(path: Path | str, seed: int) -> Run:
     else:
         run = run.rows(slice(draw.pick(0, int(draw.uniform(0, 0.5) * count)), None))
     run.gyro *= 1 + draw.vector(0.002)
-    run.gyro += draw.vector(draw.pick(0, draw.log_uniform(0.001, 0.08)))
+    bias = draw.pick(0, draw.log_uniform(0.001, 0.08))
+    run.gyro += draw.vector(bias)
+    run.hints = REAL_TURNS if ALLOWED[name].calibrated and not bias else ()
     run.accel += draw.vector(draw.pick(0, 0.03))
     for readings, noisiest in (run.gyro, 0.003), (run.accel, 0.04):
         if draw.chance(0.5):

@@ -51,8 +51,8 @@ class Odometry(VelocityAid):
             self.add(time_ns, reading.vector(), reading.variances)
 
     def turn(self) -> Vec:
-        """Give a slow turn about the vertical, if the wheels tell of any."""
-        return 0, 0, UNIT // 100 if self.turning and self.health.heard() else 0
+        """Give a turn about the vertical, if the wheels tell of any."""
+        return 0, 0, UNIT // 10 if self.turning and self.health.heard() else 0
 
     def travels(self) -> bool:
         return self.health.in_use() and (self.turning or vector.norm(self.value) > UNIT // 50)
