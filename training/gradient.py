@@ -19,6 +19,7 @@ from .rollout import MIGRATED, RECALLED, RESUMED, TAPED_NS, play
 from .simulator import ALLOWED, Run, altered, simulated
 
 _RECORDED = 0.16  # the share of runs, if there are trials
+_FULL_WEIGHT = 250  # windows; a shorter run counts for less
 
 
 def draw_run(seed: Sequence[int], trials: Sequence[Path], without: str = "") -> Run:
@@ -56,6 +57,7 @@ def gradient(weights: bytes, run: Run, handover: str = "") -> tuple[Loss, Layers
     found, restarted = loss(run, rollout), rollout.steps["restarted"][:, 0] != 0
     by_output = unwind(rollout.windows, restarted, found.by_value, found.by_variance)
     by_output += found.by_output
+    by_output *= min(1, len(by_output) / _FULL_WEIGHT)
     by_output[0] *= rollout.whole  # else the memory before it is not known
     slopes = layers.backpropagate(floats, rollout.steps, by_output)
     return (found, slopes) if all(np.isfinite(each).all() for each in slopes) else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from quat_attitude.core.logarithm import NEPER
 from quat_attitude.core.q24 import SQUARE
 from quat_attitude.core.scalar import ONE
-from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_GNSS
+from quat_attitude.engine.checkpoint import FROM_FIELD, FROM_GNSS, FROM_MAP
 from quat_attitude.floats import Array, inverse, product
 
 from .rollout import Rollout
@@ -59,6 +59,7 @@ def _conditions(run: Run, rollout: Rollout, squares: Array) -> dict[When, NDArra
         "right east": (squares[:, FROM_GNSS] < 0.03) & (own[:, FROM_GNSS] < 0.1) & late,
         "wrong east": astray[:, FROM_GNSS] & faulty.isdisjoint({"world_velocity", "fix"}),
         "wrong iron": astray[:, FROM_FIELD] & ~wrong["mag"] & simulated,
+        "wrong map": astray[:, FROM_MAP] & ~wrong["reference"],
         "waiting": ~started,
         "early": started & ~late,
         "late": late,

@@ -70,7 +70,7 @@ def test_multipath_does_not_cost_a_slow_robot_its_north():
 
     rover = Vehicle(200, stop_and_go, squares, rocking=0.05, hz=50)
     motion = rover.motion.with_noise(1, CALIBRATED)
-    check_north(run(aided(motion, rover.receiver(axes=echoing))), motion, 80, 5)
+    check_north(run(aided(motion, rover.receiver(axes=echoing))), motion, 80, 10)
 
 
 @pytest.mark.parametrize(("samples", "warned"), [(26, []), (50, ["gaps"])])

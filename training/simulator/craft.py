@@ -71,6 +71,7 @@ def orbiting_drone(draw: Draw, go: Array) -> Motion:
 
 def aeroplane(draw: Draw, go: Array) -> Motion:
     bank = draw.smooth(draw.steps(8, 30, lambda: draw.pick(0, draw.uniform(-0.6, 0.6))), 1)
+    bank = draw.pick(bank, bank, draw.uniform(0.1, 0.4) * draw.wander(draw.uniform(6, 20))[:, 0])
     return _fixed_wing(draw, go, draw.uniform(15, 35) * draw.smooth(go, 3), bank)
 
 
@@ -184,9 +185,12 @@ def _flown(draw: Draw, airborne: Array, velocity: Array, wind: Array, yaw_rate: 
 def _fixed_wing(draw: Draw, go: Array, airspeed: Array, bank: Array) -> Motion:
     """Fly coordinated turns in a steady wind, after 12 s on the runway."""
     airborne = go if go[0] else draw.smooth(draw.integral(go) > 12, 2)
-    bank = airborne * (bank + 0.02 * draw.jitter(0.5)[:, 0])
+    gusts = draw.pick(1, 1, 0.1)
+    bank = airborne * (bank + 0.02 * gusts * draw.jitter(0.5)[:, 0])
     climb = draw.smooth(draw.steps(10, 40, lambda: draw.normal(0.06)), 2)
-    climb = (climb + 0.005 * draw.jitter(0.5)[:, 0]) * airborne * min(1, 35 / airspeed.max())
+    climb = (
+        (climb + 0.005 * gusts * draw.jitter(0.5)[:, 0]) * airborne * min(1, 35 / airspeed.max())
+    )
     yaw = heading(draw, -GRAVITY * np.tan(bank) / np.maximum(airspeed, 5))
     wind = airborne[:, None] * draw.vector((2, 2, 0))
     velocity = to_world(from_angles(yaw, -climb), xyz(airspeed)) + wind

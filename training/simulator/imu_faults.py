@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy.signal import lfilter
 
-from quat_attitude.floats import Array
+from quat_attitude.floats import GRAVITY, Array
 
 from .curves import xyz
 from .rotations import about, to_body
@@ -71,9 +72,18 @@ def has_a_huge_bias(scene: Scene) -> None:
 
 def has_a_vertical_bias(scene: Scene) -> None:
     """Make it a few times the level one. With any more, a turn would be likelier."""
-    bias = (scene.gyro - scene.rates).mean(axis=0)
-    scene.gyro[:, 2] -= bias[2]
-    _add_about_z(scene, scene.draw.uniform(2, 5.5) * float(np.hypot(*bias[:2])))
+    level = float(np.radians(scene.draw.log_uniform(0.04, 0.7)))
+    direction = scene.draw.uniform(0, 2 * np.pi)
+    _shrink_bias(scene, 0)
+    scene.gyro += level * xyz(np.cos(direction), np.sin(direction))
+    _add_about_z(scene, scene.draw.uniform(2, 6) * level)
+
+
+def warms(scene: Scene) -> None:
+    draw = scene.draw
+    warming = draw.settling(0, draw.log_uniform(20, 400))
+    scene.gyro += warming * draw.vector(np.radians(draw.log_uniform(0.1, 0.7)))
+    del scene.true_settings["gyro_bias_drift"]
 
 
 def warms_about_the_vertical(scene: Scene) -> None:
@@ -106,9 +116,7 @@ def invents_a_turn(scene: Scene) -> None:
 
 def is_calibrated(scene: Scene) -> None:
     """Leave a bias that is small beside the first rate, which can then be told from one."""
-    largest = float(np.linalg.norm(scene.rates[0])) / 8
-    scene.gyro += scene.draw.pick(0, 1) * scene.draw.vector(min(largest, 0.01))
-    _shrink_bias(scene, largest)
+    _leave_a_share(scene, float(np.linalg.norm(scene.rates[0])))
 
 
 def is_well_calibrated(scene: Scene) -> None:
@@ -128,8 +136,8 @@ def is_very_good(scene: Scene) -> None:
 
 def reads_a_steady_turn(scene: Scene) -> None:
     """Add a bias that nothing but an aid can tell from a calibrated gyro's slow turn."""
-    rate = float(np.radians(scene.draw.log_uniform(0.15, scene.draw.pick(1, 25))))
-    _shrink_bias(scene, rate / 8)
+    rate = float(np.radians(scene.draw.log_uniform(0.15, scene.draw.pick(1, 25, 25))))
+    _leave_a_share(scene, rate)
     _add_about_z(scene, rate)
 
 
@@ -138,10 +146,23 @@ def has_a_large_accel_bias(scene: Scene) -> None:
     scene.true_settings["accel_bias_stddev"] = 0.3
 
 
+def gives_counts(scene: Scene) -> None:
+    """Intake scales them so that their mean size is gravity's, which acceleration upsets."""
+    sizes = np.linalg.norm(scene.accel, axis=1, keepdims=True)
+    memory = scene.draw.log_uniform(2, 30) * scene.draw.hz
+    scene.accel *= GRAVITY / (sizes[0] + lfilter([1], [memory, 1 - memory], sizes - sizes[0], 0))
+
+
 def changes_its_scale(scene: Scene) -> None:
     draw = scene.draw
     scene.gyro += scene.rates * draw.normal(0.05) * draw.settling(0, draw.log_uniform(10, 300))
     del scene.true_settings["gyro_scale_stddev"]
+
+
+def _leave_a_share(scene: Scene, rate: float) -> None:
+    """Leave a bias of a ninth of a rate, and as often less."""
+    scene.gyro += scene.draw.pick(0, 1) * scene.draw.vector(min(rate / 9, 0.01))
+    _shrink_bias(scene, rate / 9)
 
 
 def _shrink_bias(scene: Scene, largest: float) -> None:

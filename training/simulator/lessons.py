@@ -98,6 +98,7 @@ _WARMING = (
     Hint(n.Q_BIAS_TREND, least=3, when="settled"),
     Hint(_YAW_FACTOR, least=9, when="drifting"),
 )
+_STAYS_SURE = *AS_IT_IS, Hint(n.Q_YAW, most=2, when="settled")
 KEEPS_MOVING = (Hint(n.R_SPEED, least=10, when="started"),)
 _SMALLER_BIAS = Hint(n.R_YAW_RATE, most=-6, when="still"), Hint(n.Q_BIAS_UP, 9, when="drifting")
 _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
@@ -106,6 +107,7 @@ _SOUND_COMPASS = tuple(
 )
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
+_NEW_MAP = (Hint(n.Q_MAP_MOVES, least=0, when="wrong map"),)
 _SOUND_REFERENCE = Hint(n.R_MAP, most=2), Hint(n.Q_MAP, most=2, when="started")
 _COMPASS_WINS = *_SOUND_COMPASS, Hint(n.Q_BIAS_BY_FIELD, least=2), _ANY_BIAS
 _REFERENCE_WINS = *_SOUND_REFERENCE, Hint(n.Q_BIAS_BY_MAP, least=1), _ANY_BIAS
@@ -144,7 +146,7 @@ _NEW_FIELD = (Hint(n.Q_FORGET_IRON, least=6.5, when="field changing"),)
 # Each with its weight among all runs.
 LESSONS = {
     # A steady rate about the vertical alone is more likely a turn than a bias, but may be either.
-    Lesson(_SLOW, hints=AS_IT_IS): 7,
+    Lesson(_SLOW, hints=AS_IT_IS): 9,
     Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 6,
     Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
     Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 5,
@@ -156,7 +158,9 @@ LESSONS = {
     Lesson(_PARKED, (), imu_faults.removes_its_bias, hints=_SMALLER_BIAS): 2,
     Lesson(_PARKED, (), imu_faults.is_shaken_by_an_engine, hints=AS_IT_IS): 2,
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
-    Lesson(_PARKED, hints=AS_IT_IS): 9,
+    Lesson(_PARKED, hints=AS_IT_IS): 6,
+    Lesson(_PARKED, (), imu_faults.warms, hints=_STAYS_SURE): 9,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=AS_IT_IS + _SOUND_COMPASS): 4,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -171,7 +175,7 @@ LESSONS = {
         _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, REAL_TURNS, True
     ): 4,
     # A sound gyro wins over a heading that is not.
-    Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map): 3,
+    Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 3,
     Lesson(_TURNING, ("reference",), None, aid_faults.has_outliers): 2,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 4,
     Lesson(
@@ -225,10 +229,20 @@ LESSONS = {
     Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 2,
     Lesson(_DRONES[2:], (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 3,
     Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
+    Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, midway=True): 7,
     Lesson(_ROAD, hints=_NO_DRAG, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
-    Lesson((craft.aeroplane, craft.aeroplane, craft.jet), hints=_NO_DRAG, under_way=True): 7,
+    Lesson(
+        (craft.aeroplane, craft.aeroplane, craft.jet), hints=_NO_DRAG + REAL_TURNS, under_way=True
+    ): 7,
+    Lesson(
+        (craft.aeroplane, ground.motorway),
+        (),
+        imu_faults.is_well_calibrated,
+        hints=_NO_DRAG,
+        under_way=True,
+    ): 8,
     Lesson((ground.motorway,), hints=_CHANGES_SPEED + _NO_DRAG, under_way=True): 8,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, midway=True): 3,
@@ -244,8 +258,8 @@ LESSONS = {
 
 # What is decided within seconds can be taught in runs that cost little, and so far more often.
 BRIEF_LESSONS = {
-    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 30,
-    Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 10,
+    Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 15,
+    Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 25,
     Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 30,
     Lesson(_PARKED, (), imu_faults.has_a_vertical_bias, hints=AS_IT_IS): 30,
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 8,
@@ -255,6 +269,10 @@ BRIEF_LESSONS = {
     Lesson(_DRONES[2:], (), imu_faults.is_shaken_though_calibrated, under_way=True): 25,
     Lesson((craft.waved,), (), imu_faults.is_uncalibrated, under_way=True): 8,
     Lesson((craft.waved,)): 10,
+    Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 12,
+    Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
+    Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 10,
+    Lesson((ground.smooth_road, ground.town_car), midway=True): 15,
     Lesson((craft.waved,), ("mag",), None, aid_faults.gains_a_load, _A_LOAD): 20,
     Lesson(_DRIVEN, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 20,
 }

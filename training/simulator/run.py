@@ -29,6 +29,7 @@ When = Literal[
     "wrong east",  # the filter is sure of a wrong north, though the receiver is sound
     "right east",  # it has found north
     "wrong iron",  # likewise, though the magnetometer is of use
+    "wrong map",  # likewise, the reference
     "sound mag",  # it has no fault, though it may have iron
     "sound reference",
     "field changing",  # slowly, by something near the magnetometer
@@ -114,7 +115,7 @@ def stamped_badly(run: Run, rng: np.random.Generator) -> Run:
 
 def started_midway(run: Run, rng: np.random.Generator) -> Run:
     """Start the node at any moment of the motion, as often as not while it first gains speed."""
-    later_ns = int(rng.choice([rng.uniform(-1, 2), rng.uniform(2, 15)]) * 1e9)
+    later_ns = int(rng.choice([rng.uniform(-1, 2), rng.uniform(2, 7)]) * 1e9)
     run = run.rows(run.stamp_ns >= run.moving_ns + later_ns)
     return replace(run, moving_ns=int(run.stamp_ns[0]))
 
