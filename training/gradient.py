@@ -15,8 +15,9 @@ from . import layers
 from .adjoint import unwind
 from .layers import Layers
 from .loss import Loss, loss
-from .rollout import MIGRATED, RECALLED, RESUMED, TAPED_NS, play
+from .rollout import TAPED_NS, play
 from .simulator import ALLOWED, Run, altered, simulated
+from .simulator.run import MIGRATED, OLD, RECALLED, RESUMED
 
 _RECORDED = 0.16  # the share of runs, if there are trials
 _FULL_WEIGHT = 250  # windows; a shorter run counts for less
@@ -44,7 +45,7 @@ def draw_run(seed: Sequence[int], trials: Sequence[Path], without: str = "") -> 
 
 
 def draw_handover(seed: Sequence[int]) -> str:
-    kinds, shares = [RESUMED, MIGRATED, RECALLED, ""], [0.05, 0.03, 0.04, 0.88]
+    kinds, shares = [RESUMED, MIGRATED, OLD, RECALLED, ""], [0.03, 0.03, 0.04, 0.03, 0.87]
     return str(np.random.default_rng([*seed, 1]).choice(kinds, p=shares))
 
 

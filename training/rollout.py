@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.api.backward import Windows
+from quat_attitude.engine.checkpoint import ARM, CRUISE, VELOCITY, Estimate
 from quat_attitude.engine.hindsight import MODEL_WORDS, STEP_WORDS, Recorder
 from quat_attitude.engine.network import Network
 from quat_attitude.engine.pipeline import Emit, Pipeline
@@ -15,14 +16,12 @@ from quat_attitude.settings import Settings
 from quat_attitude.wire import arrays
 from quat_attitude.wire.config import to_config
 
-from .simulator import Run
+from .simulator.run import OLD, RECALLED, RESUMED, Run
 
 Steps = NDArray[np.void]
 
 TAPED_NS = 240 * 10**9  # of a longer run, only the end is learned from
 
-# Handovers: from a checkpoint, from that of other weights, and from a state file.
-RESUMED, MIGRATED, RECALLED = "resumed", "migrated", "recalled"
 
 _STEP = np.dtype([(name, "<i8", (count,)) for name, count in STEP_WORDS + MODEL_WORDS])
 # With these, the controller commands the rate that comes with its set-point.
@@ -66,6 +65,8 @@ def _taken_over(old: Pipeline, handover: str) -> Pipeline:
         new.recall(checkpoint, 1000 * 10**9)
     else:
         checkpoint.weights *= handover == RESUMED
+        for block in (VELOCITY, CRUISE, ARM) if handover == OLD else ():
+            checkpoint.states[block] = Estimate()
         new.resume(checkpoint)
     return new
 

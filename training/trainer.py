@@ -15,7 +15,6 @@ from . import layers
 from .gradient import draw_handover, draw_run, gradient
 from .layers import Layers
 from .optimiser import Soap
-from .rollout import RECALLED
 
 _WARM_UP = 40  # steps
 _DECAY = 0.1  # of the weights
@@ -40,7 +39,7 @@ Map = Callable[[Callable[[Job], Lesson], list[Job]], Iterable[Lesson]]
 def learn(job: Job) -> Lesson:
     weights, seed, trials, without = job
     run = draw_run(seed, trials, without)
-    found = gradient(weights, run, RECALLED if run.recalled else draw_handover(seed))
+    found = gradient(weights, run, run.handover or draw_handover(seed))
     return found and (np.r_[found[0].accuracy, found[0].honesty], found[1])
 
 

@@ -37,7 +37,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 12
+ALGORITHM_VERSION: Final = 13
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import angle_deg, learned, rms, run, tilt_deg, warnings, yaw_deg
+from helpers import angle_deg, rms, run, tilt_deg, warnings, yaw_deg
 from missions import with_errors
 from vehicles import CALIBRATED, CHEAP, PLAIN, RTK, Vehicle, aided, bends, in_town, mower
 
@@ -29,7 +29,18 @@ def test_a_mower_finds_north(hz):
     assert warnings(out) == []
 
 
-@pytest.mark.parametrize("origin", [(0, 0), (-33.9, 151.2), (-16.8, 179.9995), (84, -180), (51, 0)])
+ORIGINS = (0, 0), (-33.9, 151.2), (-16.8, 179.9995), (84, -180), (51, 0)
+
+
+@pytest.mark.parametrize("origin", ORIGINS)
+def test_the_way_between_fixes_is_on_the_ellipsoid(origin):
+    car = Vehicle(10, lambda t: 10 + 0 * t, lambda t: 0.9 + 0 * t, hz=50)
+    out = run(aided(car.motion, car.fixes(errors=(0, 0), origin=origin)))
+    measured = np.array(out.pipeline.run().estimator.aids.receiver.fixes.velocity) / 2**20
+    assert measured == pytest.approx(car.velocity(car.t)[0], abs=0.005)
+
+
+@pytest.mark.parametrize("origin", ORIGINS)
 def test_a_car_is_level_and_has_north_anywhere_on_earth(origin):
     out = run(aided(DRIVE, CAR.fixes(errors=RTK, origin=origin)))
     by_velocity = run(aided(DRIVE, CAR.receiver()))
@@ -37,8 +48,6 @@ def test_a_car_is_level_and_has_north_anywhere_on_earth(origin):
     assert ours < 2 * theirs
     assert rms(yaw_deg(out.wxyz, DRIVE.truth)[1500:]) < 2
     assert out.episodes == {}
-    speed = np.linalg.norm(learned(out)["velocity"])
-    assert speed == pytest.approx(in_town(60), rel=0.004)
 
 
 @pytest.mark.parametrize("metres", [1, 5, 300, 3e4])

@@ -51,14 +51,34 @@ def test_a_boat_in_a_current_finds_north_from_its_log_and_a_receiver():
     check_north(run(aided(motion, boat.odometry(hz=25), drifting)), motion, 80, 5)
 
 
-def test_a_phones_late_and_smoothed_velocity_gives_north():
-    def as_a_phone(t, enu):
-        late = enu[np.maximum(0, np.arange(len(t)) - 4)]
-        return (late[0] + lfilter([0.3], [1, -0.7], late - late[0], axis=0)) * [1, 1, 0]
+def as_a_phone(t, enu):
+    late = enu[np.maximum(0, np.arange(len(t)) - 4)]
+    return (late[0] + lfilter([0.3], [1, -0.7], late - late[0], axis=0)) * [1, 1, 0]
 
+
+def test_a_phones_late_and_smoothed_velocity_gives_north():
     car = Vehicle(120, in_town, bends, rocking=0.03, hz=50)
     motion = car.motion.with_noise(1, CHEAP)
-    check_north(run(aided(motion, car.receiver(axes=as_a_phone))), motion, 40, 5)
+    out = run(aided(motion, car.receiver(axes=as_a_phone)))
+    check_north(out, motion, 40, 5)
+    assert learned(out)["delays"][1] == pytest.approx(1.25, abs=0.25)
+
+
+def test_a_north_that_was_learned_backwards_is_forgotten():
+    car = Vehicle(120, in_town, bends, rocking=0.03, hz=50)
+    motion = car.motion.with_noise(1, CALIBRATED)
+    backwards = car.receiver(axes=lambda t, enu: enu * np.where(t < 20, -1, 1)[:, None])
+    assert rms(yaw_deg(run(aided(motion, backwards)).wxyz, motion.truth)[3000:]) < 5
+
+
+def test_a_compass_that_starts_late_has_its_iron_learned():
+    boat = Vehicle(200, lambda t: 1.5 * ease(t, 5, 11), squares, rocking=0.1, hz=50)
+    motion = boat.motion.with_noise(1, CHEAP)
+    mag = np.where(boat.t[:, None] < 50, np.nan, motion.mag + [12e-6, -9e-6, 5e-6])
+    track = estimate(motion.stamp_ns, motion.gyro, motion.accel, mag)
+    off = np.abs(yaw_deg(track.wxyz, motion.truth))
+    assert rms(off[-2000:]) < 2
+    assert np.mean((off > np.maximum(5, 3 * np.degrees(track.yaw_stddev)))[2500:]) < 0.02
 
 
 def test_multipath_does_not_cost_a_slow_robot_its_north():

@@ -17,7 +17,7 @@ from quat_attitude.floats import Array
 from . import aid_faults, craft, ground, imu_faults, machines, walkers
 from .curves import Draw
 from .motion import Motion
-from .run import Hint
+from .run import OLD, RECALLED, Hint
 from .scene import Scene
 
 Platform = Callable[[Draw, Array], Motion]
@@ -37,7 +37,7 @@ class Lesson(NamedTuple):
     phone: bool = False  # its receiver is a phone's, and its IMU any
     gap: bool = False
     missed_turn: bool = False
-    recalled: bool = False  # as in a Run
+    handover: str = ""  # as in a Run
 
 
 _PARKED, _SLOW, _MOWER, _ROAD = (
@@ -134,6 +134,7 @@ _DRAG = Hint(n.Q_DRAG, least=6, when="early"), Hint(n.Q_DRAG, least=0, when="lat
 _NO_DRAG = (Hint(n.Q_DRAG, most=-3),)
 REAL_TURNS = (Hint(n.R_YAW_RATE, least=4, when="turning fast"),)
 _NO_BIAS = (Hint(n.R_NO_BIAS_UP, most=-2, when="late"),)
+_BIAS_SHOWS = Hint(n.R_NO_BIAS_UP, least=3), Hint(n.Q_BIAS_BY_FIELD, least=1)
 _LEARNS_AGAIN = (Hint(n.R_FIELD, most=1, when="late"),)
 _A_LOAD = (
     *_LEARNS_AGAIN,
@@ -160,7 +161,7 @@ LESSONS = {
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
     Lesson(_PARKED, hints=AS_IT_IS): 6,
     Lesson(_PARKED, (), imu_faults.warms, hints=_STAYS_SURE): 9,
-    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=AS_IT_IS + _SOUND_COMPASS): 4,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=AS_IT_IS + _SOUND_COMPASS): 7,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -174,6 +175,9 @@ LESSONS = {
     Lesson(
         _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, REAL_TURNS, True
     ): 4,
+    Lesson(
+        _CARRIED, ("mag",), imu_faults.has_a_vertical_bias, aid_faults.is_indoors, _BIAS_SHOWS, True
+    ): 10,
     # A sound gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 3,
     Lesson(_TURNING, ("reference",), None, aid_faults.has_outliers): 2,
@@ -201,9 +205,11 @@ LESSONS = {
     ): 3,
     Lesson(_DRIVEN, ("mag",), None, aid_faults.starts_on_steel, _LEARNS_AGAIN, calibrated=True): 2,
     Lesson(_ROAD, ("mag",), None, aid_faults.gains_a_field_slowly, _NEW_FIELD, calibrated=True): 6,
-    Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, recalled=True): 3,
+    Lesson(_ROUND, ("mag",), hints=_KNOWN_IRON, handover=RECALLED): 3,
     Lesson((craft.boat, *_DRIVEN), ("mag",), None, aid_faults.starts_late): 3,
-    Lesson(_ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, recalled=True): 2,
+    Lesson(
+        _ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, handover=RECALLED
+    ): 2,
     # North and tilt, where there is little to find them by.
     Lesson(_MOWER, ("speed", "fix"), hints=_SOUND_FIXES + _SOUND_WHEELS): 3,
     Lesson(_MOWER, ("speed", "fix"), imu_faults.has_a_large_accel_bias, hints=_SOUND_WHEELS): 2,
@@ -229,7 +235,7 @@ LESSONS = {
     Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 2,
     Lesson(_DRONES[2:], (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 3,
     Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
-    Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, midway=True): 7,
+    Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, midway=True): 12,
     Lesson(_ROAD, hints=_NO_DRAG, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
@@ -269,7 +275,8 @@ BRIEF_LESSONS = {
     Lesson(_DRONES[2:], (), imu_faults.is_shaken_though_calibrated, under_way=True): 25,
     Lesson((craft.waved,), (), imu_faults.is_uncalibrated, under_way=True): 8,
     Lesson((craft.waved,)): 10,
-    Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 12,
+    Lesson((craft.waved,), ("mag",), hints=_SOUND_IMU, handover=OLD): 25,
+    Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 20,
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 10,
     Lesson((ground.smooth_road, ground.town_car), midway=True): 15,

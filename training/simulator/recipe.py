@@ -206,7 +206,7 @@ def _taught(lessons: Mapping[Lesson, float], draw: Draw) -> Run:
         scene.words.append(_fault(names[-1], lesson.aid_fault.__name__))
     _state_variances(scene)
     run = _finished(scene, _true_settings(scene) if lesson.calibrated else {}, wait)
-    run.hints, run.recalled = run.hints + lesson.hints, lesson.recalled
+    run.hints, run.handover = run.hints + lesson.hints, lesson.handover
     run = started_midway(run, draw.rng) if lesson.midway else run
     return with_gap(run, draw.rng) if lesson.gap else run
 

@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 
 from quat_attitude.floats import Array
 
+# Handovers: from a checkpoint, from that of other weights, from an old one that has no velocity,
+# and from a state file.
+RESUMED, MIGRATED, OLD, RECALLED = "resumed", "migrated", "old", "recalled"
+
 When = Literal[
     "always",
     "first",  # window
@@ -71,7 +75,7 @@ class Run:
     hints: tuple[Hint, ...] = ()
     moving_ns: int = 0  # the stamp from which the platform has stopped waiting
     wrong_ns: dict[str, NDArray[np.int64]] = field(default_factory=dict)  # stamps, by aid
-    recalled: bool = False  # the node is restarted halfway, from its state file
+    handover: str = ""  # how another filter takes over halfway, if one must
 
     def rows(self, kept: slice | NDArray[np.bool_]) -> Run:
         return replace(
