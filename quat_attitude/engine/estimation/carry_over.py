@@ -55,11 +55,12 @@ def resume(config: Config, ekf: AttitudeFilter, aids: Aids, checkpoint: Checkpoi
         aids.get(index).health.resume(checkpoint.aids[index])
     aids.magnetometer.resume(config, p, checkpoint)
     ekf.fresh = not checkpoint.states[BIAS].known()
+    ekf.trends.age = ns_to_q24(min(checkpoint.age_ns, 60 * SECOND))
     sizes = len(checkpoint.memory), len(checkpoint.means)
     whole = sizes == (MEMORY + OUTPUTS, len(ekf.trends.means()))
     if whole and checkpoint.weights == config.network.checksum:
         from_list(checkpoint.memory, ekf.activations.lasting())
-        ekf.trends.resume(checkpoint.means, ns_to_q24(min(checkpoint.age_ns, 60 * SECOND)))
+        ekf.trends.resume(checkpoint.means)
 
 
 def recall(config: Config, ekf: AttitudeFilter, aids: Aids, before: Checkpoint) -> None:

@@ -137,13 +137,13 @@ class ImuTrends:
         roots = [sqrt(power) for power in self.powers]
         return roots + [part for mean in [self.first_accel, *means] for part in mean]
 
-    def resume(self, means: list[int], age: i64) -> None:
+    def resume(self, means: list[int]) -> None:
         vectors = [(means[i], means[i + 1], means[i + 2]) for i in range(0, len(means), 3)]
         (x, y, z), self.first_accel, *rest = vectors
-        self.age, self.powers = age, (_square(x), _square(y), _square(z))
+        self.powers = _square(x), _square(y), _square(z)
         for i, trend in enumerate(self._each()):
             trend.last, trend.fast, trend.slow, trend.lasting = rest[4 * i : 4 * i + 4]
-            trend.age = min(age, 40 * UNIT)
+            trend.age = min(self.age, 40 * UNIT)
 
     def _each(self) -> list[Trend]:
         return [self.gyro, self.accel, self.rate, self.acceleration, self.surge, self.sway]
