@@ -28,7 +28,7 @@ def hinted(run: Run, rollout: Rollout, squares: Array) -> tuple[float, Array]:
     """
     outputs = rollout.steps["outputs"] / NEPER
     cost, slopes, holds = 0.0, np.zeros_like(outputs), _conditions(run, rollout, squares)
-    first = (np.arange(len(outputs)) < 4) & (not rollout.taken_over)
+    first = np.arange(len(outputs)) < 4
     for hint in run.hints:
         given, rows = outputs[:, hint.output], holds[hint.when]
         strays = (given - given.clip(hint.least, hint.most)) * rows

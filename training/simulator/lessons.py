@@ -105,6 +105,7 @@ _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
     Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
 )
+_PARKED_COMPASS = *AS_IT_IS, *_SOUND_COMPASS, Hint(n.Q_FORGET_IRON, most=-5, when="settled")
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
 _NEW_MAP = (Hint(n.Q_MAP_MOVES, least=0, when="wrong map"),)
@@ -161,7 +162,7 @@ LESSONS = {
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
     Lesson(_PARKED, hints=AS_IT_IS): 6,
     Lesson(_PARKED, (), imu_faults.warms, hints=_STAYS_SURE): 9,
-    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=AS_IT_IS + _SOUND_COMPASS): 12,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 12,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -235,8 +236,16 @@ LESSONS = {
     Lesson(_DRONES[:2], hints=_DRAG, under_way=True): 2,
     Lesson(_DRONES[2:], (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 3,
     Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, under_way=True): 8,
-    Lesson((ground.town_car,), (), imu_faults.is_well_calibrated, midway=True): 10,
-    Lesson((ground.car, ground.motorway), (), imu_faults.is_well_calibrated, midway=True): 12,
+    Lesson(
+        (ground.town_car,), (), imu_faults.is_well_calibrated, hints=_CHANGES_SPEED, midway=True
+    ): 10,
+    Lesson(
+        (ground.car, ground.motorway),
+        (),
+        imu_faults.is_well_calibrated,
+        hints=_CHANGES_SPEED,
+        midway=True,
+    ): 12,
     Lesson(_ROAD, hints=_NO_DRAG, under_way=True): 5,
     Lesson(_ROAD, (), imu_faults.is_well_calibrated, under_way=True): 3,
     Lesson((ground.circling,), hints=KEEPS_MOVING): 2,
@@ -280,7 +289,7 @@ BRIEF_LESSONS = {
     Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 20,
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 10,
-    Lesson((ground.smooth_road, ground.town_car), midway=True): 15,
+    Lesson((ground.smooth_road, ground.town_car), hints=_CHANGES_SPEED, midway=True): 15,
     Lesson((craft.waved,), ("mag",), None, aid_faults.gains_a_load, _A_LOAD): 20,
     Lesson(_DRIVEN, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 20,
 }
