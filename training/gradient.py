@@ -59,7 +59,7 @@ def gradient(weights: bytes, run: Run, handover: str = "") -> tuple[Loss, Layers
     by_output = unwind(rollout.windows, restarted, found.by_value, found.by_variance)
     by_output += found.by_output
     by_output *= min(1, len(by_output) / _FULL_WEIGHT)
-    by_output[0] *= rollout.whole  # else the memory before it is not known
+    by_output[0] *= rollout.whole or handover not in ("", RESUMED)  # else its memory is not known
     slopes = layers.backpropagate(floats, rollout.steps, by_output)
     return (found, slopes) if all(np.isfinite(each).all() for each in slopes) else None
 

@@ -105,7 +105,7 @@ _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
     Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
 )
-_PARKED_COMPASS = *AS_IT_IS, *_SOUND_COMPASS, Hint(n.Q_FORGET_IRON, most=-5, when="settled")
+_PARKED_COMPASS = *AS_IT_IS, *_SOUND_COMPASS, Hint(n.Q_FORGET_IRON, most=-4)
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
 _NEW_MAP = (Hint(n.Q_MAP_MOVES, least=0, when="wrong map"),)
@@ -285,6 +285,7 @@ BRIEF_LESSONS = {
     Lesson(_DRONES[2:], (), imu_faults.is_shaken_though_calibrated, under_way=True): 25,
     Lesson((craft.waved,), (), imu_faults.is_uncalibrated, under_way=True): 8,
     Lesson((craft.waved,)): 10,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 15,
     Lesson((craft.waved,), ("mag",), hints=_SOUND_IMU, handover=OLD): 40,
     Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 20,
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
