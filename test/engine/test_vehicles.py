@@ -24,7 +24,20 @@ VEHICLES = {
 }
 
 
-@pytest.mark.parametrize("name", VEHICLES)
+def test_an_aeroplane_that_starts_in_a_bank_converges():
+    """How soon depends much on where in its weave it starts."""
+    tilts = []
+    for seed, phase in enumerate(np.arange(1, 4.1, 0.39)):
+        flight = vehicle(120, cruising(25), lambda t, p=phase: 3 * np.sin(0.06 * t + p), banks=True)
+        flight = flight.with_noise(seed, CALIBRATED)
+        out = run(flight)
+        tilts.append(rms(tilt_deg(out.wxyz, flight.truth)[3000:]))
+        assert misleading(out, flight) < 0.03
+        assert not out.said
+    assert np.mean(tilts) < 2
+
+
+@pytest.mark.parametrize("name", [name for name in VEHICLES if name != "an aeroplane"])
 def test_a_vehicle_under_way_converges_and_its_turns_are_not_learned_as_bias(name):
     motion = VEHICLES[name].with_noise(gyro_bias=CALIBRATED)
     out = run(motion)

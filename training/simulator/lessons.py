@@ -148,7 +148,7 @@ _NEW_FIELD = (Hint(n.Q_FORGET_IRON, least=6.5, when="field changing"),)
 # Each with its weight among all runs.
 LESSONS = {
     # A steady rate about the vertical alone is more likely a turn than a bias, but may be either.
-    Lesson(_SLOW, hints=AS_IT_IS): 9,
+    Lesson(_SLOW, hints=AS_IT_IS): 18,
     Lesson(_SLOW, (), imu_faults.is_calibrated, hints=_A_TURN, under_way=True): 6,
     Lesson(_PARKED, (), imu_faults.reads_a_steady_turn, hints=_A_TURN, under_way=True): 2.5,
     Lesson(_PARKED, ("speed",), imu_faults.reads_a_steady_turn, hints=(*AS_IT_IS, _ANY_BIAS)): 5,
@@ -162,7 +162,7 @@ LESSONS = {
     Lesson(_PARKED, (), imu_faults.has_a_huge_bias, hints=AS_IT_IS): 1,
     Lesson(_PARKED, hints=AS_IT_IS): 6,
     Lesson(_PARKED, (), imu_faults.warms, hints=_STAYS_SURE): 9,
-    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 12,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 7,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -285,8 +285,9 @@ BRIEF_LESSONS = {
     Lesson(_DRONES[2:], (), imu_faults.is_shaken_though_calibrated, under_way=True): 25,
     Lesson((craft.waved,), (), imu_faults.is_uncalibrated, under_way=True): 8,
     Lesson((craft.waved,)): 10,
-    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 15,
-    Lesson((craft.waved,), ("mag",), hints=_SOUND_IMU, handover=OLD): 40,
+    Lesson(_SLOW, hints=AS_IT_IS): 15,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 5,
+    Lesson((craft.waved,), ("mag",), hints=_SOUND_IMU, handover=OLD): 30,
     Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 20,
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 10,

@@ -125,7 +125,8 @@ class Magnetometer(Aid):
         if not self.iron_known or self.values.age > UNIT:
             add_even(p, noises, IRON, 3, n.Q_IRON, m.over(SQUARE // 10_000_000))
             ways = _unseen(q24.product(m.rotation, q24.rotation(self.mounting)))
-            add_along(p, noises, ways, 3, n.Q_FORGET_IRON, m.over(SQUARE // 1_000_000))
+            room = max(0, SQUARE - 16 * min(min(p.variances(IRON)), SQUARE))  # up to a σ of 0.25
+            add_along(p, noises, ways, 3, n.Q_FORGET_IRON, m.over(room // 1_000_000))
         if self.health.heard():
             # A gyro's error would turn the field, and change neither its strength nor its dip.
             turn, rest = self.misfit[0], vector.norm((0, self.misfit[1], self.misfit[2]))
