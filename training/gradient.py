@@ -20,7 +20,6 @@ from .simulator import ALLOWED, Run, altered, simulated
 from .simulator.run import MIGRATED, OLD, RECALLED, RESUMED
 
 _RECORDED = 0.16  # the share of runs, if there are trials
-_FULL_WEIGHT = 250  # windows; a shorter run counts for less
 
 
 def draw_run(seed: Sequence[int], trials: Sequence[Path], without: str = "") -> Run:
@@ -58,7 +57,6 @@ def gradient(weights: bytes, run: Run, handover: str = "") -> tuple[Loss, Layers
     found, restarted = loss(run, rollout), rollout.steps["restarted"][:, 0] != 0
     by_output = unwind(rollout.windows, restarted, found.by_value, found.by_variance)
     by_output += found.by_output
-    by_output *= min(1, len(by_output) / _FULL_WEIGHT)
     by_output[0] *= rollout.whole or handover not in ("", RESUMED)  # else its memory is not known
     slopes = layers.backpropagate(floats, rollout.steps, by_output)
     return (found, slopes) if all(np.isfinite(each).all() for each in slopes) else None

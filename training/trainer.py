@@ -17,6 +17,7 @@ from .layers import Layers
 from .optimiser import Soap
 
 _WARM_UP = 40  # steps
+_FULL_WEIGHT_NS = 50 * 10**9  # a shorter run counts for less
 _DECAY = 0.1  # of the weights
 
 
@@ -40,7 +41,10 @@ def learn(job: Job) -> Lesson:
     weights, seed, trials, without = job
     run = draw_run(seed, trials, without)
     found = gradient(weights, run, run.handover or draw_handover(seed))
-    return found and (np.r_[found[0].accuracy, found[0].honesty], found[1])
+    if found is None:
+        return None
+    (loss, slopes), weight = found, min(1, np.ptp(run.stamp_ns) / _FULL_WEIGHT_NS)
+    return np.r_[loss.accuracy, loss.honesty], [weight * each for each in slopes]
 
 
 class Trainer:

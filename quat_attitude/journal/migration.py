@@ -28,7 +28,17 @@ def _frame_of_the_source(old: Names) -> Names:
         heading -= sum(old.get(name, 0.0) for name in ("north", "yaw_offset", "declination"))
         source, heading = "receiver", heading + math.pi / 2
     frame = {"state": "fusing", "heading": heading, "heading_stddev": old.get("yaw_stddev", 0.0)}
-    return {"yaw_zeroed": zero != 0} | {f"{source}_{name}": each for name, each in frame.items()}
+    new: Names = {"yaw_zeroed": zero != 0} | {
+        f"{source}_{name}": each for name, each in frame.items()
+    }
+    if source == "magnetometer":  # their heading could lag the field, which now gives it
+        x, y, z = old.get("field", _UNKNOWN)
+        level, angle = (
+            math.hypot(x, y),
+            old.get("north", 0.0) + old.get("yaw_offset", 0.0) - heading,
+        )
+        new["field"] = [level * math.cos(angle), level * math.sin(angle), z]
+    return new
 
 
 def _aids(old: Names) -> Names:

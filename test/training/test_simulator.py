@@ -119,7 +119,7 @@ def test_runs_are_well_formed_and_of_every_kind():
     unseen, sound = {platform.__name__ for platform in PLATFORMS}, []
     for sensor, faults in (aid_faults.FAULTS | {"imu": imu_faults.FAULTS}).items():
         unseen |= {f"fault: {sensor} {fault.__name__.replace('_', ' ')}" for fault in faults}
-    while unseen and len(sound) < 2000:
+    while unseen and len(sound) < 6000:
         run = simulated(len(sound))
         check_layout(run)
         unseen -= set(run.words)
