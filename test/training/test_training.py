@@ -66,7 +66,7 @@ def test_a_training_that_is_resumed_gives_the_same_weights():
 
 def test_a_platform_can_be_left_out():
     def platforms(without):
-        return {draw_run([seed], (), without).words[0] for seed in range(25)}
+        return {draw_run([seed], (), without).words[0] for seed in range(100)}
 
     assert "rover" in platforms("")
     assert "rover" not in platforms("rover")
