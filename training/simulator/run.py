@@ -30,8 +30,8 @@ When = Literal[
     "late",  # and after those
     "mag",  # while that aid's reading is of no use
     "reference",
-    "wrong east",  # the filter is sure of a wrong north, though the receiver is sound
-    "right east",  # it has found north
+    "right east",  # the filter has found north
+    "wrong east",  # it is sure of a wrong north, though the receiver is sound
     "wrong iron",  # likewise, though the magnetometer is of use
     "wrong map",  # likewise, the reference
     "sound mag",  # it has no fault, though it may have iron
@@ -118,7 +118,7 @@ def stamped_badly(run: Run, rng: np.random.Generator) -> Run:
 
 
 def started_midway(run: Run, rng: np.random.Generator) -> Run:
-    """Start the node at any moment of the motion, as often as not while it first gains speed."""
+    """Start the node in the motion's first seconds, as often as not while it gains speed."""
     later_ns = int(rng.choice([rng.uniform(-1, 2), rng.uniform(2, 7)]) * 1e9)
     run = run.rows(run.stamp_ns >= run.moving_ns + later_ns)
     return replace(run, moving_ns=int(run.stamp_ns[0]))
