@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from glob import glob
@@ -12,9 +13,11 @@ from xml.etree import ElementTree
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.command.install_lib import install_lib
+from setuptools.errors import CCompilerError
 
 NAME = "quat_attitude"
 MANIFEST = ElementTree.parse("package.xml").getroot()
+ADVICE = "uncompiled.txt"  # the node logs what this holds
 COMPILED = [
     *(f"{NAME}/wire/{name}.py" for name in ("decoders", "edge", "inputs", "outputs")),
     *sorted(
@@ -34,16 +37,48 @@ SELDOM_RUN = re.compile(
 )
 
 
-def say_uncompiled(reason):
-    print(f"{NAME}: installing uncompiled (same results, slower): {reason}", file=sys.stderr)
+# What to run after a build that could not compile. Ubuntu 24.04 refuses a bare `pip install`.
+REBUILD = f"colcon build --packages-select {NAME}"
+GET_MYPY = "PIP_BREAK_SYSTEM_PACKAGES=1 pip install --user mypy==2.5.0"
+GET_COMPILER = "sudo apt install gcc python3-dev"
+
+
+def say_uncompiled(reason, remedy):
+    advice = (
+        "Uncompiled, it gives the same results, but the node takes more CPU and replay is about 70 "
+        f"times slower. The reason: {reason}. To compile it, {remedy}"
+    )
+    print(f"{NAME}: installing uncompiled. {advice}", file=sys.stderr)
+    return advice
 
 
 def placeholder():
     """Tell setuptools that there is something to compile. BuildOrSay finds out what."""
     if {"develop", "editable_wheel"} & set(sys.argv):
-        say_uncompiled("in an editable install, compiled modules would hide your edits")
+        reason = "in an editable install, compiled modules would hide your edits"
+        say_uncompiled(reason, "build without --symlink-install or --editable.")
         return []
     return [Extension(f"{NAME}.compiled", [])]
+
+
+def typeshed_with_i64(folder):
+    """Debian 12's mypy 1.0 can compile machine words, but its stubs lack their type. Add that."""
+    import mypy
+
+    typeshed = Path(folder, "typeshed")
+    shutil.copytree(Path(mypy.__file__).with_name("typeshed"), typeshed, dirs_exist_ok=True)
+    binary = ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift")
+    methods = [
+        "__init__(self, x: object) -> None",
+        "__int__(self) -> int",
+        "__index__(self) -> int",
+    ]
+    methods += [f"__{r}{name}__(self, x: i64) -> i64" for name in binary for r in ("", "r")]
+    methods += [f"__{name}__(self) -> i64" for name in ("neg", "pos", "invert")]
+    methods += [f"__{name}__(self, x: i64) -> bool" for name in ("lt", "le", "gt", "ge")]
+    with (typeshed / "stubs/mypy-extensions/mypy_extensions.pyi").open("a") as stubs:
+        stubs.write("class i64:\n" + "".join(f"    def {each}: ...\n" for each in methods))
+    return typeshed
 
 
 def translate(folder):
@@ -51,10 +86,13 @@ def translate(folder):
     from mypy.version import __version__ as mypy_version
     from mypyc.build import mypycify
 
-    if tuple(int(part) for part in mypy_version.split(".")[:2]) < (1, 9):
-        raise RuntimeError(f"mypy {mypy_version} is older than 1.9")
+    version = tuple(int(part) for part in mypy_version.split(".")[:2])
+    if version < (1, 0):
+        raise RuntimeError(f"mypy {mypy_version} has no machine words")
     options = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
     options += ["--follow-imports=silent", "--cache-dir=/dev/null"]
+    if version < (1, 4):
+        options.append(f"--custom-typeshed-dir={typeshed_with_i64(folder)}")
     # As one program, not `separate`: only then are methods called directly, and inlined.
     modules = mypycify(options + COMPILED, opt_level="2", debug_level="0", target_dir=folder)
     for path in Path(folder).glob("__native*.c"):
@@ -88,8 +126,8 @@ def agrees_with_source(package_folder):
 
 
 def remove_compiled(folder):
-    """Modules that an earlier build compiled would hide newer source."""
-    for path in Path(folder).rglob("*.so"):
+    """Modules that an earlier build compiled would hide newer source. Its advice goes too."""
+    for path in [*Path(folder).rglob("*.so"), *Path(folder).rglob(ADVICE)]:
         path.unlink()
 
 
@@ -110,9 +148,11 @@ class BuildOrSay(build_ext):
                 raise RuntimeError("the compiled code gives other results than its source")
         except (Exception, SystemExit) as error:  # mypy exits on what it takes for an error
             reason = "mypy rejects the source" if isinstance(error, SystemExit) else error
-            say_uncompiled(f"compiling failed ({reason}); see docs/install.md")
+            remedy = GET_COMPILER if isinstance(error, CCompilerError) else GET_MYPY
+            advice = say_uncompiled(reason, f"run this in the workspace: {remedy} && {REBUILD}")
             self.extensions = []
             remove_compiled(self.build_lib)
+            Path(self.build_lib, NAME, ADVICE).write_text(advice, encoding="utf-8")
 
 
 class InstallAfresh(install_lib):
@@ -128,6 +168,9 @@ setup(
     version=MANIFEST.findtext("version"),
     description=MANIFEST.findtext("description"),
     license=MANIFEST.findtext("license"),
+    maintainer=MANIFEST.findtext("maintainer"),
+    maintainer_email=MANIFEST.find("maintainer").get("email"),
+    url=MANIFEST.findtext("url"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={NAME: ["py.typed", "noise_model.bin"]},
@@ -141,19 +184,18 @@ setup(
         "numpy>=1.21",
         "PyYAML",
         "rosbags>=0.11.9",
-        "mcap>=1.2",
         "zstandard",
         "lz4",
         "matplotlib>=3.5",
         "scipy>=1.8",
-        "orjson>=3.6",
     ],
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"attitude_node = {NAME}.ros.main:main",
             f"quat-attitude = {NAME}.cli:main",
-        ]
+        ],
+        "ros2cli.command": [f"attitude = {NAME}.ros2_command:AttitudeCommand"],
     },
     ext_modules=placeholder(),
     cmdclass={"build_ext": BuildOrSay, "install_lib": InstallAfresh},

@@ -9,45 +9,46 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from quat_attitude.build import describe_build, describe_missing
+from quat_attitude.build import describe_build
 from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.signals import Stopped, stopping_on_signals
 from quat_attitude.offline.text import say
 from quat_attitude.settings import SettingError
 
+_ROSDEP = "rosdep install --from-paths src --ignore-src -y"
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="quat-attitude")
+    add_arguments(parser)
+    return run(parser.parse_args(arguments), parser.prog)
+
+
+def run(args: argparse.Namespace, program: str) -> int:
     """Give 0 when done, 1 when a check failed, and 2 when the work could not be done."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
-    args = _parser().parse_args(arguments)
     try:
         with stopping_on_signals():
-            # rosdep cannot install all that it imports, so a colcon build may lack some.
-            from quat_attitude.offline import commands
+            from quat_attitude.offline import commands  # help and completion need not wait for it
 
             status: int = getattr(commands, args.command)(args)
+            return status
     except ModuleNotFoundError as error:
-        return _refuse(*describe_missing(error))
+        text = f"The Python package {error.name} is missing. Run `{_ROSDEP}` in your workspace."
     except (InputError, SettingError, Stopped) as error:
-        return _refuse(str(error))
+        text = str(error)
     except OSError as error:
-        return _refuse(describe_os_error(error))
-    return status
-
-
-def _refuse(text: str, *more: str) -> int:
-    say(f"quat-attitude: {text}", *more, file=sys.stderr)
+        text = describe_os_error(error)
+    say(f"{program}: {text}", file=sys.stderr)
     return 2
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="quat-attitude",
-        description="Attitude from IMU recordings, exactly as the node computes it.",
-        epilog="Exit status: 0 done, 1 a check failed, 2 the work could not be done.",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Make a parser ours. `ros2 attitude` brings one of its own."""
+    parser.description = "Attitude from IMU recordings, exactly as the node computes it."
+    parser.epilog = "Exit status: 0 done, 1 a check failed, 2 the work could not be done."
     parser.add_argument("--version", action="version", version=describe_build())
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -103,7 +104,6 @@ def _parser() -> argparse.ArgumentParser:
     ).add_argument
     add("bag", type=Path)
     add("-o", "--output", type=Path, required=True, metavar="OUT_BAG", help="a new folder")
-    return parser
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:

@@ -16,8 +16,11 @@ Triple = tuple[float, float, float]
 Matrix = tuple[float, ...]  # 3×3, by rows
 Change = dict[str, object]  # settings, by name
 
-# imu_filter_madgwick's parameters that mean nothing here. They are accepted and named.
-IGNORED = ("gain", "zeta", "stateless")
+# Parameters of imu_tools' two filters that mean nothing here. They are accepted and named.
+IGNORED = (
+    *("gain", "zeta", "stateless", "time_jump_threshold"),
+    *("gain_acc", "gain_mag", "bias_alpha", "do_bias_estimation", "do_adaptive_gain"),
+)
 
 UNSET = "unset"  # stands for None where ROS has no way to say it
 

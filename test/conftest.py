@@ -44,8 +44,8 @@ def _in_a_workspace(package="quat_attitude"):
 PARTS = {
     "compiled": (build.COMPILED, "a compiled build", ["test_compiled.py"]),
     "offline": (
-        _has("rosbags", "mcap", "matplotlib", "scipy", "orjson"),
-        "rosbags, mcap, matplotlib, scipy and orjson",
+        _has("rosbags", "mcap", "matplotlib", "scipy"),
+        "rosbags, mcap, matplotlib and scipy",
         [
             "offline",
             "training",
@@ -70,7 +70,7 @@ PARTS = {
     "localization": (
         _in_a_workspace("robot_localization"),
         "robot_localization",
-        ["launches/test_localization.py"],
+        ["launches/test_localization.py", "launches/test_outdoor_run.py"],
     ),
 }
 collect_ignore = [path for here, _, paths in PARTS.values() if not here for path in paths]

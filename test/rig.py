@@ -25,6 +25,13 @@ from quat_attitude.wire import topics
 
 PATIENCE_S = 120  # generous, for emulated machines; no test measures time
 NODE = "-m", "quat_attitude.ros.main"
+# A node whose commands keep their samples' stamps, by which a test can tell them apart.
+SAMPLE_STAMPS = """
+from quat_attitude.ros import main, node
+outputs = node.Outputs
+node.Outputs = lambda settings, clock: outputs(settings)
+"""
+STAMPING_NODE = "-c", f"{SAMPLE_STAMPS}main.main()"
 
 
 def unique_namespace():
@@ -190,6 +197,13 @@ class Rig:
             each()
             self.wait(lambda i=i: len(heard) > start + i - 10)
         self.wait(lambda: len(heard) >= start + len(motion.stamp_ns))
+
+    def steer(self, sample, commands):
+        """Send a sample, and give the rates that are commanded next."""
+        count = len(commands)
+        self.send(topics.RAW, imu_message(*sample))
+        self.wait(lambda: len(commands) > count)
+        return xyz_of(commands[-1].twist.angular)
 
     def call(self, kind, service, request, node="quat_attitude"):
         client = self.node.create_client(kind, f"{node}/{service}")

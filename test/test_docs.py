@@ -3,11 +3,12 @@ import runpy
 from xml.etree import ElementTree
 
 import pytest
+from catkin_pkg import changelog, package
 from conftest import ROOT
 
 from quat_attitude.build import VERSION
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("name", ["parameters", "titles"])
@@ -18,6 +19,14 @@ def test_a_generated_page_is_current(name):
 
 def test_the_version_is_the_manifests():
     assert ElementTree.parse(ROOT / "package.xml").findtext("version") == VERSION
+
+
+def test_bloom_can_read_the_manifest_and_the_changelog():
+    warnings = []
+    package.parse_package(str(ROOT), warnings)
+    assert warnings == []
+    versions = changelog.get_changelog_from_path(str(ROOT)).foreach_version(reverse=True)
+    assert next(versions)[0] == VERSION
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -45,6 +45,9 @@ def test_it_installs_uncompiled_and_writes_only_where_it_is_told(tmp_path, failu
     assert done.returncode == 0, done.stderr
     assert "installing uncompiled" in done.stderr
     assert f"C goes to {tmp_path.resolve() / 'base'}" in done.stdout
+    advice = (tmp_path / "site/quat_attitude/uncompiled.txt").read_text()
+    assert advice in done.stderr
+    assert advice.partition("in the workspace: ")[2] in (ROOT / "docs/install.md").read_text()
     for path in stale:
         assert path.with_suffix(".py").exists()
         assert not path.exists()
@@ -68,15 +71,4 @@ def test_an_editable_install_does_not_try_to_compile(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert "in an editable install" in done.stderr
-    assert "compiling failed" not in done.stderr
-
-
-def test_a_missing_package_gets_commands_that_can_be_pasted():
-    hide = "import sys; sys.modules['rosbags'] = None; from quat_attitude.cli import main"
-    done = subprocess.run(
-        [sys.executable, "-c", f"{hide}; sys.exit(main(['demo']))"], capture_output=True, text=True
-    )
-    _, *commands = done.stderr.splitlines()
-    assert done.returncode == 2
-    assert len(commands) == 3
-    assert all(each.strip() in (ROOT / "docs/install.md").read_text() for each in commands)
+    assert "mypy was imported" not in done.stderr

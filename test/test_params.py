@@ -101,3 +101,18 @@ def test_a_launch_is_told_of_settings_under_another_name(tmp_path):
 
     assert "under imu_filter are not" in said(section("/**", ki=1) + section("imu_filter", kp=1))
     assert said(ROBOTS + EKF) == said(section("/**", ki=1) + EKF) == ""
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        "{gain: 0.1, time_jump_threshold: 0.5, use_mag: false}",
+        "{gain_acc: 0.01, gain_mag: 0.01, bias_alpha: 0.01, do_bias_estimation: true, "
+        "do_adaptive_gain: true, use_mag: false}",
+    ],
+)
+def test_a_file_of_either_imu_tools_filter_loads(tmp_path, theirs):
+    (tmp_path / "a.yaml").write_text(f"imu_filter: {{ros__parameters: {theirs}}}")
+    given = params.read_files([tmp_path / "a.yaml"])
+    assert len(given) == theirs.count(":")
+    assert Settings().updated(given) == Settings().updated({"use_mag": False})

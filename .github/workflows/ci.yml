@@ -22,16 +22,16 @@ jobs:
       - name: Install what package.xml declares
         run: |
           apt-get update
-          apt-get install -y python3-venv
+          apt-get install -y python3-venv python3-zstandard
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src -y
 
-      # The command line needs packages that rosdep cannot install, and so do its tests.
-      - name: Install the rest with pip
+      # The commands need none of this. The tests use it as an independent check, and Humble's mypy is too old.
+      - name: Install the tests' own packages with pip
         run: |
           python3 -m venv --system-site-packages /tmp/venv
           /tmp/venv/bin/pip install "numpy==$(python3 -c 'import numpy; print(numpy.__version__)')" \
-            rosbags mcap zstandard orjson matplotlib scipy 'mypy>=1.9'
+            rosbags mcap 'mypy>=1.9'
 
       - name: Build and test
         env:
@@ -45,7 +45,7 @@ jobs:
       - name: Check a recording against its baseline
         run: |
           source install/setup.bash
-          ros2 run quat_attitude quat-attitude check src/quat_attitude/examples/flight.mcap.zstd \
+          ros2 attitude check src/quat_attitude/examples/flight.mcap.zstd \
             --baseline src/quat_attitude/examples --max-dropped 0 --junit reports/attitude.xml
 
       - uses: actions/upload-artifact@v4

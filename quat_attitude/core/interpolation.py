@@ -68,22 +68,39 @@ def mean(rotations: list[Quat], weights: list[int]) -> Quat:
     It is the leading eigenvector of Σ w q qᵀ, found by squaring that matrix until one
     direction is left.
     """
-    matrix = [[0] * 4 for _ in range(4)]
-    for q, weight in zip(rotations, weights):  # noqa: B905 (older mypyc cannot compile `strict`)
-        parts = [q[0], q[1], q[2], q[3]]
-        for i in range(4):
-            for j in range(4):
-                matrix[i][j] += mul_wide(weight, mul(parts[i], parts[j]))
+    a = b = c = d = quaternion.zero()  # its rows
+    for index in range(len(rotations)):
+        w, x, y, z = rotations[index]
+        weight: i64 = weights[index]
+        a = (
+            a[0] + _term(weight, w, w),
+            a[1] + _term(weight, w, x),
+            a[2] + _term(weight, w, y),
+            a[3] + _term(weight, w, z),
+        )
+        b = a[1], b[1] + _term(weight, x, x), b[2] + _term(weight, x, y), b[3] + _term(weight, x, z)
+        c = a[2], b[2], c[2] + _term(weight, y, y), c[3] + _term(weight, y, z)
+        d = a[3], b[3], c[3], d[3] + _term(weight, z, z)
     for _ in range(32):
-        unit = div(sum(matrix[i][i] for i in range(4)), ONE)
-        rows = [
-            (div(r[0], unit), div(r[1], unit), div(r[2], unit), div(r[3], unit)) for r in matrix
-        ]
-        matrix = [[_raw_inner(a, b) for b in rows] for a in rows]
-    diagonal = [matrix[i][i] for i in range(4)]
-    row = matrix[diagonal.index(max(diagonal))]
-    return quaternion.canonical(quaternion.normalize((row[0], row[1], row[2], row[3])))
+        unit = div(a[0] + b[1] + c[2] + d[3], ONE)
+        m = _divided(a, unit), _divided(b, unit), _divided(c, unit), _divided(d, unit)
+        a, b, c, d = _times(m, m[0]), _times(m, m[1]), _times(m, m[2]), _times(m, m[3])
+    diagonal = [a[0], b[1], c[2], d[3]]
+    row = [a, b, c, d][diagonal.index(max(diagonal))]
+    return quaternion.canonical(quaternion.normalize(row))
 
 
-def _raw_inner(a: Quat, b: Quat) -> int:
+def _term(weight: i64, a: i64, b: i64) -> i64:
+    return mul_wide(weight, mul(a, b))
+
+
+def _divided(q: Quat, unit: i64) -> Quat:
+    return div(q[0], unit), div(q[1], unit), div(q[2], unit), div(q[3], unit)
+
+
+def _times(m: tuple[Quat, Quat, Quat, Quat], q: Quat) -> Quat:
+    return _raw_inner(q, m[0]), _raw_inner(q, m[1]), _raw_inner(q, m[2]), _raw_inner(q, m[3])
+
+
+def _raw_inner(a: Quat, b: Quat) -> i64:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]

@@ -25,6 +25,7 @@ class Counts:
         self.dropouts: i64 = 0  # long steps that were still integrated
         self.time_jumps: i64 = 0
         self.resets: i64 = 0
+        self.yaw_resets: i64 = 0  # up to the last of those. `Status` adds the ones since
         self.timed_by_arrival: i64 = 0
         self.bad_accel: i64 = 0
         self.spikes: i64 = 0

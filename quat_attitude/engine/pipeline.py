@@ -37,7 +37,7 @@ from quat_attitude.engine.status import (
 )
 
 # Raise this with any change to an output bit or to the layout of the state.
-ALGORITHM_VERSION: Final = 13
+ALGORITHM_VERSION: Final = 14
 
 # Called for each accepted sample, before the slower corrections run.
 Emit = Callable[[Result], None]
@@ -167,6 +167,7 @@ class Pipeline:
 
     def reset(self) -> None:
         self._counts.resets += 1
+        self._counts.yaw_resets += self._run.estimator.heading.resets + 1
         self._run = Run(self.config, self._run.mounting)
         self._monitor = GimbalMonitor()
         self._controller.drop_setpoint()
@@ -336,6 +337,7 @@ class Pipeline:
         heading = run.estimator.heading
         result.from_north, result.slewing = heading.source != RECKONED, heading.slewing()
         result.from_reference = heading.source == REFERENCE
+        result.absolute_yaw = heading.absolute(config)
         result.gimbal_warning = self._monitor.warning
         result.rate, result.gyro_bias = run.estimator.rate, vec_q24_to_q30(run.estimator.bias)
         result.gyro, result.accel = run.gyro, run.accel

@@ -22,6 +22,7 @@ class Result:
         self.yaw_variance: i64 = 0
         self.from_north = False  # yaw has a heading source
         self.from_reference = False  # which is a reference, in a frame of its own
+        self.absolute_yaw = False  # yaw is from north: not from a map, or a user's zero
         self.slewing = False  # a correction of heading is still on its way
         self.gimbal_warning = False
 

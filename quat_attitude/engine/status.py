@@ -50,6 +50,7 @@ class Status:
 
         self.aids = [AidRecord() for _ in range(AIDS)]
         self.heading_source: i64 = 0  # as in Checkpoint
+        self.yaw_resets: i64 = 0  # how often yaw has had a new zero
         self.conflict: i64 = 0  # a binary angle between two sources of heading
         self.rivals: tuple[i64, i64] = (0, 0)  # those two
         self.reference_lean: i64 = 0  # the binary angle from its frame's z to up

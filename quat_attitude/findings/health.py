@@ -147,6 +147,7 @@ def _values(status: Status) -> dict[str, Any]:
         "velocity_state": _velocity_state(receiver),
         "velocity_losses": receiver.losses,
         "heading_source": status.heading_source,
+        "yaw_resets": status.yaw_resets,
     }
 
 

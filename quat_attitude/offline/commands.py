@@ -177,7 +177,7 @@ def _options(args: Namespace) -> Options:
     overrides = params.parse_assignments(args.param)
     Settings().updated(defaults | overrides)
     if ignored := [name for name in IGNORED if name in defaults | overrides]:
-        _remark(f"Ignoring imu_filter_madgwick's {', '.join(ignored)}.")
+        _remark(f"Ignoring imu_tools' {', '.join(ignored)}.")
     aids = {
         name: topic for name in topics.AIDS.values() if (topic := getattr(args, name)) is not None
     }

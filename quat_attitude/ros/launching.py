@@ -34,12 +34,14 @@ _PLAYER_HISTORY = 5000  # covers the time that matching takes
 _TF_ARGUMENTS = {topics.TF: "tf_topic", topics.TF_STATIC: "tf_static_topic"}
 
 
-def common_arguments(imu_topic: str, use_sim_time: str) -> list[Any]:
+def common_arguments(imu_topic: str, use_sim_time: str, **aid_topics: str) -> list[Any]:
     return [
         DeclareLaunchArgument("imu_topic", default_value=imu_topic, description="The Imu topic."),
         *(
             DeclareLaunchArgument(
-                name, default_value="", description=f"The topic to read as {topic}."
+                name,
+                default_value=aid_topics.get(name, ""),
+                description=f"The topic to read as {topic}.",
             )
             for topic, name in topics.LAUNCH_ARGUMENTS.items()
         ),
@@ -69,7 +71,7 @@ def _given_inputs(arguments: dict[str, str]) -> dict[str, str]:
     return {topic: arguments[name] for topic, name in names.items() if arguments[name]}
 
 
-def live(arguments: dict[str, str]) -> list[Any]:
+def live(arguments: dict[str, str], *defaults: Path) -> list[Any]:
     """Give the actions that run the node on a live IMU. ROS itself reads the parameter files."""
     files, overrides = _params_files(arguments), _overrides(arguments)
     node = _resolved(arguments, params.NODE)
@@ -78,8 +80,44 @@ def live(arguments: dict[str, str]) -> list[Any]:
         for path in files
         if (text := params.describe_unreached(params.read_sections(path), node))
     ]
-    parameters = [*map(str, files), *([overrides] if overrides else [])]
+    parameters = [*map(str, (*defaults, *files)), *([overrides] if overrides else [])]
     return [*remarks, *_attitude_node(arguments, _given_inputs(arguments), parameters)]
+
+
+def outdoors(arguments: dict[str, str], defaults: Path) -> list[Any]:
+    """Give the actions that run the node, and robot_localization's three behind it."""
+    if not (file := Path(arguments["localization_file"]).expanduser()).is_file():
+        raise ValueError(f"localization_file: there is no file {file}")
+    shared = _transform_remappings(arguments) | _moved_output(arguments, arguments["imu_topic"])
+    shared |= {"wheel/odom": arguments["odometry_topic"], "gps/fix": arguments["fix_topic"]}
+    overrides = _overrides(arguments)
+    nodes = [
+        Node(
+            package="robot_localization",
+            executable=program,
+            name=name,
+            namespace=arguments["namespace"] or None,
+            parameters=[str(file), *([overrides] if overrides else [])],
+            remappings=[*shared.items(), ("imu", topics.HEADING), ("odometry/filtered", odometry)],
+            output="screen",
+        )
+        for name, program, odometry in (
+            ("ekf_odom", "ekf_node", "odometry/local"),
+            ("ekf_map", "ekf_node", "odometry/global"),
+            ("navsat_transform", "navsat_transform_node", "odometry/global"),
+        )
+    ]
+    return [*live(arguments, defaults), *nodes]
+
+
+def _transform_remappings(arguments: dict[str, str]) -> dict[str, str]:
+    return {topic: arguments[name] for topic, name in _TF_ARGUMENTS.items() if arguments[name]}
+
+
+def _moved_output(arguments: dict[str, str], imu: str | None) -> dict[str, str]:
+    """Remap our imu/data if that is the driver's topic."""
+    taken = imu in (topics.IMU, _resolved(arguments, topics.IMU))
+    return {topics.IMU: topics.IMU_MOVED} if taken else {}
 
 
 def _params_files(arguments: dict[str, str]) -> list[Path]:
@@ -117,11 +155,11 @@ def _attitude_node(
     arguments: dict[str, str], inputs: dict[str, str], parameters: list[Any]
 ) -> list[Any]:
     """Give the actions that run the node on these input topics, with the node last."""
-    given = {topic: arguments[name] for topic, name in _TF_ARGUMENTS.items() if arguments[name]}
-    actions, remappings = [], given | inputs
-    if inputs.get(topics.RAW) in (topics.IMU, _resolved(arguments, topics.IMU)):
-        remappings[topics.IMU] = topics.IMU_MOVED
-        actions.append(LogInfo(msg=f"The input is {topics.IMU}, so ours is on {topics.IMU_MOVED}."))
+    moved = _moved_output(arguments, inputs.get(topics.RAW))
+    remappings = _transform_remappings(arguments) | inputs | moved
+    actions = [
+        LogInfo(msg=f"The input is {old}, so ours is on {new}.") for old, new in moved.items()
+    ]
     node = Node(
         package="quat_attitude",
         executable="attitude_node",

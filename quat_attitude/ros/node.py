@@ -13,10 +13,9 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.duration import Duration
-from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
 
-from quat_attitude.build import describe_build
+from quat_attitude import build
 from quat_attitude.core.scalar import MILLISECOND, SECOND
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import Status
@@ -52,7 +51,10 @@ class AttitudeNode:
         self.node = SettingsNode()
         self._settings = self.node.at_start
         self._pipeline = start(self._settings)
-        self._outputs = Outputs(self._settings)
+        self._audience_ns = self._chores_ns = self._poll_ns = self._now_ns = time.monotonic_ns()
+        self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
+        clock = None if self._settings.lossless else self._watchdog.ros_time
+        self._outputs = Outputs(self._settings, clock)
         self._lock = threading.Lock()
         self._messages = MessageReader(self._settings)
         self._commanding = False  # the last result had a set-point
@@ -71,11 +73,9 @@ class AttitudeNode:
             if topic in builders
         ]
         self._audience: list[tuple[Build, Callable[[bytes], None]]] = []
-        self._audience_ns = self._chores_ns = self._poll_ns = self._now_ns = time.monotonic_ns()
         self._arrivals = Arrivals(self._now_ns)
         self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
         self._health = Health(self.node, self._now_ns)
-        self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         self._graph = Graph(self.node, self._now_ns)
         path = self._settings.state_file
         self._memory = Memory(path, self.node, self._pipeline, self._graph) if path else None
@@ -90,7 +90,8 @@ class AttitudeNode:
         self.node.watch(self._change)
         self._setpoint_lapse = self.node.create_guard_condition(self._clear_lapsed_setpoint)
         self._show_warning(False)
-        self.node.get_logger().info(f"{describe_build()} is listening on {self._watchdog.topic}.")
+        listening = f"{build.describe_build()} is listening on {self._watchdog.topic}."
+        self.node.get_logger().info(" ".join([listening, *build.advice()]))
 
     def run(self, stopping: Callable[[], bool]) -> None:
         """Serve the inputs until told to stop, then finish what has already come."""
@@ -109,7 +110,7 @@ class AttitudeNode:
             for finding in self._remember(self._pipeline.status(), last=True):
                 if finding.count == 0:
                     self.node.get_logger().warning(finding.text)
-        for publisher in self._publishers.values():
+        for publisher in [self._health.say_stopped(), *self._publishers.values()]:
             publisher.wait_for_all_acked(Duration(seconds=10 if self._settings.lossless else 0.2))
         self._reader.close()
 
@@ -142,7 +143,11 @@ class AttitudeNode:
 
     def _listen_to_transforms(self, topic: str) -> tuple[Any, Handler]:
         def handle(data: bytes, _: Any) -> None:
-            transforms = deserialize_message(data, ports.message_class(topic)).transforms
+            try:
+                transforms = CDR_DECODERS[data[1]].transforms(data)
+            except (struct.error, IndexError):
+                self._log_unreadable(topic, data)
+                return
             for event in self._messages.read_transforms(transforms, topic == topics.OWN_TF_STATIC):
                 self._feed(event)
 
@@ -190,14 +195,17 @@ class AttitudeNode:
             if row is inputs.IMU:
                 self._follow(decoder, data, age_ns)
         except (struct.error, IndexError):
-            other = cdr.other_encoding(data)
-            text = f"A message on {row.topic} {cdr.unreadable(other) if other else 'is damaged'}."
-            self.node.get_logger().error(text, throttle_duration_sec=5)
+            self._log_unreadable(row.topic, data)
             return
         for event in events:
             if self._unrecalled and event[0] is inputs.IMU:
                 self._recall(event[2])
             self._feed(event)
+
+    def _log_unreadable(self, topic: str, data: bytes) -> None:
+        other = cdr.other_encoding(data)
+        text = f"A message on {topic} {cdr.unreadable(other) if other else 'is damaged'}."
+        self.node.get_logger().error(text, throttle_duration_sec=5)
 
     def _match_type(self, topic: InputTopic) -> None:
         kind = self._graph.offered_type(topic, self._types[topic.name])
@@ -248,8 +256,8 @@ class AttitudeNode:
         inputs.feed(self._pipeline, event, self._emit)
 
     def _emit(self, result: Result) -> None:
-        for build, publish in self._audience:
-            message = build(result)
+        for encode, publish in self._audience:
+            message = encode(result)
             if message is not None:
                 publish(message)
         if self._commanding and not result.has_setpoint:

@@ -34,7 +34,7 @@ class SettingsNode(Node):  # type: ignore[misc]
         self.at_start = Settings().updated({name: given[name] for name in given if name in SPECS})
         if ignored := ", ".join(name for name in IGNORED if name in given):
             self.get_logger().info(
-                f"Ignoring imu_filter_madgwick's {ignored}: this filter needs no such thing."
+                f"Ignoring imu_tools' {ignored}: this filter needs no such thing."
             )
         for name in sorted(given.keys() - SPECS.keys() - set(IGNORED)):
             self.get_logger().warning(describe_unknown(name))

@@ -108,7 +108,7 @@ class Watchdog:
 
     def _other_topics(self, now_ns: int) -> str:
         if now_ns - self._others_ns > SECOND:
-            ours = (self.topic, self._node.resolve_topic_name(topics.IMU))
+            ours = (self.topic, *map(self._node.resolve_topic_name, (topics.IMU, topics.HEADING)))
             names = sorted(
                 name
                 for name, kinds in self._node.get_topic_names_and_types()

@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.core.scalar import LIMIT
+from quat_attitude.core.vector import Mat
 from quat_attitude.engine.batch import Aids, Extras, Vectors, feed_rows
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.wire import edge, inputs
 from quat_attitude.wire.inputs import ABSURD, ABSURD_ACCEL, ABSURD_SPEED, UNMEASURED, per_gyro_unit
 
 Rows = NDArray[np.float64]  # N×3
+
+_CACHED_ROWS = 8192  # at a time, so that each pass over them stays in the cache
 
 
 def feed(
@@ -67,6 +70,21 @@ def feed(
     )
 
 
+def rotated(matrix: Mat, rows: Rows) -> Rows:
+    """Give what `vector.apply` does, with each row scaled by a power of two to fill Q2.30."""
+    turned, factors = np.empty(rows.shape), np.array(matrix)
+    for start in range(0, len(rows), _CACHED_ROWS):
+        columns = rows[start : start + _CACHED_ROWS].T.copy()
+        sizes = np.maximum.reduce(np.abs(columns))
+        if not sizes.max() < math.inf:
+            raise ValueError("vectors must be finite, not NaN or infinity")
+        halves = np.ldexp(0.5, np.frexp(sizes)[1])  # of each row's power of two
+        products = np.einsum("ij,jn->in", factors, rounded(columns / halves * edge.PER_UNIT))
+        words = (products + (1 << 29) + (products >> 63)) >> 30
+        np.multiply(words * (2 / edge.PER_UNIT), halves, out=turned[start : start + _CACHED_ROWS].T)
+    return turned
+
+
 def _padded(rows: Rows, width: int) -> Rows:
     return np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
 
@@ -78,7 +96,7 @@ def _scaled(rows: Rows) -> tuple[Vectors, bytes]:
     usable = (size > edge.SMALLEST_FIELD) & (size < edge.LARGEST_FIELD)
     exponents = np.frexp(np.where(usable, size, 1.0) * edge.PER_TESLA)[1] - edge.FIELD_BITS
     scaled = np.where(usable[:, None], rows, 0.0) * np.ldexp(edge.PER_TESLA, -exponents)[:, None]
-    return _narrow(_rounded(scaled * 2.0), ~np.isnan(rows[:, 0])), exponents.astype("<i4").tobytes()
+    return _narrow(rounded(scaled * 2.0), ~np.isnan(rows[:, 0])), exponents.astype("<i4").tobytes()
 
 
 def _velocity(rows: Rows) -> tuple[Vectors, Vectors]:
@@ -87,7 +105,7 @@ def _velocity(rows: Rows) -> tuple[Vectors, Vectors]:
     measured = (np.abs(rows) < ABSURD_SPEED) & (stated < UNMEASURED)
     words, _ = _to_fixed(np.where(measured, rows, 0.0), edge.PER_M_S, ABSURD_SPEED)
     stated = np.where(measured, stated, UNMEASURED)
-    variances = np.maximum(_rounded(stated * (edge.PER_M2_S2 * 2.0)), stated > 0)
+    variances = np.maximum(rounded(stated * (edge.PER_M2_S2 * 2.0)), stated > 0)
     return _narrow(words, ~np.isnan(rows[:, 0])), Vectors(variances.tobytes(), True, b"")
 
 
@@ -99,10 +117,11 @@ def _to_fixed(
     usable = inside[:, 0] & inside[:, 1] & inside[:, 2]
     if not usable.all():
         rows = np.where(usable[:, None], rows, 0.0)
-    return _rounded(rows * (per_unit * 2.0)), usable
+    return rounded(rows * (per_unit * 2.0)), usable
 
 
-def _rounded(twice: Rows) -> NDArray[np.int64]:
+def rounded(twice: Rows) -> NDArray[np.int64]:
+    """Halve and round, as `edge.to_fixed` does."""
     doubled = twice.astype("<i8")
     words: NDArray[np.int64] = (doubled + 1 + (doubled >> 63)) >> 1
     return words

@@ -19,6 +19,7 @@ JOURNAL_TYPE = "std_msgs/msg/UInt8MultiArray"
 
 Serialised = bytes | memoryview
 Stamped = tuple[int, tuple[float, ...]]  # a stamp in nanoseconds, and numbers
+Transform = tuple[str, str, tuple[float, float, float, float]]  # parent, child and wxyz
 
 WITH_CHILD_FRAME = (ODOMETRY_TYPE, "geometry_msgs/msg/TransformStamped")
 ORIENTED = (
@@ -86,6 +87,20 @@ class Decoder:
         variances = numbers[3:] if kind else (0.0, 0.0, 0.0)  # COVARIANCE_TYPE_UNKNOWN
         (status,) = struct.unpack_from("b", data, 16 + length)
         return seconds * 1_000_000_000 + nanoseconds, (*numbers[:3], float(status), *variances)
+
+    def transforms(self, data: Serialised) -> list[Transform]:
+        """Read a tf2_msgs/TFMessage, without its translations."""
+        at, found = 4 if self._ros1 else 8, []
+        for _ in range(self._length(data, at - 4)[0]):
+            at, names = at + (12 if self._ros1 else 8), []  # past the stamp
+            for _ in range(2):
+                start = at + 4 + (0 if self._ros1 else -at % 4)
+                at = start + self._length(data, start - 4)[0]
+                names.append(_name(data[start:at]))
+            at += 56 + (0 if self._ros1 else (4 - at) % 8)
+            x, y, z, w = struct.unpack_from(f"{self._order}4d", data, at - 32)
+            found.append((names[0], names[1], (w, x, y, z)))
+        return found
 
     def imu_covariances(self, data: Serialised) -> tuple[float, ...]:
         """Give the nine entries for the rates, then the nine for the acceleration."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from quat_attitude.core import quaternion
 from quat_attitude.core.quaternion import Quat
 from quat_attitude.wire import edge
+from quat_attitude.wire.cdr import Transform
 
 
 class StaticFrames:
@@ -17,14 +17,12 @@ class StaticFrames:
         self._parents: dict[str, tuple[str, Quat]] = {}
         self._preferred: set[str] = set()
 
-    def add(self, transforms: Iterable[Any], preferred: bool) -> None:
-        """Take geometry_msgs/TransformStamped messages. Preferred ones overrule the rest."""
-        for each in transforms:
-            q = each.transform.rotation
-            parent, child = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
+    def add(self, transforms: Iterable[Transform], preferred: bool) -> None:
+        """Preferred ones overrule the rest."""
+        for parent, child, wxyz in transforms:
             overruled = child in self._preferred and not preferred
-            if edge.is_rotation((q.w, q.x, q.y, q.z)) and not overruled:
-                self._parents[child] = parent, edge.to_rotation((q.w, q.x, q.y, q.z))
+            if edge.is_rotation(wxyz) and not overruled:
+                self._parents[child] = parent, edge.to_rotation(wxyz)
                 if preferred:
                     self._preferred.add(child)
 

@@ -38,6 +38,7 @@ ABSURD_ACCEL: Final = 1e5  # nor any acceleration, even in counts
 ABSURD_SPEED: Final = 250.0
 FASTEST_TARGET: Final = 70.0  # rad/s on each axis, so that its length fits Q8.24
 UNMEASURED: Final = 1e6  # a variance, for a part of a velocity that is missing
+NO_STATUS: Final = -2.0  # of a fix
 
 # A set-point's fifth value says which frame it names.
 IN_THE_WORLD: Final = 0.0
@@ -155,9 +156,9 @@ def _feed_velocity(
 
 
 def _feed_fix(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    """A status of -1 is no fix. One of -2 was not set, and then only zeros are none."""
+    """A status of -1 is no fix. Without a status, only zeros are none."""
     latitude, longitude, altitude, status = v[0], v[1], v[2], v[3]
-    fixed = status >= 0.0 or (status == -2.0 and (latitude != 0.0 or longitude != 0.0))
+    fixed = status >= 0.0 or (status == NO_STATUS and (latitude != 0.0 or longitude != 0.0))
     place, variances, kind = vector.zero(), vector.zero(), NO_FIX
     if fixed and abs(latitude) <= 90.0 and abs(longitude) <= 360.0:
         known = abs(altitude) < _HIGHEST
@@ -232,7 +233,9 @@ VELOCITY: Final = Input(
 LAG: Final = Input(11, 0, _lag)  # its stamp is how long the next sample has waited
 OTHER_IMU: Final = Input(12, 0, _skip)
 NEW_IMU: Final = Input(13, 0, _change)
-FIX: Final = Input(14, 7, _feed_fix, "attitude/fix", decoders.FIX)
+FIX: Final = Input(
+    14, 7, _feed_fix, "attitude/fix", decoders.FIX, ("latitude", "longitude", "altitude")
+)
 
 TABLE: Final = [
     IMU,

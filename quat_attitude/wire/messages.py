@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from quat_attitude.core.scalar import MILLISECOND
 from quat_attitude.settings import Settings
 from quat_attitude.wire import edge, inputs
-from quat_attitude.wire.cdr import WITH_CHILD_FRAME, Decoder, Serialised
+from quat_attitude.wire.cdr import WITH_CHILD_FRAME, Decoder, Serialised, Transform
 from quat_attitude.wire.config import to_rotation
 from quat_attitude.wire.frames import StaticFrames
 from quat_attitude.wire.inputs import Event, Input, Values
@@ -51,8 +50,10 @@ class MessageReader:
         self._last, self._last_ns = values, arrival_ns
         return [(row, arrival_ns, stamp_ns, values)]
 
-    def read_transforms(self, transforms: Iterable[Any], preferred: bool = False) -> list[Event]:
-        """Take geometry_msgs/TransformStamped messages from /tf_static."""
+    def read_transforms(
+        self, transforms: Iterable[Transform], preferred: bool = False
+    ) -> list[Event]:
+        """Take those of a message on /tf_static."""
         self._frames.add(transforms, preferred)
         return self._remount()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from quat_attitude.core import euler, quaternion, vector
@@ -16,6 +17,8 @@ from quat_attitude.wire.inputs import per_gyro_unit
 
 Build = Callable[[Result], bytes | None]  # None when there is nothing to say
 
+_SAME_TIME_NS = SECOND // 20
+_SURE_HEADING = int(math.radians(10) ** 2 * edge.PER_VARIANCE)
 _ZEROS = (0.0,) * 9
 _UNMEASURED = (-1.0, *_ZEROS[1:])
 
@@ -37,7 +40,9 @@ def variances(r: Result) -> tuple[float, float]:
 class Outputs:
     """Holds what the messages need besides a result: frames and the driver's covariances."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, clock: Callable[[], int] | None = None) -> None:
+        """`clock` gives a live node's ROS time."""
+        self._clock = clock
         self.settings = settings
         self.covariances: tuple[float, ...] = _ZEROS + _ZEROS
         self._world_quaternion = Encoder(settings.fixed_frame, 4)
@@ -49,6 +54,7 @@ class Outputs:
         chosen: dict[str, Build] = {
             topics.COMMAND: self._command,
             topics.IMU: self._imu,
+            topics.HEADING: self._heading,
             topics.ATTITUDE: self._attitude,
             topics.ERROR: self._error,
             topics.EULER: self._euler,
@@ -102,7 +108,12 @@ class Outputs:
         if not r.has_setpoint:
             return None
         rates = edge.from_vec(r.command, PER_RAD_S)
-        return self._body_twist(r.stamp_ns, (0.0, 0.0, 0.0, *rates))
+        return self._body_twist(self._command_stamp(r.stamp_ns), (0.0, 0.0, 0.0, *rates))
+
+    def _command_stamp(self, sample_ns: int) -> int:
+        """A controller ages a command by its own clock, which the IMU's need not agree with."""
+        now_ns = self._clock() if self._clock else sample_ns
+        return sample_ns if abs(now_ns - sample_ns) < _SAME_TIME_NS else now_ns
 
     def _transform(self, r: Result) -> bytes | None:
         if not r.usable:
@@ -113,6 +124,10 @@ class Outputs:
                 r.stamp_ns, body, world, _xyzw(quaternion.conjugate(r.attitude))
             )
         return encode_transform(r.stamp_ns, world, body, _xyzw(r.attitude))
+
+    def _heading(self, r: Result) -> bytes | None:
+        sure = r.trusted and not r.slewing and r.yaw_variance < _SURE_HEADING
+        return self._imu(r) if r.absolute_yaw and sure else None
 
     def _imu(self, r: Result) -> bytes:
         settings, q, accel = self.settings, r.sensor_attitude(), r.accel

@@ -20,6 +20,7 @@ OWN_TF_STATIC = "tf_static"  # in the node's namespace, where Nav2 puts each rob
 
 ATTITUDE = "attitude"
 IMU = "imu/data"
+HEADING = "imu/heading"
 IMU_MOVED = "attitude/imu"  # where IMU goes when the driver has taken its name
 EULER = "attitude/euler"
 ERROR = "attitude/error"
@@ -37,6 +38,7 @@ TYPES = {
     OWN_TF_STATIC: "tf2_msgs/msg/TFMessage",
     ATTITUDE: QUATERNION_TYPE,
     IMU: IMU_TYPE,
+    HEADING: IMU_TYPE,
     EULER: VECTOR_TYPE,
     ERROR: QUATERNION_TYPE,
     COMMAND: "geometry_msgs/msg/TwistStamped",
@@ -151,14 +153,14 @@ def insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
 
 
 def _refuse_our_own(recorded: Mapping[str, str], wanted: str) -> None:
-    """A driver may publish imu/data too, so that is ours only beside another output."""
+    """A driver may publish under imu/ too, so such a topic is ours only beside another output."""
     topic = "/" + wanted.lstrip("/")
-    for name in (ATTITUDE, ERROR, IMU_MOVED, IMU):
+    for name in (ATTITUDE, ERROR, IMU_MOVED, IMU, HEADING):
         if topic.endswith(f"/{name}"):
             outputs = (ATTITUDE, EULER, JOURNAL, STATUS, GIMBAL_LOCK)
             beside = any(same(recorded, topic.removesuffix(name) + each) for each in outputs)
             moved = name == IMU and same(recorded, topic.removesuffix(name) + IMU_MOVED)
-            if (beside or name != IMU) and not moved:
+            if (beside or name not in (IMU, HEADING)) and not moved:
                 raise TopicError(
                     f"{wanted} is this filter's own output, and as a reference it would only "
                     "confirm itself"
@@ -172,6 +174,7 @@ def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) ->
         raise TopicError(f"it has no sensor_msgs/Imu messages (its topics: {others})")
     if wanted:
         return insist(recorded, RAW, wanted)
+    imus = [topic for topic in imus if topic not in named(recorded, HEADING)] or imus
     best = imus if len(imus) == 1 else named(recorded, RAW)
     if len(best) != 1:
         apart = all(any(word in topic for topic in imus) for word in ("gyro", "accel"))

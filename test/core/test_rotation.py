@@ -9,6 +9,7 @@ from helpers import rotation, wxyz
 from scipy.spatial.transform import Rotation, Slerp
 
 from quat_attitude import Quaternion, Squad
+from quat_attitude.core import quaternion, vector
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
 
@@ -204,3 +205,22 @@ def test_gimbal_measures_match_a_numerical_jacobian(sequence):
         assert lock.determinant == pytest.approx(np.linalg.det(axes), abs=1e-6)
         assert np.cos(lock.axes_angle) == pytest.approx(axes[0] @ axes[2], abs=1e-6)
         assert lock.margin == pytest.approx(min(lock.axes_angle, np.pi - lock.axes_angle), abs=1e-8)
+
+
+def test_many_vectors_get_the_bits_of_the_integer_core():
+    q, random = Quaternion.from_rotvec([0.3, -1.1, 2.0]), np.random.default_rng(1)
+    words = random.integers(-(2**30), 2**30, (20_000, 3)) >> random.integers(0, 30, (20_000, 3))
+    words[:, 0] = random.integers(2**29, 2**30, len(words))
+    matrix = quaternion.to_matrix(q.q30)
+    expected = [vector.apply(matrix, tuple(row)) for row in words.tolist()]
+    sizes = 2.0 ** random.integers(-900, 900, (len(words), 1))
+    assert np.array_equal(q.apply(words * sizes), expected * sizes)
+
+
+def test_a_spline_takes_several_times():
+    path = Squad([0, 1, 3], [Quaternion.from_rotvec([0, angle, 0]) for angle in (0, 0.5, 1.5)])
+    times = np.linspace(0, 3, 7)
+    assert path(times) == [path(time) for time in times]
+    assert [q.magnitude() for q in path(times)] == pytest.approx(times / 2, abs=1e-6)
+    with pytest.raises(ValueError, match="not 3.5"):
+        path([1, 3.5])

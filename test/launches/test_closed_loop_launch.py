@@ -6,7 +6,7 @@ import launch_testing
 import pytest
 from helpers import angle_deg
 from launched import description
-from rig import Rig, imu_message, stamp_of, unique_namespace, xyz_of
+from rig import Rig, unique_namespace
 
 from quat_attitude.floats import turn
 from quat_attitude.simulation import RigidBody
@@ -30,13 +30,8 @@ class TestLoop(unittest.TestCase):
             rig.aim(target)
             rig.wait(lambda: command)
             for step in range(350):
-                stamp_ns, gyro, accel = body.sense()
                 rig.aim(target * (-1) ** (step // 3))
-                rig.send(topics.RAW, imu_message(stamp_ns, gyro, accel))
-                rig.wait(lambda stamp_ns=stamp_ns: stamp_ns in map(stamp_of, command[-5:]))
-                body.step(
-                    xyz_of(next(m for m in command[-5:] if stamp_of(m) == stamp_ns).twist.angular)
-                )
+                body.step(rig.steer(body.sense(), command))
             rig.wait(lambda: len(moved) == 350)
         assert angle_deg(body.attitude, target) < 3
 

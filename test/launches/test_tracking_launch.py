@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from helpers import angle_deg, rms
 from launched import description
-from rig import Rig, imu_message, stamp_of, stamped, unique_namespace, xyz_of
+from rig import Rig, stamped, unique_namespace
 from rosgraph_msgs.msg import Clock
 
 from quat_attitude.floats import turn
@@ -42,10 +42,8 @@ class TestTracking(unittest.TestCase):
                 rig.idle(0.001)
                 rig.aim(target, rate=(0, SIZE * np.pi * np.cos(np.pi * t), 0))
                 rig.idle(0.001)
-                rig.send(topics.RAW, imu_message(stamp_ns, gyro, accel))
-                rig.wait(lambda stamp_ns=stamp_ns: command and stamp_of(command[-1]) == stamp_ns)
                 errors.append(angle_deg(body.attitude, target))
-                body.step(xyz_of(command[-1].twist.angular))
+                body.step(rig.steer((stamp_ns, gyro, accel), command))
         assert rms(errors[100:]) < 2
 
 

@@ -8,6 +8,7 @@ import pytest
 from helpers import angle_deg, rotation, rows, still, tumbling, wxyz, yaw_deg
 from rcl_interfaces.srv import DescribeParameters
 from rig import (
+    STAMPING_NODE,
     NodeProcess,
     aid_message,
     imu_message,
@@ -194,7 +195,7 @@ def test_a_setpoint_may_be_a_pose_or_have_a_rate_and_is_journalled(kind, rate):
 
 
 def test_simulated_time_and_a_looping_bag():
-    with running(use_sim_time=True) as rig:
+    with running(use_sim_time=True, program=STAMPING_NODE) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         clock = rig.node.create_publisher(Clock, "/clock", 10)
         rig.connect(topics.RAW, topics.SETPOINT)
@@ -218,7 +219,7 @@ def test_simulated_time_and_a_looping_bag():
 
 def test_rates_in_degrees_are_an_error_with_no_usable_orientation_and_no_command():
     motion = tumbling(10, 50, start=-5).with_noise()
-    with running(setpoint_rpy=[0.0, 0.0, 0.0]) as rig:
+    with running(setpoint_rpy=[0.0, 0.0, 0.0], program=STAMPING_NODE) as rig:
         imu, attitude, command = map(rig.listen, (topics.IMU, topics.ATTITUDE, topics.COMMAND))
         rig.connect(topics.RAW)
         rig.play(replace(motion, gyro=np.degrees(motion.gyro)), imu)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import rows
 from rcl_interfaces.srv import GetParameters
-from rig import NodeProcess, Rig, stamp_of, unique_namespace, xyz_of
+from rig import STAMPING_NODE, NodeProcess, Rig, stamp_of, unique_namespace, xyz_of
 
 from quat_attitude.floats import turn
 from quat_attitude.journal.block import Block
@@ -40,7 +40,7 @@ class Robot(Rig):
     @contextmanager
     def node_running(self, stop=signal.SIGINT, **settings):
         settings |= {"state_file": str(self.path), "input_timeout": 60.0}
-        node = NodeProcess(self.namespace, settings)
+        node = NodeProcess(self.namespace, settings, program=STAMPING_NODE)
         try:
             self.idle(0.3)
             self.connect()

@@ -2,10 +2,13 @@
 
 import signal
 import time
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pytest
 from helpers import rows, still
-from rig import imu_message, running, stamp_of, stamped, xyz_of
+from rig import SAMPLE_STAMPS, STAMPING_NODE, imu_message, running, stamp_of, stamped, xyz_of
 from rosgraph_msgs.msg import Clock
 
 from quat_attitude.floats import turn
@@ -14,6 +17,7 @@ from quat_attitude.wire import topics
 REST = still(20, 100).with_noise()
 ASKEW = turn([0.5, 0, 0])
 NAMES = {topics.RAW: "paused_imu", topics.SETPOINT: "paused_setpoint"}
+stamping = partial(running, program=STAMPING_NODE)
 
 
 def send(rig, row):
@@ -35,7 +39,7 @@ def test_after_a_pause_neither_the_backlog_nor_a_dead_setpoint_commands():
     reliable = {
         f"qos_overrides./{name}.subscription.reliability": "reliable" for name in NAMES.values()
     }
-    with running(remaps=[f"{topic}:=/{name}" for topic, name in NAMES.items()], **reliable) as rig:
+    with stamping(remaps=[f"{topic}:=/{name}" for topic, name in NAMES.items()], **reliable) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         rig.connect(*NAMES, names={topic: f"/{name}" for topic, name in NAMES.items()})
         rig.play(rows(REST, slice(100)), attitude, each=lambda: rig.aim(ASKEW))
@@ -61,9 +65,8 @@ def test_after_a_pause_neither_the_backlog_nor_a_dead_setpoint_commands():
         rig.wait(lambda: max(moving(command)) > 200)
 
 
-SLOW_NODE = """
+SLOW_NODE = f"""{SAMPLE_STAMPS}
 import time
-from quat_attitude.ros import main, node
 emit = node.AttitudeNode._emit
 node.AttitudeNode._emit = lambda *arguments: (time.sleep(0.007), emit(*arguments))
 main.main()
@@ -118,7 +121,7 @@ def test_the_controllers_status_says_why_the_command_is_zero():
 
 
 def test_a_driver_that_hangs_gets_a_zero_and_nothing_more():
-    with running(setpoint_rpy=[0.5, 0.0, 0.0]) as rig:
+    with stamping(setpoint_rpy=[0.5, 0.0, 0.0]) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         rig.connect(topics.RAW)
         rig.play(rows(REST, slice(100)), attitude)
@@ -140,7 +143,7 @@ def test_a_driver_that_hangs_gets_a_zero_and_nothing_more():
 
 
 def test_a_setpoint_expires_when_the_clock_stops_and_the_imu_goes_on():
-    with running(use_sim_time=True, input_timeout=60.0) as rig:
+    with stamping(use_sim_time=True, input_timeout=60.0) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         clock = rig.node.create_publisher(Clock, "/clock", 10)
         rig.connect(topics.RAW, topics.SETPOINT)
@@ -154,7 +157,7 @@ def test_a_setpoint_expires_when_the_clock_stops_and_the_imu_goes_on():
 
 
 def test_a_slow_simulation_has_no_false_time_outs():
-    with running(use_sim_time=True, setpoint_rpy=[0.5, 0.0, 0.0]) as rig:
+    with stamping(use_sim_time=True, setpoint_rpy=[0.5, 0.0, 0.0]) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         clock = rig.node.create_publisher(Clock, "/clock", 10)
         rig.connect(topics.RAW)
@@ -170,7 +173,7 @@ def test_a_slow_simulation_has_no_false_time_outs():
 
 
 def test_sighup_sends_a_zero_before_the_node_exits():
-    with running(setpoint_rpy=[0.5, 0.0, 0.0], input_timeout=60.0) as rig:
+    with stamping(setpoint_rpy=[0.5, 0.0, 0.0], input_timeout=60.0) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         rig.connect(topics.RAW)
         rig.play(rows(REST, slice(50)), attitude)
@@ -189,3 +192,19 @@ def test_a_setpoint_in_the_sensors_frame_is_refused():
         rig.play(rows(REST, slice(10, 50)), attitude, each=lambda: rig.aim(ASKEW, "imu_link"))
         rig.status("refused for being in the body's or the sensor's frame")
     assert not command
+
+
+@pytest.mark.parametrize("off_s", [-3600, -2, 3600])
+def test_a_command_is_stamped_by_our_clock_if_the_imus_is_off(off_s):
+    """diff_drive_controller drops a command whose stamp is old, and never drops one from ahead."""
+    with running(setpoint_rpy=[0.0, 0.0, 0.1], input_timeout=60.0) as rig:
+        attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
+        rig.connect(topics.RAW)
+        before_ns, motion = time.time_ns(), rows(REST, slice(50))
+        stamp_ns = motion.stamp_ns - motion.stamp_ns[0] + before_ns + off_s * 10**9
+        rig.play(replace(motion, stamp_ns=stamp_ns), attitude)
+        rig.idle(0.5)
+        stamps = [stamp_of(m) for m in command if m.twist.angular.z > 0]
+        assert len(stamps) > 20
+        assert before_ns < min(stamps) < max(stamps) < time.time_ns()
+        assert list(map(stamp_of, attitude)) == stamp_ns.tolist()

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -123,3 +124,23 @@ def test_our_own_output_is_refused_as_the_reference(ours):
     status, log = NodeProcess(unique_namespace(), {}, [f"{topics.REFERENCE}:={ours}"]).finish()
     assert status == 2
     assert "its own output" in log
+
+
+def test_a_subscriber_is_not_left_with_ok_after_a_clean_stop():
+    with running(input_timeout=60.0) as rig:
+        lines = rig.listen(topics.STATUS)
+        play(rig, (0, 3))
+        rig.wait(lambda: lines[-1].data.startswith("OK"))
+        rig.process.send_signal(signal.SIGINT)
+        rig.wait(lambda: rig.process.poll() is not None)
+        rig.idle(0.5)
+    assert lines[-1].data == "ERROR | The node has stopped"
+
+
+def test_the_diagnostics_count_resets_of_yaw():
+    with running(input_timeout=60.0) as rig:
+        play(rig, (0, 6))
+        for count, service in enumerate(("zero_yaw", "reset")):
+            assert rig.status()[1]["yaw_resets"] == count
+            rig.trigger(service)
+        assert rig.status()[1]["yaw_resets"] == 2

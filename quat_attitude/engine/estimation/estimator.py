@@ -145,7 +145,8 @@ class Estimator:
         if takeover:
             turned = quaternion.twist(multiply(self.attitude(), conjugate(attitude)))
             self._start_filter_again(config)
-            self.heading = Heading(config)
+            resets, self.heading = self.heading.resets, Heading(config)
+            self.heading.resets = resets + 1 if self.history.now_ns > 0 else resets
             if self.history.now_ns > SECOND:
                 self.heading.shown = wrap(turned)
         self.filter.frame, self.history.strapdown.attitude = attitude, quaternion.identity()

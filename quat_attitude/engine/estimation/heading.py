@@ -39,6 +39,7 @@ _SETTLING_NS: Final[i64] = SECOND
 _FOUND: Final[i64] = SQUARE * 19 // 100  # the variance at which north is worth following: 25°
 _PER_RADIAN: Final[i64] = SECOND * RATE_ONE // ONE  # divides Q8.24 rad/s × ns to give Q2.30 radians
 _NOTICEABLE: Final[i64] = TURN // 1000
+_NEW_ZERO: Final[i64] = TURN // 36  # a correction of this size is reported as a reset
 
 
 class Heading:
@@ -52,6 +53,8 @@ class Heading:
         self.conflict: i64 = 0  # these two are as in the last Choice
         self.rivals: tuple[i64, i64] = (RECKONED, RECKONED)
         self.disputed: i64 = 0  # for how many windows
+        self.resets: i64 = 0  # of yaw's zero
+        self.resetting = False  # the slew to the last one is under way
         self.map_watch = MapWatch()
         self.carried: i64 = 0  # from the filter's yaw to the target, less `yaw_offset`
         self.zeroed = False  # by the user, so no source sets the frame any more
@@ -72,6 +75,7 @@ class Heading:
                 if self.north_found:
                     variance += ekf.variance(FROM_GNSS)
                     self.map_watch.check(choice, wrap(_east(p) - east), variance, self.disputed)
+        before = _frame(config, self.source)
         self.source, self.variance = choice.source, choice.variance
         self.conflict, self.rivals = choice.conflict, choice.rivals
         self.disputed = self.disputed + 1 if self.conflict else 0
@@ -79,7 +83,12 @@ class Heading:
             self.variance = ekf.variance(FROM_START)
         else:
             self.carried = wrap(choice.angle - ekf.yaw)
+        self.resetting = self.resetting and self.slewing()
         self.target = wrap(ekf.yaw + self.carried + config.yaw_offset)
+        new_frame = not self.zeroed and _frame(config, self.source) not in (before, RECKONED)
+        far = magnitude(wrap(self.target - self.shown)) > _NEW_ZERO
+        if new_frame or (far and not self.resetting):
+            self.resets, self.resetting = self.resets + 1, True
 
     def slew(self, config: Config, age_ns: i64, step_ns: i64) -> None:
         left = wrap(self.target - self.shown)
@@ -87,6 +96,9 @@ class Heading:
             turn = div(config.heading_slew_rate * step_ns, _PER_RADIAN)
             left = clamp(left, from_radians(turn))
         self.shown = wrap(self.shown + left)
+
+    def absolute(self, config: Config) -> bool:
+        return not self.zeroed and _frame(config, self.source) == COMPASS
 
     def slewing(self) -> bool:
         return magnitude(wrap(self.target - self.shown)) > _NOTICEABLE
@@ -99,7 +111,7 @@ class Heading:
     def report(self, status: Status) -> None:
         status.heading_source, status.north_known = self.source, self.north_found
         status.conflict = self.conflict if self.disputed > LASTING else 0
-        status.rivals = self.rivals
+        status.rivals, status.yaw_resets = self.rivals, status.counts.yaw_resets + self.resets
 
     def forget_frames(self) -> None:
         """Carry on from the present yaw, with a filter that knows no frame."""
@@ -111,6 +123,7 @@ class Heading:
         change = self.shown - self.target
         self.carried, self.zero = wrap(self.carried + change), wrap(self.zero + change)
         self.target, self.variance, self.zeroed = self.shown, 0, True
+        self.resets += 1
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
         checkpoint.heading_source, checkpoint.yaw_zeroed = self.source, self.zeroed
@@ -146,6 +159,12 @@ class Heading:
         if self.north_found:
             choice.combine(RECEIVER, _true_north(config, _east(p)), variance)
         return choice
+
+
+def _frame(config: Config, source: i64) -> i64:
+    """Give COMPASS for any source of north."""
+    north = source == RECEIVER or (source == REFERENCE and config.reference_from_north)
+    return COMPASS if north else source
 
 
 def _east(p: Kalman) -> i64:

@@ -6,16 +6,13 @@ import itertools
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
 from quat_attitude import findings
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, topics
-from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER
+from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER, Decoder
 from quat_attitude.wire.inputs import LATEST_NS, Event
 from quat_attitude.wire.messages import MessageReader, lacks
 
@@ -88,7 +85,7 @@ class BagRecording(Recording):
                     if from_tf and not reader.mounted():
                         raise self._unmounted(settings.base_frame)
                 yield from events
-        except (struct.error, IndexError, SerdeError):
+        except (struct.error, IndexError):
             raise InputError(f"message {self._done} is damaged or cut short") from None
         self.cut_off(*bag.say_if_cut_off(first_ns, time_ns))
 
@@ -104,14 +101,6 @@ class BagRecording(Recording):
         return InputError(f"{fault}, or set mounting_rpy")
 
     def _read_transforms(self, reader: MessageReader) -> None:
-        bag = self._bag
-        if not self._static:
-            return
-        types = get_typestore(Stores.ROS1_NOETIC if bag.ros1 else Stores.ROS2_HUMBLE)
-        kind = topics.TYPES[topics.TF_STATIC]
-        if kind not in types.fielddefs:
-            types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", kind))
-        read = types.deserialize_ros1 if bag.ros1 else types.deserialize_cdr
         for topic in self._static:
-            for _, _, data in bag.messages([topic]):
-                reader.read_transforms(vars(read(data, kind))["transforms"])
+            for transforms in self._bag.decoded(topic, Decoder.transforms):
+                reader.read_transforms(transforms)

@@ -10,7 +10,7 @@ from decimal import Decimal
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers import csv_titles
 from quat_attitude.offline.readers.csv_exports import Export
-from quat_attitude.offline.readers.csv_titles import GYRO, MAG, ORIENTATION, UNITS, bare, plain
+from quat_attitude.offline.readers.csv_titles import FIX, GYRO, MAG, ORIENTATION, UNITS, bare, plain
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import IMU_TYPE
 
@@ -58,6 +58,8 @@ def find_columns(
     for group in (ORIENTATION, MAG):  # a part of one is of no use, and need not stop the rest
         if "gx" in columns and set(group) - columns.keys() and given.keys().isdisjoint(group):
             columns = {role: each for role, each in columns.items() if role not in group}
+    if set(FIX[:2]) - columns.keys() and given.keys().isdisjoint(FIX):
+        columns = {role: each for role, each in columns.items() if role not in FIX}
     return columns
 
 
@@ -141,6 +143,8 @@ def _listed(
         matters = role not in (*settled, "counter") and ("gx" in found or "gx" in settled)
         if len(own) > 1 and role in (*ORIENTATION, "q-") and "gx" in found:
             continue  # with rates, no orientation is needed
+        if len(own) > 1 and role == "altitude":
+            continue  # one may be a barometer's, and a fix does without
         if len(own) > 1 and matters:
             titles = " and ".join(repr(each.title) for each in own[:2])
             raise InputError(f"both {titles} could be {role}; choose with --column {role}=TITLE")

@@ -10,7 +10,15 @@ from pathlib import Path
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers import csv_columns, csv_time, csv_titles
 from quat_attitude.offline.readers.csv_table import Row, Table, list_titles
-from quat_attitude.offline.readers.csv_titles import ACCEL, GYRO, MAG, ORIENTATION, SPEED, VELOCITY
+from quat_attitude.offline.readers.csv_titles import (
+    ACCEL,
+    FIX,
+    GYRO,
+    MAG,
+    ORIENTATION,
+    SPEED,
+    VELOCITY,
+)
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import TESLA, Settings
 from quat_attitude.wire import inputs
@@ -18,6 +26,9 @@ from quat_attitude.wire.inputs import Event
 
 _EARTH_TESLA = 50e-6
 _AIDS = {MAG[0]: "a magnetometer", SPEED[0]: "odometry", VELOCITY[0]: "a receiver's velocity"}
+_AIDS |= {FIX[0]: "fixes"}
+_NOT_DEGREES = "A latitude or longitude is not in decimal degrees, so such fixes are not used."
+_FOOT = 0.3048
 
 
 class CsvRecording(Recording):
@@ -38,7 +49,7 @@ class CsvRecording(Recording):
         if titles := [c.title for r, c in columns.items() if csv_columns.has_unknown_unit(r, c)]:
             self.notes.append(
                 f"The unit of {', '.join(titles)} is not one we know, so the numbers are taken as "
-                "they are: in gyro_unit, accel_unit or m/s."
+                "they are: in gyro_unit, accel_unit, m/s, degrees or metres."
             )
         stray = [each for each in table.unused if (csv_titles.look_up(each) or "-")[0] in MAG]
         lacking = [role for role in GYRO + ACCEL + MAG * bool(stray) if role not in columns]
@@ -66,6 +77,7 @@ class CsvRecording(Recording):
             for aid in (inputs.ODOMETRY, inputs.VELOCITY)
             if (roles := tuple(role for role in aid.roles if role in columns))
         ]
+        height = _FOOT if csv_columns.unit_of(columns, FIX[2:]) == "ft" else 1.0
         for row in filter(self._is_first_imus, table.rows()):
             imu = table.values(row, GYRO, "g-"), table.values(row, ACCEL, "a-")
             orientation, field = table.values(row, ORIENTATION, "q-"), table.values(row, MAG)
@@ -82,8 +94,22 @@ class CsvRecording(Recording):
                 values = tuple(part * unit for part in table.values(row, roles))
                 if values and not math.isnan(values[0]):
                     yield aid, arrival_ns, stamp_ns, values + (0.0,) * (aid.count - len(values))
+            if FIX[0] in columns and (fix := self._fix(row, height)):
+                yield inputs.FIX, arrival_ns, stamp_ns, (*fix, inputs.NO_STATUS, 0.0, 0.0, 0.0)
         if table.cut_off_in:
             self.cut_off(f"The file was cut off in line {table.cut_off_in}, which is left out.")
+
+    def _fix(self, row: Row, height: float) -> tuple[float, ...]:
+        """Give a row's fix, if it has one. `height` is the altitude's unit, in metres."""
+        table = self._table
+        if table.is_blank(row, FIX[0]):
+            return ()
+        latitude, longitude = table.values(row, FIX[:2]) or (math.inf, math.inf)
+        if abs(latitude) > 90 or abs(longitude) > 360:
+            self.notes += [_NOT_DEGREES] * (_NOT_DEGREES not in self.notes)
+            return ()
+        (altitude,) = table.values(row, FIX[2:]) or (math.nan,)
+        return latitude, longitude, altitude * height
 
     def _is_first_imus(self, row: Row) -> bool:
         """An autopilot logs all its IMUs in one table."""

@@ -15,7 +15,7 @@ from pathlib import Path
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers import csv_exports
 from quat_attitude.offline.readers.csv_columns import WORD, Column, find_columns, is_data
-from quat_attitude.offline.readers.csv_titles import ACCEL, GYRO, MAG, ORIENTATION, VELOCITY
+from quat_attitude.offline.readers.csv_titles import ACCEL, FIX, GYRO, MAG, ORIENTATION, VELOCITY
 
 Row = tuple[int, list[str]]  # line number and cells
 
@@ -26,7 +26,7 @@ _MOST_LISTED = 40  # titles in a message
 _GROUPED = re.compile(r"\d{1,3}(,\d{3}){2,}(\.\d*)?")
 _THOUSAND = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _HALF = re.compile(r"(\d[eE][-+]?|[,;\t][-+])$")
-_WHOLE = (GYRO, ACCEL, MAG, ORIENTATION, VELOCITY[:2])
+_WHOLE = (GYRO, ACCEL, MAG, ORIENTATION, VELOCITY[:2], FIX[:2])
 _BLANKS = ("", "na", "n/a", "#n/a", "null", "none")
 
 
@@ -48,7 +48,9 @@ class Table:
             top.append(line)
         self.columns: dict[str, Column]
         skipped, delimiter, header = self._find_header(top, topic, given)
-        self._unneeded = {*ORIENTATION, "q-"} - given.keys() if "gx" in self.columns else set()
+        self._unneeded = (
+            {*ORIENTATION, "q-", *FIX} - given.keys() if "gx" in self.columns else set()
+        )
         lines = itertools.chain(top[skipped:], lines)
         self._remaining = self._rows(lines, skipped, delimiter, header)
         self.preview = list(itertools.islice(self._remaining, _PREVIEW))
@@ -82,6 +84,9 @@ class Table:
         # 1,234 could be either, unless other numbers show that a comma is the decimal mark.
         ambiguous = _THOUSAND.fullmatch(text) and not self._decimal_comma
         return text if ambiguous else text.replace(",", ".")
+
+    def is_blank(self, row: Row, role: str) -> bool:
+        return self.text(row, role).lower() in (*_BLANKS, "nan")
 
     def values(self, row: Row, roles: tuple[str, ...], mark: str = "") -> tuple[float, ...]:
         """Give a quantity's numbers, or nothing if the row has none of them."""
@@ -127,9 +132,7 @@ class Table:
     def _skip_untimed(self) -> None:
         """A logger may write its first rows before it has a time."""
         if "time" in self.columns and "arrival" not in self.columns:
-            timed = (
-                self.text(row, "time").lower() not in (*_BLANKS, "nan") for row in self.preview
-            )
+            timed = (not self.is_blank(row, "time") for row in self.preview)
             del self.preview[: next((number for number, has in enumerate(timed) if has), 0)]
 
     def _lines(self) -> Iterator[str]:

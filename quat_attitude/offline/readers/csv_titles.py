@@ -10,6 +10,7 @@ from quat_attitude.wire import inputs
 
 GYRO, ACCEL, ORIENTATION = inputs.IMU.roles[:3], inputs.IMU.roles[3:6], inputs.IMU.roles[6:]
 MAG, SPEED, VELOCITY = inputs.MAG.roles, inputs.ODOMETRY.roles, inputs.VELOCITY.roles
+FIX = inputs.FIX.roles
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ _FORCES = {"m/s^2": "m/s^2 m/s² m/s/s mps2 m_per_s2", "g": "g"}
 _FIELDS = {"T": "T tesla", "mT": "mT", "uT": "uT µT microtesla", "nT": "nT", "gauss": "G gauss"}
 _FIELDS |= {"mG": "mG mgauss", "": "a.u. raw LSB counts"}
 _SPEEDS = {"m/s": "m/s m·s^-1 mps", "km/h": "km/h kph", "mph": "mph", "knots": "knots kn kt kts"}
+_DEGREES = {"deg": "deg ° degrees"}
+_HEIGHTS = {"m": "m metres meters", "ft": "ft feet"}
 _SPLIT_STAMP = "{0}sec {0}secs {0}seconds */stamp.{0}sec */stamp.{0}secs */header.stamp.{0}sec"
 _SPLIT_STAMP += " */header.stamp.{0}secs"
 
@@ -63,6 +66,9 @@ TABLE = (
     Quantity("Orientation", ORIENTATION, "q{} quat_{} quaternion_{} */orientation.{}"),
     Quantity("Odometry along x", SPEED, "speed", _SPEEDS),
     Quantity("GNSS velocity: east, north, up", VELOCITY, "v{}", _SPEEDS),
+    Quantity("GNSS fix: latitude", FIX[:1], "*/latitude lat gps_latitude gps_lat", _DEGREES),
+    Quantity("Its longitude", FIX[1:2], "*/longitude lon lng long gps_longitude gps_lon", _DEGREES),
+    Quantity("Its altitude", FIX[2:], "*/altitude alt gps_altitude gps_alt", _HEIGHTS),
     Quantity("No gyro, if -1", ("g-",), "*/angular_velocity_covariance[0]"),
     Quantity("No accelerometer, if -1", ("a-",), "*/linear_acceleration_covariance[0]"),
     Quantity("No orientation, if -1", ("q-",), "*/orientation_covariance[0]"),

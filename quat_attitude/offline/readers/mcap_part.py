@@ -1,7 +1,4 @@
-"""An MCAP file, with or without chunks, indexes, order or an end.
-
-The mcap library parses the records. Messages are unpacked here, which is several times faster.
-"""
+"""An MCAP file, with or without chunks, indexes, order or an end."""
 
 from __future__ import annotations
 
@@ -16,23 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-import lz4.frame
-import zstandard
-from mcap.data_stream import ReadDataStream
-from mcap.opcode import Opcode
-from mcap.reader import SeekingReader
-from mcap.records import Channel, Chunk, Schema
-
+from quat_attitude.offline import mcap_format as mcap
 from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.mcap_format import MAGIC, MESSAGE, RECORD
+from quat_attitude.offline.readers.compression import inflate
 from quat_attitude.offline.readers.part import Part, Raw, Topic
 
-_MAGIC = b"\x89MCAP0\r\n"
-_RECORD = struct.Struct("<BQ")  # opcode, length
 _MESSAGE = struct.Struct("<H4xQ8x")  # channel, log time
 _FOOTER = struct.Struct("<9xQ8xI8x")  # where the summary starts, and its CRC
 _LARGEST_CHUNK = 256 << 20
 _SPAN_BYTES = 1 << 20
-_IS_MESSAGE = int(Opcode.MESSAGE)
 
 
 @dataclass(frozen=True, order=True)
@@ -48,19 +38,17 @@ class _Span:
 class McapPart(Part):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._schemas: dict[int, Schema] = {}
-        self._channels: dict[int, Channel] = {}
+        self._schemas: dict[int, str] = {}  # the types' names
+        self._channels: dict[int, tuple[str, int, str]] = {}  # topic, schema and encoding
         self._spans: list[_Span] = []
         with path.open("rb") as file:
             counts = self._counts = self._read_summary(file) or self._scan(file)
-        for number, channel in self._channels.items():
-            schema = self._schemas.get(channel.schema_id)
-            topic = Topic(channel.topic, schema.name if schema else "", channel.message_encoding)
-            self._count(topic, counts.get(number, 0))
+        for number, (name, schema, encoding) in self._channels.items():
+            self._count(Topic(name, self._schemas.get(schema, ""), encoding), counts.get(number, 0))
         self._spans.sort()
 
     def messages(self, topics: Collection[str]) -> Iterator[Raw]:
-        names = {n: each.topic for n, each in self._channels.items() if each.topic in topics}
+        names = {number: name for number, (name, _, _) in self._channels.items() if name in topics}
         spans = [s for s in self._spans if not s.channels or names.keys() & s.channels]
         waiting: list[tuple[int, int, int, Raw]] = []  # for spans that overlap in time
         left = sum(self._counts.get(channel, 0) for channel in names)
@@ -88,32 +76,29 @@ class McapPart(Part):
 
     def _read_summary(self, file: BinaryIO) -> dict[int, int]:
         """Give each channel's number of messages, or nothing if the file must be scanned."""
+        summary, spans, stated, counts = _summary(file), [], None, {}
         try:
-            summary = SeekingReader(file).get_summary() if _summary_is_whole(file) else None
-        except Exception:  # whatever the library makes of a broken end
-            return {}
-        if not (summary and summary.statistics and summary.chunk_indexes and summary.schemas):
-            return {}
-        counts = summary.statistics.channel_message_counts
-        stated = summary.statistics.message_count, summary.statistics.chunk_count
-        indexed = {channel for i in summary.chunk_indexes for channel in i.message_index_offsets}
+            for opcode, start, end in mcap.records(summary):
+                body = summary[start:end]
+                self._declare(opcode, body)
+                if opcode == mcap.CHUNK_INDEX:
+                    first_ns, _, offset, size, indexes, *_ = mcap.unpack(opcode, body)
+                    spans.append(_Span(first_ns, offset, size, (*mcap.unpack_by_channel(indexes),)))
+                elif opcode == mcap.STATISTICS:
+                    messages, *_, chunks, _, _, each = mcap.unpack(opcode, body)
+                    stated, counts = (messages, chunks), mcap.unpack_by_channel(each)
+        except (struct.error, ValueError):
+            stated = None
         size = file.seek(0, io.SEEK_END)
         if (
-            stated != (sum(counts.values()), len(summary.chunk_indexes))
-            or (counts.keys() | indexed) - summary.channels.keys()
-            or any(i.chunk_start_offset + i.chunk_length > size for i in summary.chunk_indexes)
+            stated != (sum(counts.values()), len(spans))
+            or not (spans and counts and self._schemas)
+            or set(counts).union(*(span.channels for span in spans)) - self._channels.keys()
+            or any(span.offset + span.size > size for span in spans)
         ):
+            self._schemas, self._channels = {}, {}
             return {}
-        self._schemas, self._channels = summary.schemas, summary.channels
-        self._spans = [
-            _Span(
-                i.message_start_time,
-                i.chunk_start_offset,
-                i.chunk_length,
-                (*i.message_index_offsets,),
-            )
-            for i in summary.chunk_indexes
-        ]
+        self._spans = spans
         return counts
 
     def _scan(self, file: BinaryIO) -> dict[int, int]:
@@ -127,25 +112,25 @@ class McapPart(Part):
                     counts += channels
         except (OSError, InputError):
             raise
-        except Exception:  # as above
+        except Exception:  # the decompressors raise many kinds on damaged data
             self.cut_short = True
         return counts
 
     def _runs(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         """Give the data section in runs of whole records, with their offsets."""
-        size, start, run = file.seek(0, io.SEEK_END), len(_MAGIC), bytearray()
+        size, start, run = file.seek(0, io.SEEK_END), len(MAGIC), bytearray()
         file.seek(0)
         last = 0  # where the run's last record starts
-        if file.read(start) != _MAGIC:
+        if file.read(start) != MAGIC:
             raise ValueError("it is not MCAP")
         while True:
-            head = file.read(_RECORD.size)
-            opcode, length = _RECORD.unpack(head.ljust(_RECORD.size, b"\0"))
-            self.cut_short = not opcode or start + len(run) + _RECORD.size + length > size
-            ended = self.cut_short or opcode in (Opcode.DATA_END, Opcode.FOOTER)
-            if head and not opcode and run[last : last + 1] == bytes([_IS_MESSAGE]):
+            head = file.read(RECORD.size)
+            opcode, length = RECORD.unpack(head.ljust(RECORD.size, b"\0"))
+            self.cut_short = not opcode or start + len(run) + RECORD.size + length > size
+            ended = self.cut_short or opcode in (mcap.DATA_END, mcap.FOOTER)
+            if head and not opcode and run[last : last + 1] == bytes([MESSAGE]):
                 del run[last:]  # the zeros that a power loss leaves may have begun inside it
-            if ended or opcode == Opcode.CHUNK or len(run) > _SPAN_BYTES:
+            if ended or opcode == mcap.CHUNK or len(run) > _SPAN_BYTES:
                 yield start, bytes(run)
                 start, run = start + len(run), bytearray()
             if ended:
@@ -155,54 +140,52 @@ class McapPart(Part):
 
     def _unpack(self, records: bytes, inside: bool = False) -> list[tuple[int, int, bytes]]:
         """Give the channel, time and data of each message, and note schemas and channels."""
-        messages, end, size = [], 0, len(records)
-        while end < size:
-            opcode, length = _RECORD.unpack_from(records, end)
-            start = end + _RECORD.size
-            end = start + length
-            if opcode == _IS_MESSAGE:
+        messages = []
+        for opcode, start, end in mcap.records(records):
+            if opcode == MESSAGE:
                 channel, time_ns = _MESSAGE.unpack_from(records, start)
                 messages.append((channel, time_ns, records[start + _MESSAGE.size : end]))
-                continue
-            body = ReadDataStream(io.BytesIO(records[start:end]))
-            if inside and opcode in (0, Opcode.CHUNK):
+            elif inside and opcode in (0, mcap.CHUNK):
                 raise ValueError("a chunk holds a record that none can have")
-            if opcode == Opcode.CHUNK:
-                messages += self._unpack(self._inflate(Chunk.read(body)), inside=True)
-            elif opcode == Opcode.SCHEMA:
-                schema = Schema.read(body)
-                self._schemas[schema.id] = schema
-            elif opcode == Opcode.CHANNEL:
-                found = Channel.read(body)
-                self._channels[found.id] = found
-        if end > size:
-            raise ValueError("a record runs past the end of its chunk")
+            elif opcode == mcap.CHUNK:
+                messages += self._unpack(self._inflate(records[start:end]), inside=True)
+            else:
+                self._declare(opcode, records[start:end])
         return messages
 
-    def _inflate(self, chunk: Chunk) -> bytes:
-        """The mcap library would inflate to any size that the data asks for."""
-        size, data = chunk.uncompressed_size, chunk.data
+    def _declare(self, opcode: int, body: bytes) -> None:
+        """Note a record if it is a schema or a channel."""
+        if opcode == mcap.SCHEMA:
+            number, name, *_ = mcap.unpack(opcode, body)
+            self._schemas[number] = name.decode()
+        elif opcode == mcap.CHANNEL:
+            number, schema, topic, encoding, _ = mcap.unpack(opcode, body)
+            self._channels[number] = topic.decode(), schema, encoding.decode()
+
+    def _inflate(self, chunk: bytes) -> bytes:
+        _, _, size, crc, compression, data = mcap.unpack(mcap.CHUNK, chunk)
         if size > _LARGEST_CHUNK:
             raise InputError(
                 f"{self.path.name} has a chunk of {size:,} bytes, over the limit of "
                 f"{_LARGEST_CHUNK >> 20} MiB"
             )
-        if chunk.compression == "zstd":
-            reader = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
-            data = reader.read(size + 1)
-        elif chunk.compression == "lz4":
-            data = lz4.frame.LZ4FrameDecompressor().decompress(data, size + 1)
-        if len(data) != size or chunk.uncompressed_crc not in (0, zlib.crc32(data)):
+        plain = inflate(compression.decode(), data, size + 1)
+        if len(plain) != size or crc not in (0, zlib.crc32(plain)):
             raise ValueError("a chunk's size or checksum does not match")
-        return data
+        return plain
 
 
-def _summary_is_whole(file: BinaryIO) -> bool:
-    """Its CRC covers the footer's first fields too. A CRC of 0 means that there is none."""
-    end = file.seek(-_FOOTER.size, io.SEEK_END) + _FOOTER.size - len(_MAGIC) - 4
-    start, stated = _FOOTER.unpack(file.read())
-    file.seek(start)
-    whole = 0 < start < end < start + _LARGEST_CHUNK
-    whole = whole and stated in (0, zlib.crc32(file.read(end - start)))
+def _summary(file: BinaryIO) -> bytes:
+    """Give the summary's records if they are whole. A CRC of 0 means that there is none."""
+    end = file.seek(max(0, file.seek(0, io.SEEK_END) - _FOOTER.size))
+    footer = file.read()
+    if len(footer) < _FOOTER.size or footer[0] != mcap.FOOTER or not footer.endswith(MAGIC):
+        return b""
+    start, stated = _FOOTER.unpack(footer)
     file.seek(0)
-    return whole
+    if file.read(len(MAGIC)) != MAGIC or not 0 < start < end < start + _LARGEST_CHUNK:
+        return b""
+    file.seek(start)
+    summary = file.read(end - start)
+    covered = summary + footer[: -4 - len(MAGIC)]
+    return summary if stated in (0, zlib.crc32(covered)) else b""

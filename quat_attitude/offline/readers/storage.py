@@ -7,17 +7,15 @@ import shutil
 import struct
 import tempfile
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
-import zstandard
-from rosbags import rosbag1
-
-from quat_attitude.offline.errors import InputError
+from quat_attitude.offline.errors import InputError, needing
 from quat_attitude.offline.files import holds_results
+from quat_attitude.offline.readers import compression
 from quat_attitude.offline.readers.mcap_part import McapPart
-from quat_attitude.offline.readers.part import Part, Raw, Topic
+from quat_attitude.offline.readers.part import Part, Raw
 from quat_attitude.offline.readers.sqlite_part import SqlitePart
 from quat_attitude.ros_yaml import load_yaml
 from quat_attitude.settings import SettingError
@@ -28,28 +26,8 @@ Value = TypeVar("Value")
 
 ROS2_SUFFIXES = (".db3", ".mcap", ".zstd")
 _ZSTD = b"\x28\xb5\x2f\xfd"
+_LARGEST_MESSAGE = 1 << 26
 _ENCODINGS = {"ros1": "ROS 1's format inside MCAP"}
-
-
-class _Ros1Part(Part):
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        super().__init__(path)
-        try:
-            self._reader = rosbag1.Reader(path)
-            self._reader.open()
-        except Exception as error:  # the library raises many kinds on damaged data
-            reason = str(error).rstrip(".")
-            raise InputError(
-                f"{reason}; if the recording was cut off, run `rosbag reindex`"
-            ) from None
-        stack.enter_context(closing(self._reader))
-        for each in self._reader.connections:
-            self._count(Topic(each.topic, each.msgtype, "ros1"), each.msgcount)
-
-    def messages(self, topics: Collection[str]) -> Iterator[Raw]:
-        connections = [each for each in self._reader.connections if each.topic in topics]
-        for connection, time_ns, data in self._reader.messages(connections):
-            yield connection.topic, time_ns, data
 
 
 def is_bag(path: Path) -> bool:
@@ -118,7 +96,7 @@ class Bag:
 
 def _plain(topic: str, time_ns: int, data: bytes) -> Raw:
     if data[:4] == _ZSTD:
-        data = zstandard.decompress(data, 1 << 26)
+        data = compression.inflate("zstd", data, _LARGEST_MESSAGE)
     if other := cdr.other_encoding(data):
         raise InputError(f"{topic} {cdr.unreadable(other)}")
     return topic, time_ns, data
@@ -158,15 +136,13 @@ def _listed_files(folder: Path) -> list[Path]:
 
 def _open(path: Path, stack: ExitStack) -> Part:
     if _is_ros1(path):
-        return _Ros1Part(path, stack)
+        with needing("rosbags", "it is a ROS 1 bag"):
+            from quat_attitude.offline.readers.ros1_part import Ros1Part
+        return Ros1Part(path, stack)
     log = path.with_name(f"{path.name}-wal")
     if path.suffix == ".zstd":
         plain = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.stem)
-        try:
-            with zstandard.open(path, "rb") as source, plain.open("wb") as target:
-                shutil.copyfileobj(source, target)
-        except zstandard.ZstdError as error:
-            raise InputError(f"{path.name} is damaged ({error})") from None
+        compression.inflate_file(path, plain)
         path = plain
     elif log.exists():
         scratch = stack.enter_context(tempfile.TemporaryDirectory())

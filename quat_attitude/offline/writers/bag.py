@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import sqlite3
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-
-from rosbags.interfaces import Connection
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.result import Result
@@ -21,40 +14,11 @@ from quat_attitude.offline.files import RESULTS
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.offline.replay import Sink
 from quat_attitude.offline.writers.mcap_file import McapFile
+from quat_attitude.offline.writers.sqlite_file import SqliteFile
 from quat_attitude.params import NODE
 from quat_attitude.settings import Settings
 from quat_attitude.wire import outputs, topics
 from quat_attitude.wire.cdr import encode_bool, encode_diagnostics, encode_text
-
-
-@contextmanager
-def _reporting_failure(path: Path) -> Iterator[None]:
-    """SQLite has its own errors for a full disk."""
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise OSError(None, f"it could not be written ({error})", path.name) from None
-
-
-class BagFile:
-    """A ROS 2 bag being written, in a version that every supported distro plays."""
-
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        # rosbags hands SQLite the path as a URI, in which a user's # or ? would name another file.
-        link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "link")
-        link.symlink_to(stack.enter_context(tempfile.TemporaryDirectory(dir=path.parent.resolve())))
-        writer = Writer(link / "attitude", version=8, storage_plugin=StoragePlugin.SQLITE3)
-        stack.push(lambda failure, *_: None if failure else os.rename(link / "attitude", path))
-        stack.enter_context(_reporting_failure(path))
-        self._writer = stack.enter_context(writer)
-        self._types = get_typestore(Stores.ROS2_HUMBLE)
-        self._connections: dict[str, Connection] = {}
-
-    def write(self, topic: str, kind: str, time_ns: int, message: bytes) -> None:
-        if topic not in self._connections:
-            connection = self._writer.add_connection(topic, kind, typestore=self._types)
-            self._connections[topic] = connection
-        self._writer.write(self._connections[topic], time_ns, message)
 
 
 class BagWriter(Sink):
@@ -64,7 +28,7 @@ class BagWriter(Sink):
         self, path: Path, stack: ExitStack, recording: Recording, settings: Settings
     ) -> None:
         single = path.suffix.lower() == ".mcap"
-        self._bag = McapFile(path, stack, RESULTS) if single else BagFile(path, stack)
+        self._bag = McapFile(path, stack, RESULTS) if single else SqliteFile(path, stack)
         self._monitor, self._due_ns = Monitor(0) if single else None, 0
         self._recording = recording
         self._outputs = outputs.Outputs(settings)

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 
 from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array
 from quat_attitude.offline.replay import Sink
 from quat_attitude.wire.columns import TITLES, Columns
+
+_Q16_ROW = b",".join([b"%d"] * 9) + b"\n"
+_ROW = b",".join([b"%d", *[b"%r"] * 4, *[b"%.9f"] * 3, b"%d", *[b"%.7f"] * 11]) + b"\n"
 
 
 class CsvWriter(Sink):
@@ -24,29 +26,16 @@ class CsvWriter(Sink):
         self._write(",".join(TITLES[: 9 if q16 else None]).encode() + b"\n")
 
     def flush(self, columns: Columns, latest: Result) -> None:
-        c, lock = columns, columns.gimbal_lock.astype(np.int64)[:, None]
+        c, more = columns, []
         if self._q16:
             angles = (_whole(c.euler * (32768 / np.pi)) + 32768) % 65536 - 32768
-            parts = [np.column_stack([c.stamp_ns, _whole(c.wxyz * 65536), angles, lock])]
+            attitude = [*_whole(c.wxyz * 65536).T, *angles.T]
         else:
-            more = np.column_stack([c.tilt_stddev, c.yaw_stddev, c.gyro_bias, c.rate, c.command])
-            parts = [
-                c.stamp_ns[:, None],
-                np.hstack([c.wxyz, c.euler.round(9)]),
-                lock,
-                more.round(7),
-            ]
-        rows = zip(*map(_lines, parts), strict=True)
-        self._write(b"\n".join(map(b",".join, rows)) + b"\n")
-
-
-def _lines(table: Any) -> list[bytes]:
-    """Print rows of numbers. A JSON library does so ten times as fast as Python or numpy."""
-    return (
-        orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-        .replace(b"null", b"nan")
-        .split(b"],[")
-    )
+            attitude = [*c.wxyz.T, *c.euler.T]
+            more = [c.tilt_stddev, c.yaw_stddev, *c.gyro_bias.T, *c.rate.T, *c.command.T]
+        table = [each.tolist() for each in (c.stamp_ns, *attitude, c.gimbal_lock, *more)]
+        row = _Q16_ROW if self._q16 else _ROW
+        self._write(b"".join(map(row.__mod__, zip(*table, strict=True))))
 
 
 def _whole(values: Array) -> Any:
