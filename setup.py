@@ -19,7 +19,11 @@ NAME = "quat_attitude"
 MANIFEST = ElementTree.parse("package.xml").getroot()
 ADVICE = "uncompiled.txt"  # the node logs what this holds
 COMPILED = [
-    *(f"{NAME}/wire/{name}.py" for name in ("decoders", "edge", "inputs", "outputs")),
+    *(
+        f"{NAME}/wire/{name}.py"
+        for name in ("cdr", "decoders", "edge", "inputs", "messages", "outputs")
+    ),
+    *(f"{NAME}/ros/{name}.py" for name in ("arrivals", "node", "waitset", "watchdog")),
     *sorted(
         path
         for folder in ("core", "engine")

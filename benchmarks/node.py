@@ -5,7 +5,8 @@ import struct
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+import uuid
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from quat_attitude.wire import topics
 from quat_attitude.wire.cdr import CDR_DECODERS, encode_imu
 
 OURS = [sys.executable, "-m", "quat_attitude.ros.main"]
+TURN = 400  # samples
 
 
 def madgwick_program():
@@ -78,14 +80,16 @@ class Driver:
 
     def run(self, hz, count):
         """Give the median and p99 round trip and the CPU for each message in µs, and the losses."""
-        self.latencies_ns, self.journal_bytes = [], 0
+        self.latencies_ns = []
         cpu, due_ns = self.cpu_seconds(), time.perf_counter_ns()
         start_ns = due_ns
         for i in range(count):
             due_ns += 10**9 // hz
             self._stamp_ns += 10**6
             stamp = struct.pack("<iI", *divmod(self._stamp_ns, 10**9))
-            message = b"\0\1\0\0" + stamp + self._bodies[i % len(self._bodies)]
+            message = (
+                b"\0\1\0\0" + stamp + self._bodies[self._stamp_ns // 10**6 % len(self._bodies)]
+            )
             self._sent_ns[self._stamp_ns] = time.perf_counter_ns()
             self._publish(message)
             if self._odometry and i % (hz // 50) == 0:
@@ -94,7 +98,7 @@ class Driver:
             self._listen_until(due_ns)
         cpu = self.cpu_seconds() - cpu
         self.achieved_hz = count * 1e9 / (time.perf_counter_ns() - start_ns)
-        self._listen_until(time.perf_counter_ns() + 10**9)
+        self._listen_until(time.perf_counter_ns() + min(count * 10**5, 10**9))
         median, p99 = np.percentile(self.latencies_ns, [50, 99]) / 1e3
         return median, p99, cpu / count * 1e6, count - len(self.latencies_ns)
 
@@ -110,7 +114,9 @@ class Driver:
 
 @contextmanager
 def driving(command, journal=False, odometry=False):
-    node = rclpy.create_node("driver")
+    namespace = f"/n{uuid.uuid4().hex}"
+    node = rclpy.create_node("driver", namespace=namespace)
+    command = [*command, "--ros-args", "-r", f"__ns:={namespace}"]
     process = subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd="/"
     )
@@ -124,7 +130,8 @@ def driving(command, journal=False, odometry=False):
         node.destroy_node()
 
 
-def compare(seconds, rounds):
+def compare(rounds):
+    """The nodes take short turns, so that a host whose speed varies treats them alike."""
     madgwick = [madgwick_program(), "--ros-args", "-p", "use_mag:=false", "-p", "publish_tf:=false"]
     cases = {
         "imu_filter_madgwick": (madgwick, False, False),
@@ -133,19 +140,20 @@ def compare(seconds, rounds):
         "ours, journal subscribed": (OURS, True, False),
     }
     results = {name: [] for name in cases}
-    for name, case in list(cases.items()) * rounds:
-        with driving(*case) as driver:
-            results[name].append(driver.run(1000, 1000 * seconds))
-    print(f"At 1 kHz, in µs; the median of {rounds} rounds of {seconds} s")
-    theirs = np.median(results["imu_filter_madgwick"], axis=0)
+    with ExitStack() as stack:
+        drivers = {name: stack.enter_context(driving(*case)) for name, case in cases.items()}
+        for name, driver in list(drivers.items()) * rounds:
+            results[name].append(driver.run(1000, TURN))
+    print(f"At 1 kHz, in µs; the median of {rounds} rounds of {TURN} samples")
+    theirs = np.array(results["imu_filter_madgwick"])[:, :3]
     for name, rows in results.items():
-        row = np.median(rows, axis=0)
-        cells = [
-            f"{k} {row[i]:.0f} ({row[i] / theirs[i]:.2f}×)"
-            for i, k in enumerate(("median", "p99", "CPU"))
-        ]
+        figures = np.array(rows)[:, :3]
+        medians = np.median(figures, axis=0), np.median(figures / theirs, axis=0)
+        columns = zip(("median", "p99", "CPU"), *medians, strict=True)
+        cells = [f"{title} {value:.0f} ({ratio:.2f}×)" for title, value, ratio in columns]
         print(f"  {name}: {', '.join(cells)}, lost {sum(r[3] for r in rows)}")
-    print(f"  journal: {driver.journal_bytes / seconds / 1000:.0f} bytes a sample; an Imu has 324")
+    size = driver.journal_bytes / (1000 + rounds * TURN)
+    print(f"  journal: {size:.0f} bytes a sample; an Imu has 324")
 
 
 def endure(messages):
@@ -176,14 +184,13 @@ def main():
     parser.add_argument(
         "what", choices=["compare", "endure", "top-rate"], nargs="?", default="compare"
     )
-    parser.add_argument("--seconds", type=int, default=10, help="of each round of compare")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=30, help="for compare")
     parser.add_argument("--messages", type=int, default=2_000_000, help="for endure")
     args = parser.parse_args()
     print(describe_build())
     rclpy.init()
     if args.what == "compare":
-        compare(args.seconds, args.rounds)
+        compare(args.rounds)
     elif args.what == "endure":
         endure(args.messages)
     else:

@@ -27,9 +27,9 @@ PATIENCE_S = 120  # generous, for emulated machines; no test measures time
 NODE = "-m", "quat_attitude.ros.main"
 # A node whose commands keep their samples' stamps, by which a test can tell them apart.
 SAMPLE_STAMPS = """
-from quat_attitude.ros import main, node
-outputs = node.Outputs
-node.Outputs = lambda settings, clock: outputs(settings)
+from quat_attitude.ros import main
+from quat_attitude.wire import inputs, outputs
+outputs._SAME_TIME_NS = 10**20
 """
 STAMPING_NODE = "-c", f"{SAMPLE_STAMPS}main.main()"
 

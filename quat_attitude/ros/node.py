@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import struct
 import threading
-import time
 from collections.abc import Callable
-from typing import Any
+from time import monotonic_ns, time_ns
+from typing import Any, Final
 
 from rclpy.duration import Duration
 from std_srvs.srv import Trigger
@@ -38,11 +38,11 @@ from quat_attitude.wire.inputs import Event, Input
 from quat_attitude.wire.messages import MessageReader
 from quat_attitude.wire.outputs import Build, Outputs
 
-_CHORES_NS = 100 * MILLISECOND
-_AUDIENCE_NS = 10 * MILLISECOND  # how soon a new subscriber is served
-_POLL_NS = 20 * MILLISECOND  # how soon an input's first message is
-_QUEUED_NS = MILLISECOND
-_DRAIN_NS = 2 * SECOND
+_CHORES_NS: Final = 100 * MILLISECOND
+_AUDIENCE_NS: Final = 25 * MILLISECOND  # how soon a new subscriber is served
+_POLL_NS: Final = 20 * MILLISECOND  # how soon an input's first message is
+_QUEUED_NS: Final = MILLISECOND
+_DRAIN_NS: Final = 2 * SECOND
 _DROPPED = "setpoint_rpy was dropped, because yaw has a new zero after the restart. Set it again."
 
 
@@ -51,7 +51,7 @@ class AttitudeNode:
         self.node = SettingsNode()
         self._settings = self.node.at_start
         self._pipeline = start(self._settings)
-        self._audience_ns = self._chores_ns = self._poll_ns = self._now_ns = time.monotonic_ns()
+        self._audience_ns = self._chores_ns = self._poll_ns = self._now_ns = monotonic_ns()
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         clock = None if self._settings.lossless else self._watchdog.ros_time
         self._outputs = Outputs(self._settings, clock)
@@ -96,12 +96,12 @@ class AttitudeNode:
     def run(self, stopping: Callable[[], bool]) -> None:
         """Serve the inputs until told to stop, then finish what has already come."""
         arrivals = self._arrivals
-        arrivals.due_ns = time.monotonic_ns()  # the time spent on starting is no backlog
+        arrivals.due_ns = monotonic_ns()  # the time spent on starting is no backlog
         while not stopping():
             due_ns = min(self._chores_ns, self._watchdog.deadline_ns, arrivals.due_ns)
             if not self._serve(max(0, due_ns - self._now_ns)):
                 arrivals.caught_up(self._now_ns)
-        deadline_ns = time.monotonic_ns() + _DRAIN_NS
+        deadline_ns = monotonic_ns() + _DRAIN_NS
         while self._serve(0) and (self._settings.lossless or self._now_ns < deadline_ns):
             pass
         with self._lock:
@@ -117,7 +117,7 @@ class AttitudeNode:
     def _serve(self, timeout_ns: int) -> bool:
         ready = self._reader.wait(timeout_ns)
         with self._lock:
-            now_ns = self._now_ns = time.monotonic_ns()
+            now_ns = self._now_ns = monotonic_ns()
             if now_ns >= self._poll_ns or not ready:
                 self._poll_ns = now_ns + _POLL_NS
                 ready += self._reader.poll()
@@ -139,7 +139,7 @@ class AttitudeNode:
         if self._settings.base_frame:
             sources += map(self._listen_to_transforms, self._transform_topics)
         imu_last = reversed(self._input_topics)
-        return [*sources, *(self._listen(topic, topic.types()[0]) for topic in imu_last)]
+        return sources + [self._listen(topic, topic.types()[0]) for topic in imu_last]
 
     def _listen_to_transforms(self, topic: str) -> tuple[Any, Handler]:
         def handle(data: bytes, _: Any) -> None:
@@ -167,8 +167,8 @@ class AttitudeNode:
         self._types[name] = kind
 
         def handle(data: bytes, info: Any) -> None:
-            now_ns = self._now_ns = time.monotonic_ns()
-            delay_ns = time.time_ns() - info["source_timestamp"]
+            now_ns = self._now_ns = monotonic_ns()
+            delay_ns = time_ns() - info["source_timestamp"]
             age_ns = self._arrivals.age(name, delay_ns, now_ns)
             age_ns = age_ns if age_ns > _QUEUED_NS and not self._settings.lossless else 0
             self._heard.add(name)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from quat_attitude.ros.waitset import Unexecuted
 from quat_attitude.settings import Settings
 from quat_attitude.wire import topics
 
@@ -22,6 +22,13 @@ _OVERRIDABLE = QoSOverridingOptions(
         QoSPolicyKind.DURABILITY,
     ]
 )
+
+
+class Unexecuted(ReentrantCallbackGroup):  # type: ignore[misc]
+    """A callback group that executors leave alone."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
 
 
 def message_class(topic: str, kind: str = "") -> Any:

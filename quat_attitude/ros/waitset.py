@@ -6,22 +6,14 @@ This is the only module that uses rclpy's private API: its wait set, and its ent
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Final
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
 Handler = Callable[[bytes, Any], None]  # takes a message, and what the middleware says of it
 
-_LONGEST_BURST = 200
+_LONGEST_BURST: Final = 200
 _ADDED_LATER = 2  # subscriptions, at most
-
-
-class Unexecuted(ReentrantCallbackGroup):  # type: ignore[misc]
-    """A callback group that executors leave alone."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
 
 
 def raw_publish(publisher: Any) -> Callable[[bytes], None]:
@@ -47,6 +39,7 @@ class RawReader:
         self._sources = [(each.handle, each.msg_type, handler) for each, handler in subscriptions]
         size = len(self._sources)
         self._active = list(range(0 if strict else size - 1, size))
+        self._still_set = 0  # how many of those the last wait left in the set
         room = size + _ADDED_LATER
         self._wait_set = rclpy_implementation.WaitSet(room, 0, 0, 0, 0, 0, node.context.handle)
 
@@ -55,13 +48,15 @@ class RawReader:
         if self._heads:
             return list(self._heads)
         wait_set, active = self._wait_set, self._active
-        wait_set.clear_entities()
-        for index in active:
-            wait_set.add_subscription(self._sources[index][0])
+        # A wait leaves in the set what is ready, so a lone subscription seldom needs adding again.
+        if len(active) > self._still_set:
+            wait_set.clear_entities()
+            for index in active:
+                wait_set.add_subscription(self._sources[index][0])
         wait_set.wait(timeout_ns)
-        if len(active) == 1:
-            return active[:] if wait_set.is_ready("subscription", 0) else []
-        return [each for i, each in enumerate(active) if wait_set.is_ready("subscription", i)]
+        ready = [each for i, each in enumerate(active) if wait_set.is_ready("subscription", i)]
+        self._still_set = len(ready)
+        return ready
 
     def poll(self) -> list[int]:
         """Look at the subscriptions that have had no message yet, and give those that now have."""
@@ -76,7 +71,7 @@ class RawReader:
         if len(ready) == 1 and not (self._strict or self._heads):
             handle, kind, handler = self._sources[ready[0]]
             if (taken := handle.take_message(kind, True)) is not None:
-                handler(*taken)
+                handler(taken[0], taken[1])
             return
         heads = self._heads
         for _ in range(_LONGEST_BURST):
@@ -98,6 +93,7 @@ class RawReader:
         """Read another subscription in place of one that `subscribe` first destroys."""
         index = [handle for handle, _, _ in self._sources].index(old.handle)
         self._wait_set.clear_entities()
+        self._still_set = 0
         self._heads.pop(index, None)
         new, handler = subscribe()
         self._sources[index] = new.handle, new.msg_type, handler

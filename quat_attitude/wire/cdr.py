@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 IMU_TYPE = "sensor_msgs/msg/Imu"
 MAG_TYPE = "sensor_msgs/msg/MagneticField"
@@ -44,7 +44,7 @@ class Decoder:
         self._order, self._ros1 = order, ros1
         self._header = struct.Struct(f"{order}4x{'I' if ros1 else 'i'}II").unpack_from
         self._length = struct.Struct(f"{order}I").unpack_from
-        self._layouts: dict[str, struct.Struct] = {}
+        self._layouts: dict[str, Callable[[Serialised, int], tuple[float, ...]]] = {}
 
     def read(self, layout: str, data: Serialised, child_frame: bool = False) -> Stamped:
         """Give the stamp, and the numbers that a `struct` layout picks from after the names."""
@@ -54,9 +54,9 @@ class Decoder:
             start += 0 if self._ros1 else -start % 4
             start += 4 + self._length(data, start)[0]
         start += 0 if self._ros1 else (4 - start) % 8
-        if layout not in self._layouts:
-            self._layouts[layout] = struct.Struct(self._order + layout)
-        return seconds * 1_000_000_000 + nanoseconds, self._layouts[layout].unpack_from(data, start)
+        if (unpack := self._layouts.get(layout)) is None:
+            unpack = self._layouts[layout] = struct.Struct(self._order + layout).unpack_from
+        return seconds * 1_000_000_000 + nanoseconds, unpack(data, start)
 
     def frame(self, data: Serialised) -> str:
         """Give the frame's name, without the slash that tf2 refuses."""
@@ -138,8 +138,7 @@ def clock_ns(data: bytes) -> int:
 
 
 def _stamp(stamp_ns: int) -> tuple[int, int]:
-    seconds, nanoseconds = divmod(stamp_ns, 1_000_000_000)
-    return seconds & 0xFFFFFFFF, nanoseconds
+    return stamp_ns // 1_000_000_000 & 0xFFFFFFFF, stamp_ns % 1_000_000_000
 
 
 def _string(text: str) -> bytes:
@@ -160,7 +159,8 @@ class Encoder:
         self._pack = struct.Struct(f"<4sII{len(self._frame)}s{count}d").pack
 
     def __call__(self, stamp_ns: int, values: Sequence[float]) -> bytes:
-        return self._pack(_CDR, *_stamp(stamp_ns), self._frame, *values)
+        seconds, nanoseconds = _stamp(stamp_ns)
+        return self._pack(_CDR, seconds, nanoseconds, self._frame, *values)
 
 
 def encode_transform(stamp_ns: int, parent: str, child: str, xyzw: Sequence[float]) -> bytes:

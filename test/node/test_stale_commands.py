@@ -67,8 +67,8 @@ def test_after_a_pause_neither_the_backlog_nor_a_dead_setpoint_commands():
 
 SLOW_NODE = f"""{SAMPLE_STAMPS}
 import time
-emit = node.AttitudeNode._emit
-node.AttitudeNode._emit = lambda *arguments: (time.sleep(0.007), emit(*arguments))
+feed = inputs.IMU.feed
+inputs.IMU.feed = lambda *arguments: feed(*arguments) or time.sleep(0.007)
 main.main()
 """
 
