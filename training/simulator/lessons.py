@@ -54,7 +54,7 @@ _ANY = *_TURNING, ground.parked, ground.mower
 
 # In every run: a heading that is of no use moves neither its frame nor the gyro's bias. And none
 # frees that bias altogether, which would let any turn pass for it.
-SET_ASIDE = (
+EVERY_RUN = (
     Hint(n.Q_BIAS_BY_FIELD, most=3.5),
     Hint(n.Q_BIAS_BY_FIELD, least=-1, when="sound mag"),
     Hint(n.Q_BIAS_BY_MAP, most=5),
@@ -87,6 +87,7 @@ AS_IT_IS = (
     Hint(n.R_YAW_RATE, most=-6, when="still"),
     Hint(_YAW_FACTOR, most=2, when="settled"),
     Hint(_YAW_OMITTED, most=0, when="settled"),
+    Hint(n.Q_ACCEL_BIAS, most=-5.5, when="settled"),  # over days, it would take tilt with it
     Hint(n.R_YAW_RATE, least=8, when="turning"),
     Hint(n.R_TILT_RATE, least=4, when="tilting"),
     Hint(n.Q_BIAS_UP, most=0, when="turning"),
@@ -105,7 +106,7 @@ _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
     Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
 )
-_PARKED_COMPASS = *AS_IT_IS, *_SOUND_COMPASS, Hint(n.Q_FORGET_IRON, most=-4)
+_PARKED_COMPASS = *AS_IT_IS, *_SOUND_COMPASS, Hint(n.Q_FORGET_IRON, most=-7.5)
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
 _NEW_MAP = (Hint(n.Q_MAP_MOVES, least=0, when="wrong map"),)
@@ -163,6 +164,7 @@ LESSONS = {
     Lesson(_PARKED, hints=AS_IT_IS): 6,
     Lesson(_PARKED, (), imu_faults.warms, hints=_STAYS_SURE): 9,
     Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 7,
+    Lesson(_PARKED, ("speed", "fix", "mag"), hints=_PARKED_COMPASS, calibrated=True): 5,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
@@ -228,8 +230,8 @@ LESSONS = {
     Lesson(_CRAWLING, ("fix",), hints=_NO_CURRENT): 3,
     Lesson(_CRAWLING, ("world_velocity",), hints=_NO_CURRENT, under_way=True): 4,
     Lesson(_CRAWLING, ("world_velocity",), None, aid_faults.has_multipath, _NORTH_STAYS): 4,
-    Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, midway=True): 5,
-    Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, midway=True): 4,
+    Lesson((ground.town_car,), ("world_velocity",), hints=_A_PHONE, phone=True, midway=True): 7,
+    Lesson((ground.town_car,), ("fix",), hints=_A_PHONE, phone=True, midway=True): 8,
     Lesson((craft.boat_in_a_current,), ("speed", "fix"), hints=_A_CURRENT): 3,
     Lesson((craft.boat_in_a_current,), ("speed", "world_velocity"), hints=_A_CURRENT): 1,
     Lesson(_DRONES, hints=_DRAG): 4,

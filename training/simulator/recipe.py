@@ -15,10 +15,10 @@ from .curves import Draw, norm, weighted, xyz
 from .lessons import (
     AS_IT_IS,
     BRIEF_LESSONS,
+    EVERY_RUN,
     KEEPS_MOVING,
     LESSONS,
     REAL_TURNS,
-    SET_ASIDE,
     Lesson,
     Platform,
 )
@@ -351,7 +351,7 @@ def _finished(scene: Scene, settings: dict[str, object], wait: float) -> Run:
         map_yaw=scene.map_yaw,
         truth_error=TRUTH_ERROR,
         words=scene.words,
-        hints=SET_ASIDE + REAL_TURNS * bool(bias < _SMALL_BIAS),
+        hints=EVERY_RUN + REAL_TURNS * bool(bias < _SMALL_BIAS),
         moving_ns=START_NS + round((wait + 1) * 1e9),
         wrong_ns={name: stamp_ns[rows] for name, rows in scene.wrong.items()},
     )
