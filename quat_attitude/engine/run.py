@@ -242,3 +242,4 @@ class Run:
         self.fused = False
         self.estimator = Estimator(config, attitude)
         self.estimator.history.now_ns = old.history.now_ns
+        self.estimator.heading.resets = old.heading.resets + 1

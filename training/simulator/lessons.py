@@ -106,7 +106,12 @@ _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
     Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
 )
-_PARKED_COMPASS = *AS_IT_IS, *_SOUND_COMPASS, Hint(n.Q_FORGET_IRON, most=-7.5)
+_PARKED_COMPASS = (
+    *AS_IT_IS,
+    *_SOUND_COMPASS,
+    Hint(n.Q_FORGET_IRON, most=-7.5, when="started"),
+    Hint(n.Q_IRON_MOVES, most=-3),
+)
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
 _NEW_MAP = (Hint(n.Q_MAP_MOVES, least=0, when="wrong map"),)
@@ -288,9 +293,9 @@ BRIEF_LESSONS = {
     Lesson((craft.waved,), (), imu_faults.is_uncalibrated, under_way=True): 8,
     Lesson((craft.waved,)): 25,
     Lesson(_SLOW, hints=AS_IT_IS): 15,
-    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 5,
+    Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 20,
     Lesson((craft.waved,), ("mag",), hints=_SOUND_IMU, handover=OLD): 30,
-    Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 20,
+    Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 35,
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 10,
     Lesson((ground.smooth_road, ground.town_car), hints=_CHANGES_SPEED, midway=True): 15,

@@ -104,7 +104,7 @@ class Odometry(VelocityAid):
         for axis in range(1, 3):
             nominal = stated_or(SQUARE // 100, y if axis == 1 else z) + outlier
             seen.measure(p, axis, noises.stddev(n.R_ACROSS, nominal), n.R_ACROSS)
-        self.weigh(seen, forward, UNIT // 10)
+        self.weigh(seen, forward, vector.norm(self.value) // 10)
 
     def repeats(self) -> bool:
         """Tell whether it has long given one speed, which its learned scale would explain away."""

@@ -11,7 +11,7 @@ from quat_attitude.core import matrix, q24, vector
 from quat_attitude.core.formats import ns_to_q24, q24_to_ns, vec_q20_to_q24
 from quat_attitude.core.logarithm import NEPER, exp
 from quat_attitude.core.q24 import SQUARE, UNIT, micro
-from quat_attitude.core.scalar import MILLISECOND, SECOND, div
+from quat_attitude.core.scalar import MILLISECOND, SECOND, div, sqrt
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
@@ -154,8 +154,11 @@ class Receiver(VelocityAid):
         outlier, times = outlier_variance(seen), 1 + wild * wild
         level = noises.stddev(n.R_GNSS, stated_or(SQUARE // 50, max(x, y)) + outlier, times)
         up = noises.stddev(n.R_GNSS_UP, stated_or(SQUARE // 20, z) + outlier, times)
-        unsure = 2 * vector.largest(vector.flat(p.stddevs(EAST)))
-        self.weigh(seen, level, min(max(UNIT // 4, unsure), UNIT))
+        # A residual that the filter's own errors explain is not the receiver's fault. But without
+        # its readings those errors grow until they would explain anything.
+        explained = 2 * sqrt(p.variance_of(seen.h, 0) + p.variance_of(seen.h, 1))
+        speed = vector.norm(self.value)
+        self.weigh(seen, level, speed // 4 + min(explained, speed))
         seen.measure_split(p, level, up, n.R_GNSS)
         stddev = noises.stddev(n.R_NO_DRIFT, SQUARE)
         p.measure(states(MEDIUM), 0, -p.value(MEDIUM)[0], stddev, n.R_NO_DRIFT)

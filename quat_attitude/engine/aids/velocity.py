@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from quat_attitude.core import q24, vector
+from quat_attitude.core import vector
 from quat_attitude.core.formats import vec_q20_to_q24
 from quat_attitude.core.q24 import UNIT
 from quat_attitude.core.scalar import sqrt
@@ -31,10 +31,10 @@ class VelocityAid(Aid):
     def show_stated(self, f: Features) -> None:
         f.optional(stated_variance(self.readings.variances, UNMEASURED) << 8, 10_000)
 
-    def weigh(self, seen: Observation, stddev: i64, share: i64) -> None:
-        """Tell `health`. It tolerates 0.3 m/s, 2 stated σ, and this share of the speed."""
+    def weigh(self, seen: Observation, stddev: i64, margin: i64) -> None:
+        """Tell `health`. It tolerates 0.3 m/s, 2 stated σ, and this margin."""
         stated = sqrt(stated_variance(self.readings.variances, UNMEASURED) << 8)
-        tolerated = UNIT * 3 // 10 + q24.mul(vector.norm(self.value), share)
+        tolerated = UNIT * 3 // 10 + margin
         self.health.weigh(vector.norm(vector.flat(seen.residual)), stddev, tolerated + 2 * stated)
 
 
