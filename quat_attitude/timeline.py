@@ -10,8 +10,8 @@ from quat_attitude.engine.status import Status
 from quat_attitude.findings import ERROR, LEVELS, NOTE, WARNING, Finding
 from quat_attitude.findings.aids import REQUIRED
 
-_APART_S = 1.0  # spells that lie closer are one
-_MOST_SPELLS = 100  # for each finding; the last takes in all that follow
+_APART_S = 1.0  # intervals that lie closer are one
+_MOST_INTERVALS = 100  # for each finding; the last takes in all that follow
 
 
 @dataclass
@@ -19,17 +19,17 @@ class Episode:
     """Times are seconds from the first sample."""
 
     finding: Finding
-    spells: list[list[float]]  # each from, and until
+    intervals: list[list[float]]  # each from, and until
     holding: bool = False
 
     def seconds(self) -> float:
-        return sum(end - start for start, end in self.spells)
+        return sum(end - start for start, end in self.intervals)
 
     def when(self) -> str:
-        start, seconds, count = self.spells[0][0], self.seconds(), len(self.spells)
+        start, seconds, count = self.intervals[0][0], self.seconds(), len(self.intervals)
         if count > 1:
             total = f", for {seconds:.1f} s in all" if seconds >= 0.05 else ""
-            return f"{count} times from {start:.1f} s to {self.spells[-1][1]:.1f} s{total}"
+            return f"{count} times from {start:.1f} s to {self.intervals[-1][1]:.1f} s{total}"
         return (
             f"from {start:.1f} s, for {seconds:.1f} s" if seconds >= 0.05 else f"at {start:.1f} s"
         )
@@ -38,9 +38,9 @@ class Episode:
         return {
             "finding": self.finding.text,
             "level": LEVELS[self.finding.level],
-            "began": self.spells[0][0],
+            "began": self.intervals[0][0],
             "seconds": self.seconds(),
-            "spells": self.spells,
+            "spells": self.intervals,
         }
 
 
@@ -56,16 +56,16 @@ class Timeline:
             self._episodes.pop(("non_finite", WARNING), None)
         for key, episode in self._episodes.items():
             if episode.holding:
-                episode.spells[-1][1], episode.holding = now, key in found
+                episode.intervals[-1][1], episode.holding = now, key in found
         for key, finding in found.items():
             if finding.count and (earlier := self._episodes.pop((finding.key, NOTE), None)):
                 self._episodes[key] = earlier  # an incident that recurs may become a warning
             episode = self._episodes.setdefault(key, Episode(finding, [[now, now]]))
             if finding.count == 0 or finding.count > episode.finding.count:
-                spells = episode.spells
-                if now - spells[-1][1] > _APART_S and len(spells) < _MOST_SPELLS:
-                    spells.append([now, now])
-                spells[-1][1] = now
+                intervals = episode.intervals
+                if now - intervals[-1][1] > _APART_S and len(intervals) < _MOST_INTERVALS:
+                    intervals.append([now, now])
+                intervals[-1][1] = now
             episode.finding, episode.holding = finding, finding.count == 0
 
     def episodes(self) -> list[Episode]:

@@ -19,8 +19,8 @@ import scenarios
 from quat_attitude.build import describe_build
 from quat_attitude.engine import state
 from quat_attitude.engine.checkpoint import VELOCITY, Estimate
-from quat_attitude.engine.hindsight import Recorder
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION
+from quat_attitude.engine.smoothing import Recorder
 from quat_attitude.journal import recompute
 from quat_attitude.journal.writer import pack_result
 from quat_attitude.settings import Settings

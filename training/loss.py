@@ -14,7 +14,7 @@ import numpy as np
 from quat_attitude.core.logarithm import NEPER
 from quat_attitude.core.q24 import SQUARE, UNIT
 from quat_attitude.core.scalar import ONE
-from quat_attitude.engine.checkpoint import FROM_GNSS, FROM_START, OMITTED, REPORTS
+from quat_attitude.engine.checkpoint import FROM_GNSS, FROM_START, REPORTS, UNMODELLED
 from quat_attitude.engine.network import PUBLISHED
 from quat_attitude.floats import Array, inverse, product, wrapped
 from quat_attitude.wire.edge import PER_RADIAN
@@ -76,7 +76,7 @@ def loss(run: Run, rollout: Rollout) -> Loss:
     outputs = steps["outputs"][:, PUBLISHED:].reshape(-1, REPORTS, 2) / NEPER
     factors, omitted = (
         np.exp(outputs[..., 0] / 4),
-        np.exp(outputs[..., 1]) * np.square(OMITTED) / 1e12,
+        np.exp(outputs[..., 1]) * np.square(UNMODELLED) / 1e12,
     )
     own = steps["variances"] / SQUARE
     published = factors * own + omitted

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from quat_attitude.api.backward import Windows
 from quat_attitude.engine.checkpoint import ARM, CRUISE, VELOCITY, Estimate
-from quat_attitude.engine.hindsight import MODEL_WORDS, STEP_WORDS, Recorder
 from quat_attitude.engine.network import Network
 from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.engine.smoothing import MODEL_WORDS, STEP_WORDS, Recorder
 from quat_attitude.settings import Settings
 from quat_attitude.wire import arrays
 from quat_attitude.wire.config import to_config

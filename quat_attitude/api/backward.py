@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from quat_attitude.core.q24 import UNIT
 from quat_attitude.engine import kalman_tape as tape
 from quat_attitude.engine.checkpoint import STATES
-from quat_attitude.engine.hindsight import REPORT_ROWS, STEP_WORDS
+from quat_attitude.engine.smoothing import REPORT_ROWS, STEP_WORDS
 from quat_attitude.floats import Array
 
 STEP = np.dtype([(name, "<i8", (count,)) for name, count in STEP_WORDS])

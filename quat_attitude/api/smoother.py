@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from quat_attitude.api.backward import STEP, Windows
 from quat_attitude.core.scalar import ONE
 from quat_attitude.engine.checkpoint import FROM_START, STATES
-from quat_attitude.engine.hindsight import Recorder
 from quat_attitude.engine.pipeline import Pipeline
+from quat_attitude.engine.smoothing import Recorder
 from quat_attitude.floats import Array, product, turn
 from quat_attitude.wire import edge
 
@@ -44,7 +44,7 @@ class Smoother:
             self._store()
 
     def knots(self, progress: Callable[[float], None] = lambda _: None) -> bytes:
-        """Run backwards, and give what a `Retoucher` takes."""
+        """Run backwards, and give what a `SmoothedResults` takes."""
         self._store()
         backward, parts = _Backward(), []
         start = whole = self._file.tell()

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from quat_attitude import findings
 from quat_attitude.api.arguments import nanoseconds, stated_variances, wxyz_of
 from quat_attitude.api.smoother import Smoother
-from quat_attitude.engine.hindsight import Retoucher
 from quat_attitude.engine.pipeline import Emit, Pipeline
+from quat_attitude.engine.smoothing import SmoothedResults
 from quat_attitude.engine.tape import Take, Tape
 from quat_attitude.floats import Array
 from quat_attitude.settings import Settings
@@ -101,7 +101,7 @@ def estimate(
     tape = Tape(pipeline, timeline.note)
     emit = tape.record
     if smooth:
-        emit = Retoucher(pipeline, _knots(start(chosen), stamps, table), emit).record
+        emit = SmoothedResults(pipeline, _knots(start(chosen), stamps, table), emit).record
     takes = [tape.take() for _ in _play(pipeline, stamps, table, emit)]
     timeline.note(status := pipeline.status())
     episodes = timeline.episodes()

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from quat_attitude.core import quaternion, vector
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.checkpoint import MAGNETOMETER_AID, ODOMETRY_AID, RECEIVER_AID
+from quat_attitude.engine.checkpoint import GNSS_AID, MAGNETOMETER_AID, ODOMETRY_AID
 from quat_attitude.engine.inputs import reading
 from quat_attitude.engine.pipeline import Emit, Pipeline
 
@@ -88,7 +88,7 @@ def feed_rows(
             pipeline.measure(reading(ODOMETRY_AID, stamp_ns, odometry.at(row), 0, variances))
         if velocity.has(row):
             variances = aids.velocity_variances.at(row)
-            pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity.at(row), 0, variances))
+            pipeline.measure(reading(GNSS_AID, stamp_ns, velocity.at(row), 0, variances))
         if after.present[row] != 0:
             after.feed(row)
 

@@ -1,4 +1,4 @@
-"""What an estimate amounts to, in terms that do not depend on the algorithm that made it."""
+"""The filter's state layout, and the checkpoint: an estimate that any release can resume from."""
 
 from typing import Final
 
@@ -10,29 +10,30 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.config import GYRO
 
-# What heading follows.
-RECKONED: Final = 0
+# Heading sources.
+GYRO_ONLY: Final = 0
 COMPASS: Final = 1
 REFERENCE: Final = 2
-RECEIVER: Final = 3
+GNSS: Final = 3
 
-# What a variance is published of: tilt, and yaw from the start, true north, the field, the map.
+# Reports, the angles with a published σ: tilt, and yaw from the start, true north, magnetic north
+# and a reference's map.
 TILT: Final = 0
 FROM_START: Final = 1
 FROM_GNSS: Final = 2
 FROM_FIELD: Final = 3
 FROM_MAP: Final = 4
 REPORTS: Final = 5
-OMITTED: Final = (1745, 5236, 8727, 34_907, 5236)  # µrad: the nominal σ of what the filter omits
+UNMODELLED: Final = (1745, 5236, 8727, 34_907, 5236)  # µrad: nominal σ of unmodelled errors
 
 # The aids, in the order in which a window's readings are used.
 ODOMETRY_AID: Final = 0
-RECEIVER_AID: Final = 1
+GNSS_AID: Final = 1
 REFERENCE_AID: Final = 2
 MAGNETOMETER_AID: Final = 3
 AIDS: Final = 4
 
-# An aid's states.
+# An aid's health.
 ABSENT: Final = 0
 WAITING: Final = 1  # for the vehicle to move
 FUSING: Final = 2
@@ -41,26 +42,26 @@ SILENT: Final = 4
 AID_STATES: Final = ("absent", "waiting", "fusing", "rejected", "silent")
 
 
-# The filter's blocks of three states, as in STATES. From DELAYS on, each opens with its aid.
+# The filter's blocks of three states, as in STATES. From DELAYS on, each is added with its aid.
 ANGLE: Final = 0  # the attitude's error, about the level frame's axes
 BIAS: Final = 1
-SCALE: Final = 2  # the share by which the gyro reads too much
+SCALE: Final = 2  # the gyro's scale factor error
 ACCEL_BIAS: Final = 3
 VELOCITY: Final = 4  # in the level frame
-CRUISE: Final = 5  # the steady part of the body's velocity, in the sensor
-ARM: Final = 6  # to the sensor from the point that cruises, or that odometry is of
-MEDIUM: Final = 7  # the level drift of the water or air; and the time constant of rotor drag
-DELAYS: Final = 8  # beyond the stamps: of odometry, GNSS and the magnetometer
-AHEAD: Final = 9  # the velocity for each m/s of odometry: its direction, scale and sign
-EAST: Final = 10  # east in the level frame, zero until it is known; and the climb for each m/s
-ANTENNA: Final = 11  # from the sensor
-MAP: Final = 12  # the angle of a reference's frame in the level frame
-FIELD: Final = 13  # the Earth's, in the level frame, over the size of the first reading
-IRON: Final = 14  # likewise, in the magnetometer
+CRUISE: Final = 5  # the slowly varying part of the velocity, in the sensor's axes
+ARM: Final = 6  # the lever arm to the sensor from the point that CRUISE and odometry refer to
+MEDIUM: Final = 7  # x, y: the drift of a current or wind; z: the time constant of rotor drag
+DELAYS: Final = 8  # latencies beyond the stamps: of odometry, GNSS and the magnetometer
+AHEAD: Final = 9  # odometry's scale and alignment: the velocity for a reading of (1, 0, 0)
+EAST: Final = 10  # x, y: east in the level frame, 0 until known; z: the scale of GNSS climb
+ANTENNA: Final = 11  # the GNSS antenna's lever arm, from the sensor
+MAP: Final = 12  # x: the yaw of a reference's frame in the level frame
+FIELD: Final = 13  # the Earth's magnetic field in the level frame, in units of `mag_size`
+IRON: Final = 14  # hard iron, in the magnetometer's axes and the same unit
 
 
 class State:
-    """A block's stored name, its value and σ at the start, and the most that they may be."""
+    """A block's stored name, its initial value and σ, and the limits on both."""
 
     def __init__(self, name: str, value: Vec, stddevs: Vec, limit: i64, largest: Vec) -> None:
         self.name = name
@@ -74,7 +75,7 @@ class State:
         self.largest_stddevs: Vec = vector.times(largest, micro(1000))
 
 
-# Values are Q24, and the rest are in thousandths of the SI unit. Settings give three of the σ.
+# Values are Q24; σ and limits are in 0.001 SI units. Settings give the IMU errors' σ.
 STATES: Final = [
     State("angle", (0, 0, 0), (190, 190, 0), 0, (1000, 1000, 8000)),
     State("gyro_bias", (0, 0, 0), (0, 0, 0), 500, (200, 200, 200)),
@@ -95,7 +96,7 @@ STATES: Final = [
 
 
 class Estimate:
-    """Of one block, as Q24. With a σ of 0, nothing is known."""
+    """One block's value and σ, in Q24. A σ of 0 means unknown."""
 
     def __init__(self) -> None:
         self.value: Vec = (0, 0, 0)
@@ -110,21 +111,21 @@ class AidRecord:
 
     def __init__(self) -> None:
         self.state: i64 = ABSENT
-        self.test_ratio: i64 = 0  # Q20: its last residual's square, over that of an outlier
+        self.test_ratio: i64 = 0  # Q20: (last residual / outlier threshold)²
         self.losses: i64 = 0  # how often it has been rejected
-        self.frozen = False  # it is rejected, and its readings do not change
+        self.frozen = False  # its readings do not change, though they should
         self.contradicted = False  # it has long disagreed with the IMU
 
-        # In a status.
+        # These two are set only in a Status, and are not stored.
         self.lasting = False  # it has been in that state for some seconds
-        self.blank = False  # its messages come, and say nothing
+        self.blank = False  # its messages arrive, but hold no usable data
 
     def signature(self) -> list[int]:
         return [self.state, self.losses, self.frozen, self.contradicted, self.lasting, self.blank]
 
 
 class Checkpoint:
-    """Any version of the engine resumes from one. As built, it says that nothing has happened."""
+    """Any version of the engine can resume from one. A new one means a fresh start."""
 
     def __init__(self) -> None:
         # The stream.
@@ -151,7 +152,7 @@ class Checkpoint:
         self.yaw_stddev: i64 = 0
 
         # Heading, in binary angles.
-        self.heading_source: i64 = RECKONED
+        self.heading_source: i64 = GYRO_ONLY
         self.heading_offset: i64 = 0  # the part of the attitude's yaw that the gyro did not turn
         self.heading_to_go: i64 = 0  # what is left of a slew
         self.heading_zero: i64 = 0  # the user's, from zero_yaw

@@ -13,7 +13,7 @@ from quat_attitude.core.scalar import MILLISECOND, ONE, SECOND, magnitude
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine import state
-from quat_attitude.engine.checkpoint import RECKONED, REFERENCE, Checkpoint
+from quat_attitude.engine.checkpoint import GYRO_ONLY, REFERENCE, Checkpoint
 from quat_attitude.engine.config import INPUT, Config
 from quat_attitude.engine.control.controller import Controller
 from quat_attitude.engine.control.monitor import GimbalMonitor
@@ -101,7 +101,7 @@ class Pipeline:
         if self._drops_repeat(arrival_ns, sample):
             return
         if self._clock.holding:
-            held_ns = lag_ns + magnitude(arrival_ns - self._clock.seen_arrival_ns)
+            held_ns = lag_ns + magnitude(arrival_ns - self._clock.last_arrival_ns)
             self._act(self._clock.resolve(config, stamp_ns), self._held, held_ns, emit)
         self._act(self._clock.judge(config, arrival_ns, stamp_ns), sample, lag_ns, emit)
 
@@ -187,7 +187,7 @@ class Pipeline:
             self._controller.drop_setpoint()
 
     def run(self) -> Run:
-        """Give the present estimate, for the engine's own `hindsight`."""
+        """Give the present estimate, for the engine's own `smoothing`."""
         return self._run
 
     def status(self) -> Status:
@@ -261,7 +261,7 @@ class Pipeline:
             counts.repeated_stamp += 1
         elif verdict == clock.OUT_OF_ORDER:
             counts.backward_stamp += 1
-        elif verdict == clock.WILD:
+        elif verdict == clock.OUTLIER:
             counts.wild_stamp += 1
         else:
             self._skip_time(verdict == clock.REWIND)
@@ -335,7 +335,7 @@ class Pipeline:
         result.usable, result.trusted = run.usable(), run.trusted()
         result.tilt_variance, result.yaw_variance = run.variances()
         heading = run.estimator.heading
-        result.from_north, result.slewing = heading.source != RECKONED, heading.slewing()
+        result.from_north, result.slewing = heading.source != GYRO_ONLY, heading.slewing()
         result.from_reference = heading.source == REFERENCE
         result.absolute_yaw = heading.absolute(config)
         result.gimbal_warning = self._monitor.warning

@@ -16,9 +16,9 @@ from quat_attitude.engine.intake.clipping import AccelClipWatch, ClipWatch
 from quat_attitude.engine.intake.gravity import GravityWatch
 from quat_attitude.engine.intake.gyro import (
     ABSENT,
+    CONFIRMED,
     CONTRADICTED,
     DEGREES,
-    SOUND,
     UNTESTED,
     GyroWatch,
 )
@@ -107,11 +107,11 @@ class Run:
         return self.source == INPUT or self.rates.state not in (DEGREES, ABSENT)
 
     def trusted(self) -> bool:
-        return self.usable() and self._believed() and not self.gravity.guessing()
+        return self.usable() and self._valid() and not self.gravity.guessing()
 
     def variances(self) -> tuple[i64, i64]:
         """Give the variance of tilt about either level axis, and that of yaw."""
-        if not (self.usable() and self._believed()):
+        if not (self.usable() and self._valid()):
             return UNKNOWN_VARIANCE, UNKNOWN_VARIANCE
         return self.estimator.variances
 
@@ -163,7 +163,7 @@ class Run:
             self._unlevel(config)
         if self.accel_clipping.clips(stuck.accel, accel):
             counts.clipped_accel += 1
-            self.estimator.miss_force(step_ns)
+            self.estimator.note_clipped_force(step_ns)
         calibration, spikes = config.calibration, self.spikes
         checked = self.source != INPUT or self.rates.state == ABSENT
         if checked:
@@ -196,7 +196,7 @@ class Run:
             return True
         return False
 
-    def _believed(self) -> bool:
+    def _valid(self) -> bool:
         contradicted = self.rates.state == CONTRADICTED and self.source != INPUT
         return self.estimator.levelled and not contradicted and self.stale_ns == 0
 
@@ -211,7 +211,7 @@ class Run:
         if not self.clipping.clips(config, gyro, stuck.gyro):
             return False
         missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
-        self.estimator.miss_turn(config, missed, 0)
+        self.estimator.add_unmeasured_turn(config, missed, 0)
         channel = stuck.gyro.largest()
         if channel.repeats > 0:  # else they may only be in degrees
             self.rates.interrupt()
@@ -224,7 +224,7 @@ class Run:
         if self.stale_ns > 0:
             self.rates.interrupt()
         self.rates.watch(gyro, accel, step_ns, stuck.gyro, self.estimator)
-        if before == CONTRADICTED and self.rates.state in (SOUND, UNTESTED):
+        if before == CONTRADICTED and self.rates.state in (CONFIRMED, UNTESTED):
             self.estimator.restart_after_gyro_fault(config)
 
     def _unlevel(self, config: Config) -> None:

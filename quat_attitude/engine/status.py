@@ -52,8 +52,8 @@ class Status:
         self.heading_source: i64 = 0  # as in Checkpoint
         self.yaw_resets: i64 = 0  # how often yaw has had a new zero
         self.conflict: i64 = 0  # a binary angle between two sources of heading
-        self.rivals: tuple[i64, i64] = (0, 0)  # those two
-        self.reference_lean: i64 = 0  # the binary angle from its frame's z to up
+        self.conflicting: tuple[i64, i64] = (0, 0)  # those two
+        self.reference_tilt: i64 = 0  # the binary angle from its frame's z to up
         self.north_known = False  # by the receiver
         self.climb_reversed = False  # likewise
         self.ahead: Vec = (UNIT, 0, 0)  # Q24: the velocity for each m/s of odometry

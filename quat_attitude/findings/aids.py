@@ -11,10 +11,10 @@ from quat_attitude.engine.checkpoint import (
     ABSENT,
     COMPASS,
     FUSING,
+    GNSS,
+    GNSS_AID,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
-    RECEIVER,
-    RECEIVER_AID,
     REFERENCE,
     REFERENCE_AID,
     REJECTED,
@@ -30,7 +30,7 @@ REQUIRED = "required"  # starts the key of a finding about such an aid
 
 _NAMES = {
     ODOMETRY_AID: "odometry",
-    RECEIVER_AID: "receiver's velocity",
+    GNSS_AID: "receiver's velocity",
     REFERENCE_AID: "reference",
     MAGNETOMETER_AID: "magnetometer",
 }
@@ -38,7 +38,7 @@ _NAMES = {
 # The key and the sentence for an aid that contradicts the IMU.
 _CONTRADICTED = {
     ODOMETRY_AID: ("odometry", "The odometry contradicts the IMU."),
-    RECEIVER_AID: (
+    GNSS_AID: (
         "velocity",
         "The receiver's velocity contradicts the IMU. It must be east, north and "
         "up, in m/s, and at most 0.5 s late. Buildings and trees can spoil it too.",
@@ -59,7 +59,7 @@ _CONTRADICTED = {
 # For each source of north: its name, and what to check when another disagrees with it.
 _SOURCES = {
     COMPASS: ("magnetometer", "declination, the magnetometer's axes and calibration"),
-    RECEIVER: ("receiver", "that the receiver's velocity is east, north and up"),
+    GNSS: ("receiver", "that the receiver's velocity is east, north and up"),
     REFERENCE: ("reference", "that the reference's yaw is counter-clockwise from east"),
 }
 
@@ -78,7 +78,7 @@ def find(status: Status) -> Iterator[Finding]:
 
 def fault_of(status: Status, aid: int) -> Finding | None:
     record, name = status.aids[aid], _NAMES[aid]
-    if record.state == SILENT and record.blank and aid == RECEIVER_AID:
+    if record.state == SILENT and record.blank and aid == GNSS_AID:
         return Finding("no fix", WARNING, "The receiver has no fix, and the rest carry on.")
     if record.state == SILENT:
         return Finding(f"no {name}", WARNING, f"The {name} has stopped, and the rest carry on.")
@@ -88,10 +88,10 @@ def fault_of(status: Status, aid: int) -> Finding | None:
             "If its driver gives only a pose, name that topic as the reference instead."
         )
         return Finding("zero twist", WARNING, text)
-    leans = aid == REFERENCE_AID and status.reference_lean > EIGHTH_TURN
-    if leans and (record.contradicted or record.frozen):
+    tilted = aid == REFERENCE_AID and status.reference_tilt > EIGHTH_TURN
+    if tilted and (record.contradicted or record.frozen):
         text = (
-            f"The reference's tilt is {int(status.reference_lean) / edge.PER_DEGREE:.0f}° from "
+            f"The reference's tilt is {int(status.reference_tilt) / edge.PER_DEGREE:.0f}° from "
             "gravity's, so it is not used. Is it in a camera's optical axes, or is z down? Put its "
             "frame and the IMU's in /tf_static, and set base_frame."
         )
@@ -150,8 +150,8 @@ def _odometry_fault(status: Status) -> str:
 
 
 def _north(status: Status) -> Iterator[Finding]:
-    receiver = status.aids[RECEIVER_AID]
-    if receiver.state == WAITING and not (status.north_known or receiver.contradicted):
+    gnss = status.aids[GNSS_AID]
+    if gnss.state == WAITING and not (status.north_known or gnss.contradicted):
         how = "moved" if status.aids[ODOMETRY_AID].state == FUSING else "accelerated or turned"
         text = f"The receiver will give north once the vehicle has {how}."
         yield Finding("unaligned", NOTE, text)
@@ -164,12 +164,12 @@ def _north(status: Status) -> Iterator[Finding]:
 
 def _conflict(status: Status) -> str:
     degrees = f"{abs(int(status.conflict) / edge.PER_DEGREE):.0f}°"
-    if status.rivals[1] == REFERENCE and not status.latest.config.reference_from_north:
+    if status.conflicting[1] == REFERENCE and not status.latest.config.reference_from_north:
         return (
             f"The reference has turned by {degrees} against the receiver's north, and yaw has "
             "followed it. If it is from north, as two antennas are, set reference_frame to north."
         )
-    (one, checks), (other, more) = (_SOURCES[source] for source in status.rivals)
+    (one, checks), (other, more) = (_SOURCES[source] for source in status.conflicting)
     return (
         f"The {one} and the {other} disagree about north by {degrees}. Check {checks}, and {more}."
     )

@@ -12,9 +12,9 @@ from quat_attitude.engine.checkpoint import (
     ABSENT,
     AID_STATES,
     FUSING,
+    GNSS_AID,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
-    RECEIVER_AID,
     REFERENCE_AID,
     SILENT,
     AidRecord,
@@ -30,7 +30,7 @@ _UNKNOWN_DEG = 90
 _SHORT_NAMES = {
     MAGNETOMETER_AID: "compass",
     ODOMETRY_AID: "odometry",
-    RECEIVER_AID: "receiver",
+    GNSS_AID: "receiver",
     REFERENCE_AID: "reference",
 }
 _MEANINGS = (
@@ -67,10 +67,10 @@ class Monitor:
         found = [each for each in stream.find(status) if each.key not in replaced] + more
         current = (each for each in found if self._is_current(each, now_ns))
         self.current = sorted(current, key=lambda each: -each.level)
-        then_ns, accepted = self._counted
-        if now_ns - then_ns >= SECOND:
+        before_ns, accepted = self._counted
+        if now_ns - before_ns >= SECOND:
             self._counted = now_ns, int(status.counts.accepted)
-            self._rate_hz = (self._counted[1] - accepted) * SECOND / (now_ns - then_ns)
+            self._rate_hz = (self._counted[1] - accepted) * SECOND / (now_ns - before_ns)
 
     def level(self) -> int:
         return self.current[0].level if self.current else NOTE
@@ -126,7 +126,7 @@ def _plus_minus(variance: float) -> str:
 def _values(status: Status) -> dict[str, Any]:
     counts = status.counts
     bias = edge.from_vec(status.latest.gyro_bias, edge.PER_UNIT)
-    odometry, receiver = status.aids[ODOMETRY_AID], status.aids[RECEIVER_AID]
+    odometry, gnss = status.aids[ODOMETRY_AID], status.aids[GNSS_AID]
     tilt, yaw = outputs.variances(status.latest)
     return {
         "samples": counts.samples,
@@ -144,8 +144,8 @@ def _values(status: Status) -> dict[str, Any]:
         "odometry_state": _velocity_state(odometry),
         "odometry_losses": odometry.losses,
         "wheel_scale": 1 / max(0.01, math.hypot(*status.ahead) / UNIT),
-        "velocity_state": _velocity_state(receiver),
-        "velocity_losses": receiver.losses,
+        "velocity_state": _velocity_state(gnss),
+        "velocity_losses": gnss.losses,
         "heading_source": status.heading_source,
         "yaw_resets": status.yaw_resets,
     }

@@ -14,8 +14,8 @@ from quat_attitude.core.trig import wrap
 from quat_attitude.engine import checkpoint as names
 from quat_attitude.engine.checkpoint import (
     COMPASS,
-    RECEIVER,
-    RECKONED,
+    GNSS,
+    GYRO_ONLY,
     REFERENCE,
     STATES,
     Checkpoint,
@@ -114,10 +114,10 @@ _TIME = _Integer(-LATEST_NS, LATEST_NS)
 _ANGLE_STDDEV = _Amount(edge.PER_UNIT, 1.9, 0)
 _VALUES, _STDDEVS = _Vector(UNIT, 1e4), _Vector(UNIT, 1e4, 0)
 _HEADING_SOURCES = {
-    "none": RECKONED,
+    "none": GYRO_ONLY,
     "magnetometer": COMPASS,
     "reference": REFERENCE,
-    "velocity": RECEIVER,
+    "velocity": GNSS,
 }
 
 # For each stored name, the Checkpoint's attribute and its kind.

@@ -11,9 +11,9 @@ from pathlib import Path
 from quat_attitude import findings
 from quat_attitude.api.smoother import Smoother
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.engine.hindsight import Retoucher
 from quat_attitude.engine.pipeline import Emit
 from quat_attitude.engine.result import Result
+from quat_attitude.engine.smoothing import SmoothedResults
 from quat_attitude.engine.status import Status
 from quat_attitude.engine.tape import Tape
 from quat_attitude.findings import LEVELS, NOTE
@@ -151,7 +151,7 @@ class Replay:
 
         emit: Emit = to_all if takers else tape.record
         if knots is not None:
-            emit = Retoucher(pipeline, knots, emit).record
+            emit = SmoothedResults(pipeline, knots, emit).record
         for share in self.recording.play(pipeline, self.settings, emit):
             flush(finished=False)
             progress(share)

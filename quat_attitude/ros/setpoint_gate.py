@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.engine.checkpoint import RECKONED, REFERENCE
+from quat_attitude.engine.checkpoint import GYRO_ONLY, REFERENCE
 from quat_attitude.engine.pipeline import Pipeline
 from quat_attitude.findings import WARNING, Finding
 from quat_attitude.journal.state_file import SetpointSenders
@@ -90,7 +90,7 @@ class SetpointGate:
 
     def _yaw_zero(self) -> str:
         now = self._pipeline.checkpoint()
-        if now.yaw_zeroed or now.heading_source == RECKONED:
+        if now.yaw_zeroed or now.heading_source == GYRO_ONLY:
             return _OWN
         return _REFERENCE if now.heading_source == REFERENCE else _NORTH
 

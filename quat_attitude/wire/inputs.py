@@ -11,9 +11,9 @@ from quat_attitude.core import quaternion, vector
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import (
+    GNSS_AID,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
-    RECEIVER_AID,
     REFERENCE_AID,
 )
 from quat_attitude.engine.config import Config
@@ -152,7 +152,7 @@ def _feed_velocity(
 ) -> None:
     velocity, variances = _velocity((v[0], v[1], v[2]), (v[3], v[4], v[5]))
     kind = NO_COURSE if math.isnan(v[0]) or math.isnan(v[1]) else GIVES_VELOCITY
-    pipeline.measure(reading(RECEIVER_AID, stamp_ns, velocity, kind, variances))
+    pipeline.measure(reading(GNSS_AID, stamp_ns, velocity, kind, variances))
 
 
 def _feed_fix(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
@@ -167,7 +167,7 @@ def _feed_fix(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
         x, y, z = [_fix_variance(stated, status) for stated in v[4:7]]
         variances = edge.to_variances((x, y, z if known else UNMEASURED), edge.PER_M2_S2)
         kind = GIVES_FIX
-    pipeline.measure(reading(RECEIVER_AID, stamp_ns, place, kind, variances))
+    pipeline.measure(reading(GNSS_AID, stamp_ns, place, kind, variances))
 
 
 def _fix_variance(stated: float, status: float) -> float:

@@ -10,9 +10,9 @@ from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town
 
 from quat_attitude.engine.checkpoint import (
     FUSING,
+    GNSS_AID,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
-    RECEIVER_AID,
     REFERENCE_AID,
 )
 from quat_attitude.floats import GRAVITY
@@ -72,7 +72,7 @@ def test_sound_sources_are_all_used_and_together_are_as_good_as_the_best():
     sources = compass(), receiver(), reference()
     alone = [rms(off(run(aided(DRIVE, each), **VOUCHED))[T > 40]) for each in sources]
     out = run(aided(DRIVE, *sources), **VOUCHED)
-    assert states(out, MAGNETOMETER_AID, RECEIVER_AID, REFERENCE_AID) == [FUSING] * 3
+    assert states(out, MAGNETOMETER_AID, GNSS_AID, REFERENCE_AID) == [FUSING] * 3
     assert rms(off(out)[T > 40]) < min(alone) + 0.1
     assert out.said == {}
 
@@ -164,7 +164,7 @@ def test_a_sound_receiver_overrules_an_estimate_that_has_gone_wrong():
     missed = np.outer((T > 50) & (T <= 51), [0.15, 0, 0])
     out = run(aided(replace(DRIVE, gyro=DRIVE.gyro + missed), receiver()))
     assert tilt_deg(out.wxyz, DRIVE.truth)[T > 65].max() < 1.3
-    assert states(out, RECEIVER_AID) == [FUSING]
+    assert states(out, GNSS_AID) == [FUSING]
     assert "velocity" not in out.episodes
 
 
@@ -181,7 +181,7 @@ def test_a_receiver_finds_north_again_on_a_vehicle_that_never_stops_turning():
     [
         ("magnetometer", MAGNETOMETER_AID),
         ("odometry", ODOMETRY_AID),
-        ("receiver's velocity", RECEIVER_AID),
+        ("receiver's velocity", GNSS_AID),
         ("reference", REFERENCE_AID),
     ],
 )

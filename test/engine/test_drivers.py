@@ -101,9 +101,9 @@ def test_a_required_aid_is_an_error_while_it_is_not_in_use():
     assert levels(run(aided(DRIVE, wheels, receiver), **required)) == {}
     absent = run(aided(DRIVE, wheels), **required)
     assert levels(absent) == {"required receiver": ERROR}
-    assert absent.episodes["required receiver"].spells[0][0] == pytest.approx(3, abs=0.3)
+    assert absent.episodes["required receiver"].intervals[0][0] == pytest.approx(3, abs=0.3)
     stopped = run(aided(DRIVE, wheels[:200], receiver), **required)
-    assert stopped.episodes["required odometry"].spells[0][0] == pytest.approx(22.5, abs=0.4)
+    assert stopped.episodes["required odometry"].intervals[0][0] == pytest.approx(22.5, abs=0.4)
     backwards = run(aided(DRIVE, CAR.odometry(lambda t, v: -v, hz=10), receiver), **required)
     assert levels(backwards)["required odometry"] == ERROR
 

@@ -112,7 +112,7 @@ def test_distrust_outlasts_the_motion_and_ends_only_when_the_gyro_is_shown_right
     motion = waved(60).with_noise(gyro_bias=BIAS)
     out = run(spoiled(motion, "gyro", slice(1500), motion.gyro[:1500] * [1, -1, 1]))
     assert not out.said
-    ((began, ended),) = out.episodes["gyro_contradicted"].spells
+    ((began, ended),) = out.episodes["gyro_contradicted"].intervals
     assert 3 < began < 9
     assert 15 < ended < 40
     assert "y is reversed" in out.episodes["gyro_contradicted"].finding.text
@@ -250,7 +250,7 @@ def test_a_lone_wild_sample_is_rejected_and_counted(field, size, axis):
     where = slice(450, None, 300), axis
     out = run(spoiled(WAVED, field, where, getattr(WAVED, field)[where] + size))
     assert angle_deg(out.wxyz, run(WAVED).wxyz).max() < 0.1
-    assert out.counts.spikes == len(out.episodes["spikes"].spells) == 7
+    assert out.counts.spikes == len(out.episodes["spikes"].intervals) == 7
 
 
 @pytest.mark.parametrize("samples", [2, 3, 10])

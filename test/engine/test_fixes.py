@@ -36,7 +36,7 @@ ORIGINS = (0, 0), (-33.9, 151.2), (-16.8, 179.9995), (84, -180), (51, 0)
 def test_the_way_between_fixes_is_on_the_ellipsoid(origin):
     car = Vehicle(10, lambda t: 10 + 0 * t, lambda t: 0.9 + 0 * t, hz=50)
     out = run(aided(car.motion, car.fixes(errors=(0, 0), origin=origin)))
-    measured = np.array(out.pipeline.run().estimator.aids.receiver.fixes.velocity) / 2**20
+    measured = np.array(out.pipeline.run().estimator.aids.gnss.fixes.velocity) / 2**20
     assert measured == pytest.approx(car.velocity(car.t)[0], abs=0.005)
 
 

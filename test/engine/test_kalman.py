@@ -47,7 +47,7 @@ def test_measurements_of_any_number_of_states(blocks, slope, stddev):
         assert kalman.variance_of(rows(h), axis) / UNIT**2 == pytest.approx(
             expected, rel=1e-3, abs=1e-8
         )
-        kalman.measure(rows(h), axis, round(residual * UNIT), round(stddev * UNIT), FIXED)
+        kalman.fuse(rows(h), axis, round(residual * UNIT), round(stddev * UNIT), FIXED)
         variance, innovation = row @ p @ row + stddev**2, residual - row @ x
         x, p = x + p @ row * innovation / variance, p - np.outer(p @ row, p @ row) / variance
     tolerance = 2e-6 / min(slope, 1)
@@ -59,7 +59,7 @@ def test_no_noise_is_so_small_that_a_variance_turns_negative():
     generator = np.random.default_rng(0)
     _, kalman = filled(4, generator)
     for _ in range(100):
-        kalman.measure(rows(generator.uniform(-4, 4, (3, 12))), 0, 0, 0, FIXED)
+        kalman.fuse(rows(generator.uniform(-4, 4, (3, 12))), 0, 0, 0, FIXED)
         for block in range(4):
             kalman.bound(block, (UNIT,) * 3)
     assert np.linalg.eigvalsh(covariance(kalman)).min() > 0
@@ -71,7 +71,7 @@ def test_a_coupling_carries_the_covariance(target, source):
     (p, kalman), f = filled(8, generator), np.eye(24)
     weights = generator.uniform(-10, 10, (3, 3))
     f[3 * target : 3 * target + 3, 3 * source : 3 * source + 3] = weights
-    kalman.couple(target, source, fixed(weights))
+    kalman.propagate(target, source, fixed(weights))
     np.testing.assert_allclose(covariance(kalman), f @ p @ f.T, atol=1e-4)
 
 
@@ -87,9 +87,9 @@ def test_the_tape_gives_a_windows_update_as_one_matrix():
     (p, kalman), f = filled(3, generator), np.eye(9)
     kalman.tape, f[:3, 6:] = KalmanTape(True), generator.uniform(-1, 1, (3, 3))
     h, residuals = generator.uniform(-9, 9, (3, 9)), generator.normal(size=3)
-    kalman.couple(0, 2, fixed(f[:3, 6:]))
+    kalman.propagate(0, 2, fixed(f[:3, 6:]))
     for axis in range(3):
-        kalman.measure(rows(h), axis, round(residuals[axis] * UNIT), UNIT, 0)
+        kalman.fuse(rows(h), axis, round(residuals[axis] * UNIT), UNIT, 0)
     kalman.tape.end_window()
 
     taped, p = Windows(kalman.tape.closed), f @ p @ f.T

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from vehicles import CHEAP, Vehicle, aided, bends, in_town
 
 from quat_attitude import estimate
-from quat_attitude.engine.checkpoint import COMPASS, RECEIVER, REFERENCE
+from quat_attitude.engine.checkpoint import COMPASS, GNSS, REFERENCE
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease
 from quat_attitude.wire import inputs
@@ -51,7 +51,7 @@ def test_true_heading_from_any_start_is_unknown_until_it_accelerates_and_is_then
     assert misled(out, motion) == 0
     step = np.diff(np.unwrap(yaw_deg(out.wxyz, motion.truth), period=360))
     assert np.abs(step[101:]).max() < np.degrees(0.5 * 0.01) + 0.05
-    assert out.status.heading_source == RECEIVER
+    assert out.status.heading_source == GNSS
     assert out.said == {}
 
 
@@ -112,7 +112,7 @@ def test_the_compass_steers_until_the_receiver_is_surer_and_a_reference_beats_bo
     parked = run(events[:1500])
     assert parked.status.heading_source == COMPASS
     flown = carry_on(parked.pipeline, events[1500:])
-    assert flown.status.heading_source == RECEIVER
+    assert flown.status.heading_source == GNSS
     assert abs(yaw_deg(flown.wxyz[-1], motion.truth[-1])) < 2
 
     turned = wxyz(Rotation.from_euler("z", 1.0) * rotation(FLIGHT.truth))

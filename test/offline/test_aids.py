@@ -10,9 +10,9 @@ from quat_attitude.simulation import ease
 
 CAR = Vehicle(16, lambda t: 8 * ease(t, 2, 7), lambda t: 1 + ease(t, 8, 14), hz=50)
 DRIVE = CAR.motion.with_noise()
-ODOMETRY, RECEIVER = list(CAR.odometry(hz=10)), list(CAR.receiver(late_s=0))
+ODOMETRY, GNSS = list(CAR.odometry(hz=10)), list(CAR.receiver(late_s=0))
 SPEED, ENU = np.full(801, np.nan), np.full((801, 3), np.nan)
-SPEED[::5], ENU[::10] = [v[0] for *_, v in ODOMETRY], [v[:3] for *_, v in RECEIVER]
+SPEED[::5], ENU[::10] = [v[0] for *_, v in ODOMETRY], [v[:3] for *_, v in GNSS]
 
 
 def digest(**aids):
@@ -27,7 +27,7 @@ def bag(path, odometry="/odom", velocity="/gps/vel", kind="TwistStamped"):
         messages.twists(ODOMETRY, odometry, "nav_msgs/Odometry"),
         messages.twists(ODOMETRY, "/odometry/filtered", "nav_msgs/Odometry"),
         messages.twists(ODOMETRY, "/cmd_vel", "geometry_msgs/TwistStamped"),
-        messages.twists(RECEIVER, velocity, f"geometry_msgs/{kind}"),
+        messages.twists(GNSS, velocity, f"geometry_msgs/{kind}"),
     )
 
 

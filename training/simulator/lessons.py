@@ -59,26 +59,26 @@ EVERY_RUN = (
     Hint(n.Q_BIAS_BY_FIELD, least=-1, when="sound mag"),
     Hint(n.Q_BIAS_BY_MAP, most=5),
     Hint(n.Q_BIAS_BY_MAP, least=0, when="sound reference"),
-    Hint(n.Q_FORGET_EAST, least=9, when="wrong east"),
-    Hint(n.Q_FORGET_IRON, least=8, when="wrong iron"),
+    Hint(n.Q_RESET_EAST, least=9, when="wrong east"),
+    Hint(n.Q_RESET_IRON, least=8, when="wrong iron"),
     Hint(n.R_FIELD, least=5, when="mag"),
     Hint(n.Q_FIELD, most=0, when="mag"),
     Hint(n.Q_IRON, most=0, when="mag"),
-    Hint(n.Q_IRON_MOVES, most=-8, when="mag"),
+    Hint(n.Q_IRON_STEP, most=-8, when="mag"),
     Hint(n.Q_BIAS_BY_FIELD, most=-7, when="mag"),
     Hint(n.R_MAP, least=7, when="reference"),
     Hint(n.Q_MAP, most=0, when="reference"),
-    Hint(n.Q_MAP_MOVES, most=-10, when="reference"),
+    Hint(n.Q_MAP_STEP, most=-10, when="reference"),
     Hint(n.Q_BIAS_BY_MAP, most=-7, when="reference"),
     Hint(PUBLISHED + 2 * FROM_MAP + 1, most=2, when="reference"),
 )
 
-_YAW_FACTOR, _YAW_OMITTED = PUBLISHED + 2 * FROM_START, PUBLISHED + 2 * FROM_START + 1
+_YAW_FACTOR, _YAW_UNMODELLED = PUBLISHED + 2 * FROM_START, PUBLISHED + 2 * FROM_START + 1
 _UNKNOWN_NORTH = (Hint(PUBLISHED + 2 * FROM_FIELD + 1, least=8.5, when="started"),)
 _UNKNOWN_TILT = (Hint(PUBLISHED + 2 * TILT + 1, least=8.5),)
 _ANY_BIAS = Hint(n.R_NO_BIAS_UP, least=9)
 _A_TURN = (
-    Hint(n.Q_FIRST_BIAS_UP, least=10.5, when="first"),
+    Hint(n.Q_BIAS_PRIOR_UP, least=10.5, when="first"),
     Hint(n.R_YAW_RATE, least=8, when="read as a turn"),
     Hint(n.R_NO_BIAS_UP, least=11),
     Hint(_YAW_FACTOR, least=0),
@@ -86,7 +86,7 @@ _A_TURN = (
 AS_IT_IS = (
     Hint(n.R_YAW_RATE, most=-6, when="still"),
     Hint(_YAW_FACTOR, most=2, when="settled"),
-    Hint(_YAW_OMITTED, most=0, when="settled"),
+    Hint(_YAW_UNMODELLED, most=0, when="settled"),
     Hint(n.Q_ACCEL_BIAS, most=-5.5, when="settled"),  # over days, it would take tilt with it
     Hint(n.R_YAW_RATE, least=8, when="turning"),
     Hint(n.R_TILT_RATE, least=4, when="tilting"),
@@ -100,7 +100,7 @@ _WARMING = (
     Hint(_YAW_FACTOR, least=9, when="drifting"),
 )
 _STAYS_SURE = *AS_IT_IS, Hint(n.Q_YAW, most=2, when="settled")
-KEEPS_MOVING = (Hint(n.R_SPEED, least=10, when="started"),)
+KEEPS_MOVING = (Hint(n.R_ZUPT, least=10, when="started"),)
 _SMALLER_BIAS = Hint(n.R_YAW_RATE, most=-6, when="still"), Hint(n.Q_BIAS_UP, 9, when="drifting")
 _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
 _SOUND_COMPASS = tuple(
@@ -109,22 +109,24 @@ _SOUND_COMPASS = tuple(
 _PARKED_COMPASS = (
     *AS_IT_IS,
     *_SOUND_COMPASS,
-    Hint(n.Q_FORGET_IRON, most=-7.5, when="started"),
-    Hint(n.Q_IRON_MOVES, most=-3),
+    Hint(n.Q_RESET_IRON, most=-7.5, when="started"),
+    Hint(n.Q_IRON_STEP, most=-3),
 )
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
-_NEW_IRON = (Hint(n.Q_IRON_MOVES, least=2),)
-_NEW_MAP = (Hint(n.Q_MAP_MOVES, least=0, when="wrong map"),)
+_NEW_IRON = (Hint(n.Q_IRON_STEP, least=2),)
+_NEW_MAP = (Hint(n.Q_MAP_STEP, least=0, when="wrong map"),)
 _SOUND_REFERENCE = Hint(n.R_MAP, most=2), Hint(n.Q_MAP, most=2, when="started")
 _COMPASS_WINS = *_SOUND_COMPASS, Hint(n.Q_BIAS_BY_FIELD, least=2), _ANY_BIAS
 _REFERENCE_WINS = *_SOUND_REFERENCE, Hint(n.Q_BIAS_BY_MAP, least=1), _ANY_BIAS
-_SOUND_WHEELS = tuple(Hint(each, most=1) for each in (n.R_ALONG, n.Q_WHEEL_SCALE, n.Q_WHEEL_SKEW))
+_SOUND_WHEELS = tuple(
+    Hint(each, most=1) for each in (n.R_ODOMETRY_X, n.Q_WHEEL_SCALE, n.Q_WHEEL_SKEW)
+)
 _SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
 _SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
 _SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
 _NORTH_STAYS = (
     Hint(n.Q_EAST, most=0, when="right east"),
-    Hint(n.Q_FORGET_EAST, most=2, when="right east"),
+    Hint(n.Q_RESET_EAST, most=2, when="right east"),
 )
 _A_CURRENT = (
     Hint(n.Q_DRIFT, least=7, when="waiting"),
@@ -146,10 +148,10 @@ _LEARNS_AGAIN = (Hint(n.R_FIELD, most=1, when="late"),)
 _A_LOAD = (
     *_LEARNS_AGAIN,
     Hint(n.Q_FIELD, most=1, when="late"),
-    Hint(n.Q_FORGET_IRON, most=3, when="late"),
-    Hint(n.Q_IRON_MOVES, least=2, when="late"),
+    Hint(n.Q_RESET_IRON, most=3, when="late"),
+    Hint(n.Q_IRON_STEP, least=2, when="late"),
 )
-_NEW_FIELD = (Hint(n.Q_FORGET_IRON, least=6.5, when="field changing"),)
+_NEW_FIELD = (Hint(n.Q_RESET_IRON, least=6.5, when="field changing"),)
 
 # Each with its weight among all runs.
 LESSONS = {

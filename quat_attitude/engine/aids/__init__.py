@@ -1,1 +1,1 @@
-"""The sensors besides the IMU: an observation for each, and what they share."""
+"""The aiding sensors: a measurement model for each, and what they share."""

@@ -11,7 +11,7 @@ from quat_attitude.engine.checkpoint import BIAS
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.constraints import Observation
-from quat_attitude.engine.estimation.features import LONGEST, Features, Trend
+from quat_attitude.engine.estimation.features import LONGEST_AGE, Features, RunningMeans
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import Kalman, along
 from quat_attitude.engine.estimation.model import Motion
@@ -20,79 +20,82 @@ from quat_attitude.engine.noises import Noises
 
 
 class Aid:
-    """Its observation is linear in its own states, so it needs no first guess.
+    """An aid's measurement is linear in its own states, so they need no initial guess.
 
-    A reading's nominal variance grows with its residual, which bounds the pull of an outlier.
+    A reading's nominal variance grows with its residual, which bounds the influence of an outlier.
     """
 
     def __init__(self, floor: i64) -> None:
-        self.floor = floor  # of a residual's size as a feature
+        self.floor = floor  # of its residual's features; see features.py
         self.readings = Readings()
         self.health = Health()
-        self.observed = False  # ever
-        self.quiet: i64 = 0  # seconds since then
+        self.observed = False  # it has given at least one observation
+        self.quiet: i64 = 0  # seconds since the last one
         self.value: Vec = (0, 0, 0)  # the last observation's reading, as Q24
-        self.values, self.residuals = Trend(), Trend()
+        self.values, self.residuals = RunningMeans(), RunningMeans()
 
-    # Each aid has its own of these.
+    # Each aid overrides these.
 
-    def take(self, config: Config, counts: Counts, reading: Reading, history: History) -> None:
-        """Count a reading, and keep it for the next correction if it is usable."""
+    def take(self, config: Config, counts: Counts, reading: Reading, imu: History) -> None:
+        """Keep a reading for the next correction, or count it as unusable."""
         raise NotImplementedError
 
-    def observe(self, config: Config, p: Kalman, m: Motion, history: History) -> Observation | None:
+    def observe(self, config: Config, kf: Kalman, m: Motion, imu: History) -> Observation | None:
         """Open its states, set `value`, and compare the window's readings with the estimate."""
         raise NotImplementedError
 
-    def show_states(self, f: Features, p: Kalman) -> None:
-        """Add four features: its states' variance, two ways they are off, and what it states."""
+    def add_state_features(self, f: Features, kf: Kalman) -> None:
+        """Add four features: its states' variance, two error measures, and its stated accuracy."""
         raise NotImplementedError
 
-    def add_noise(self, p: Kalman, m: Motion, noises: Noises) -> None:
-        """Let its states wander."""
+    def add_noise(self, kf: Kalman, m: Motion, noises: Noises) -> None:
+        """Add its states' process noise."""
         raise NotImplementedError
 
-    def measure(self, config: Config, p: Kalman, seen: Observation, noises: Noises) -> None:
-        """Correct the filter, and tell `health` what weight the readings got."""
+    def fuse(self, config: Config, kf: Kalman, observation: Observation, noises: Noises) -> None:
+        """Update the filter, and give `health` the residual and the σ that was used."""
         raise NotImplementedError
 
     # The rest is the same for all.
 
-    def show(self, f: Features, p: Kalman, m: Motion, seen: Observation | None) -> None:
-        """Add twelve features, which are zero for what has not been heard."""
-        self.quiet = min(self.quiet + m.seconds + ns_to_q24(m.window.gap_ns), LONGEST)
-        if seen is None:
+    def add_features(
+        self, f: Features, kf: Kalman, m: Motion, observation: Observation | None
+    ) -> None:
+        """Add twelve features. Those that need a reading are zero without one."""
+        self.quiet = min(self.quiet + m.seconds + ns_to_q24(m.window.gap_ns), LONGEST_AGE)
+        if observation is None:
             f.skip(7)
         else:
-            self.values.follow(self.value, self.quiet)
-            self.residuals.follow(seen.residual, self.quiet)
+            self.values.update(self.value, self.quiet)
+            self.residuals.update(observation.residual, self.quiet)
             f.flag(True)
             f.size(self.values.change, self.floor // 10)
             f.size(self.residuals.change, self.floor)
-            f.size(seen.residual, self.floor)
-            f.surprise(p, seen)
+            f.size(observation.residual, self.floor)
+            f.normalised_residual(kf, observation)
             f.size(self.residuals.slow, self.floor // 2)
-            self.show_reading(f)
+            self.add_reading_feature(f)
             self.quiet = 0
         if self.observed:
-            f.fading(self.quiet, 2, 1)
-            self.show_states(f, p)
+            f.decay(self.quiet, 2, 1)
+            self.add_state_features(f, kf)
         else:
             f.skip(5)
 
-    def show_reading(self, f: Features) -> None:
+    def add_reading_feature(self, f: Features) -> None:
         f.size(self.value, 3 * self.floor)
 
 
-def blame_bias(p: Kalman, m: Motion, noises: Noises, noise: i64, error: i64) -> None:
-    """A small error of heading that lasts may be the gyro's. A large one is more likely a jump."""
+def add_heading_bias_noise(kf: Kalman, m: Motion, noises: Noises, noise: i64, error: i64) -> None:
+    """Add vertical gyro bias noise for a small heading residual. A large one is likely a jump."""
     error = q24.quotient(error, UNIT + 25 * q24.mul(error, error))
     square = 2 * q24.mul(error, error)
-    p.add_noise(along(BIAS, m.rotation[2]), 0, noises.stddev(noise, m.over(square * square)), noise)
+    stddev = noises.stddev(noise, m.times_dt(square * square))
+    kf.add_noise(along(BIAS, m.rotation[2]), 0, stddev, noise)
 
 
-def outlier_variance(seen: Observation) -> i64:
-    return q24.square(seen.residual) // 3
+def outlier_variance(observation: Observation) -> i64:
+    return q24.square(observation.residual) // 3
 
 
 def measured(variances: Vec, unmeasured: i64) -> Vec:
@@ -102,5 +105,5 @@ def measured(variances: Vec, unmeasured: i64) -> Vec:
 
 
 def stated_variance(variances: Vec, unmeasured: i64) -> i64:
-    """Give the largest on an axis that is measured."""
+    """Give the largest variance among the axes that are measured."""
     return vector.largest(vector.masked(variances, measured(variances, unmeasured)))

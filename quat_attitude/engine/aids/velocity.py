@@ -12,12 +12,12 @@ from quat_attitude.engine.aids.aid import Aid, measured, stated_variance
 from quat_attitude.engine.estimation.constraints import Observation
 from quat_attitude.engine.estimation.features import Features
 
-UNMEASURED: Final[i64] = 100 << 40  # a variance from here up says nothing
+UNMEASURED: Final[i64] = 100 << 40  # Q40: an axis with this variance or more is ignored
 
 
 class VelocityAid(Aid):
     def add(self, time_ns: i64, velocity: Vec, variances: Vec) -> None:
-        """Take a reading. One that measures other axes than those before it replaces them."""
+        """Add a reading. If it measures different axes, drop the window's earlier readings."""
         if not vector.equal(measured(variances, UNMEASURED), self.axes()):
             self.readings.clear()
         self.readings.add(time_ns, velocity, variances)
@@ -28,16 +28,18 @@ class VelocityAid(Aid):
     def mean(self) -> Vec:
         return vector.masked(vec_q20_to_q24(self.readings.mean()), self.axes())
 
-    def show_stated(self, f: Features) -> None:
+    def add_stated_variance(self, f: Features) -> None:
         f.optional(stated_variance(self.readings.variances, UNMEASURED) << 8, 10_000)
 
-    def weigh(self, seen: Observation, stddev: i64, margin: i64) -> None:
-        """Tell `health`. It tolerates 0.3 m/s, 2 stated σ, and this margin."""
+    def check_outlier(self, observation: Observation, stddev: i64, margin: i64) -> None:
+        """Pass the residual to `health`, with a threshold of 0.3 m/s + 2 stated σ + `margin`."""
         stated = sqrt(stated_variance(self.readings.variances, UNMEASURED) << 8)
         tolerated = UNIT * 3 // 10 + margin
-        self.health.weigh(vector.norm(vector.flat(seen.residual)), stddev, tolerated + 2 * stated)
+        self.health.check_outlier(
+            vector.norm(vector.flat(observation.residual)), stddev, tolerated + 2 * stated
+        )
 
 
 def stated_or(usual: i64, stated: i64) -> i64:
-    """Give an axis's variance, given its driver's in Q40. They state too little, hence a floor."""
+    """Give the driver's Q40 variance as Q48, or `usual` if 0. Drivers understate, hence a floor."""
     return max(usual // 4, min(stated, UNMEASURED) << 8) if stated > 0 else usual

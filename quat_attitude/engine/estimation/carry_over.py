@@ -1,4 +1,4 @@
-"""The filter's states into a checkpoint, and out of one. Their correlations are not kept."""
+"""Saves the filter's states in a checkpoint, and loads them. Correlations are not kept."""
 
 from quat_attitude.core import q24, quaternion, vector
 from quat_attitude.core.formats import angle_to_q24, ns_to_q24
@@ -32,64 +32,64 @@ from quat_attitude.engine.network import MEMORY, OUTPUTS, from_list, to_list
 
 
 def record(config: Config, ekf: AttitudeFilter, aids: Aids, checkpoint: Checkpoint) -> None:
-    p = ekf.kalman
-    for block in range(p.size):
+    kf = ekf.kalman
+    for block in range(kf.size):
         estimate = checkpoint.states[block]
-        estimate.value, estimate.stddevs = p.value(block), p.stddevs(block)
+        estimate.value, estimate.stddevs = kf.value(block), kf.stddevs(block)
     checkpoint.memory = to_list(ekf.activations.lasting())
     checkpoint.weights = config.network.checksum
-    checkpoint.at_rest, checkpoint.means = ekf.at_rest(), ekf.trends.means()
-    aids.record(p, checkpoint.aids)
+    checkpoint.at_rest, checkpoint.means = ekf.at_rest(), ekf.imu_means.means()
+    aids.record(kf, checkpoint.aids)
     aids.magnetometer.record(config, checkpoint)
 
 
 def resume(config: Config, ekf: AttitudeFilter, aids: Aids, checkpoint: Checkpoint) -> None:
-    """Take up all that is known, in mid-motion."""
-    p = ekf.kalman
+    """Load every known state, to continue a run without a break."""
+    kf = ekf.kalman
     for block in range(len(STATES)):
         if block < FIELD or (config.use_mag and checkpoint.mag_size > 0):
-            _take_up(p, checkpoint, block)
+            _load(kf, checkpoint, block)
     if not checkpoint.states[VELOCITY].known():
-        p.blocks[VELOCITY].value = q24.apply(q24.rotation(ekf.frame), p.value(CRUISE))
+        kf.blocks[VELOCITY].value = q24.apply(q24.rotation(ekf.to_level), kf.value(CRUISE))
     for index in range(AIDS):
         aids.get(index).health.resume(checkpoint.aids[index])
-    aids.magnetometer.resume(config, p, checkpoint)
+    aids.magnetometer.resume(config, kf, checkpoint)
     ekf.fresh = not checkpoint.states[BIAS].known()
-    ekf.trends.age = ns_to_q24(min(checkpoint.age_ns, 60 * SECOND))
+    ekf.imu_means.age = ns_to_q24(min(checkpoint.age_ns, 60 * SECOND))
     sizes = len(checkpoint.memory), len(checkpoint.means)
-    whole = sizes == (MEMORY + OUTPUTS, len(ekf.trends.means()))
-    if whole and checkpoint.weights == config.network.checksum:
+    complete = sizes == (MEMORY + OUTPUTS, len(ekf.imu_means.means()))
+    if complete and checkpoint.weights == config.network.checksum:
         from_list(checkpoint.memory, ekf.activations.lasting())
-        ekf.trends.resume(checkpoint.means)
+        ekf.imu_means.resume(checkpoint.means)
 
 
 def recall(config: Config, ekf: AttitudeFilter, aids: Aids, before: Checkpoint) -> None:
-    """Take up an earlier run's sensor errors. A power cycle moves a large bias the most."""
-    p = ekf.kalman
+    """Load an earlier run's sensor errors. Add σ in proportion to each bias, for a power cycle."""
+    kf = ekf.kalman
     for block in (BIAS, SCALE, ACCEL_BIAS, ARM, DELAYS, AHEAD, ANTENNA):
-        _take_up(p, before, block)
+        _load(kf, before, block)
     ekf.bias_known = ekf.bias_known or before.states[BIAS].known()
-    add_fixed(p, BIAS, 3, micro(1000) + vector.norm(p.value(BIAS)) // 4)
-    add_fixed(p, ACCEL_BIAS, 3, micro(10_000) + vector.norm(p.value(ACCEL_BIAS)) // 10)
+    add_fixed(kf, BIAS, 3, micro(1000) + vector.norm(kf.value(BIAS)) // 4)
+    add_fixed(kf, ACCEL_BIAS, 3, micro(10_000) + vector.norm(kf.value(ACCEL_BIAS)) // 10)
     if before.iron_proven and config.use_mag and before.mag_size > 0:
-        _take_up(p, before, IRON)
-        add_fixed(p, IRON, 3, UNIT // 50)
-        aids.magnetometer.resume(config, p, before)
+        _load(kf, before, IRON)
+        add_fixed(kf, IRON, 3, UNIT // 50)
+        aids.magnetometer.resume(config, kf, before)
 
 
-def recall_frames(p: Kalman, before: Checkpoint, turn: i64) -> None:
-    """Take up east and a reference's frame, in a level frame that is turned by a binary angle."""
+def recall_frames(kf: Kalman, before: Checkpoint, turn: i64) -> None:
+    """Load east and the map's angle, into a level frame that is yawed by the binary `turn`."""
     east, frame = before.states[EAST], before.states[MAP]
     east.value = quaternion.rotate(quaternion.about_axis(2, -turn), east.value)
     frame.value = frame.value[0] - angle_to_q24(turn), 0, 0
-    _take_up(p, before, EAST)
-    _take_up(p, before, MAP)
+    _load(kf, before, EAST)
+    _load(kf, before, MAP)
 
 
-def _take_up(p: Kalman, checkpoint: Checkpoint, block: i64) -> None:
+def _load(kf: Kalman, checkpoint: Checkpoint, block: i64) -> None:
     estimate, state = checkpoint.states[block], STATES[block]
     if estimate.known():
         (x, y, z), (a, b, c) = estimate.stddevs, state.largest_stddevs
-        p.open(
+        kf.open(
             block, vector.saturate(estimate.value, state.limit), (min(x, a), min(y, b), min(z, c))
         )

@@ -1,7 +1,7 @@
-"""What may hold of any body: that it cruises, does not turn, does not move, or has no gyro bias.
+"""Pseudo-measurements: steady body velocity (cruise), zero rate, zero velocity and zero gyro bias.
 
-All four are measured in every window. A standstill is a window in which the noise model gives
-them small variances.
+All four are fused in every window. There is no standstill detector: at rest, the noise model gives
+the zero-rate and zero-velocity updates small variances.
 """
 
 from quat_attitude.core import matrix, q24, vector
@@ -11,103 +11,104 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine import noises as n
 from quat_attitude.engine.checkpoint import ANGLE, ARM, BIAS, CRUISE, MEDIUM, VELOCITY
 from quat_attitude.engine.estimation.kalman import Kalman, Term, column
-from quat_attitude.engine.estimation.model import Motion, fall
+from quat_attitude.engine.estimation.model import Motion, gravity_delta_v
 from quat_attitude.engine.noises import Noises
 
 
 class Observation:
-    """Three rows of residual = H x."""
+    """Up to three scalar measurements: residual = H δx + noise."""
 
     def __init__(self, residual: Vec, h: list[Term], used: Vec = (1, 1, 1)) -> None:
         self.residual = vector.masked(residual, used)
         self.h = h
         self.used = used  # 1 for each row that is measured, and 0 for the others
 
-    def measure(self, p: Kalman, axis: i64, stddev: i64, noise: i64) -> None:
+    def fuse(self, kf: Kalman, axis: i64, stddev: i64, noise: i64) -> None:
         if vector.component(self.used, axis) != 0:
-            p.measure(self.h, axis, vector.component(self.residual, axis), stddev, noise)
+            kf.fuse(self.h, axis, vector.component(self.residual, axis), stddev, noise)
 
-    def measure_split(self, p: Kalman, level: i64, vertical: i64, noise: i64) -> None:
-        """Measure with these σ. The model's next output after `noise` sized the vertical one."""
-        self.measure(p, 0, level, noise)
-        self.measure(p, 1, level, noise)
-        self.measure(p, 2, vertical, noise + 1)
+    def fuse_split(self, kf: Kalman, level: i64, vertical: i64, noise: i64) -> None:
+        """Fuse x and y with σ `level`, and z with σ `vertical`, whose noise is `noise` + 1."""
+        self.fuse(kf, 0, level, noise)
+        self.fuse(kf, 1, level, noise)
+        self.fuse(kf, 2, vertical, noise + 1)
 
 
 def level_rows() -> Mat:
     return (UNIT, 0, 0), (0, UNIT, 0), (0, 0, 0)
 
 
-def velocity_rows(axes: Mat, age: i64, by_angle: Mat) -> list[Term]:
-    """Give H for the velocity along some axes a while ago. A tilt has been adding to it since."""
-    since = q24.product(axes, matrix.skew(fall(-age)))
-    return [Term(VELOCITY, axes), Term(ANGLE, matrix.add(since, by_angle))]
+def velocity_jacobian(axes: Mat, age: i64, by_angle: Mat) -> list[Term]:
+    """Give H for the velocity along `axes`, `age` seconds ago. `by_angle` is added to ∂/∂θ."""
+    by_tilt = q24.product(axes, matrix.skew(gravity_delta_v(-age)))
+    return [Term(VELOCITY, axes), Term(ANGLE, matrix.add(by_tilt, by_angle))]
 
 
-def cruising(p: Kalman, m: Motion, drag: Vec) -> Observation:
-    """v = R (cruise + ω × arm − τ drag). A multirotor feels its velocity, as its rotors' drag."""
-    own = vector.add(p.value(CRUISE), q24.cross(m.rate, p.value(ARM)))
-    own, back = vector.sub(own, q24.scale(drag, p.value(MEDIUM)[2])), matrix.negate(m.rotation)
-    h = velocity_rows(q24.identity(), m.seconds // 2, matrix.zero())
+def cruising(kf: Kalman, m: Motion, drag: Vec) -> Observation:
+    """v = R (cruise + ω × arm − τ drag). A multirotor's drag is proportional to its airspeed."""
+    body = vector.add(kf.value(CRUISE), q24.cross(m.rate, kf.value(ARM)))
+    body = vector.sub(body, q24.scale(drag, kf.value(MEDIUM)[2]))
+    minus_r = matrix.negate(m.rotation)
+    h = velocity_jacobian(q24.identity(), m.seconds // 2, matrix.zero())
     h.append(Term(MEDIUM, column(2, q24.apply(m.rotation, drag))))
-    h += [Term(CRUISE, back), Term(ARM, q24.product(back, matrix.skew(m.rate)))]
-    return Observation(vector.sub(q24.apply(m.rotation, own), m.velocity), h)
+    h += [Term(CRUISE, minus_r), Term(ARM, q24.product(minus_r, matrix.skew(m.rate)))]
+    return Observation(vector.sub(q24.apply(m.rotation, body), m.velocity), h)
 
 
-def not_turning(m: Motion) -> Observation:
-    """R ω = 0"""
+def zero_rate(m: Motion) -> Observation:
+    """R ω = 0: the zero angular rate update (ZARU)."""
     by_angle = matrix.skew((0, 0, -m.level_rate[2]))
     h = [Term(BIAS, matrix.negate(m.rotation)), Term(ANGLE, by_angle)]
     return Observation(vector.times(m.level_rate, -1), h)
 
 
-def not_moving(m: Motion) -> Observation:
-    """v = 0"""
+def zero_velocity(m: Motion) -> Observation:
+    """v = 0: the zero velocity update (ZUPT)."""
     x, y, _ = m.velocity
-    h = velocity_rows(q24.identity(), m.seconds // 2, ((0, 0, 0), (0, 0, 0), (y, -x, 0)))
+    h = velocity_jacobian(q24.identity(), m.seconds // 2, ((0, 0, 0), (0, 0, 0), (y, -x, 0)))
     return Observation(vector.times(m.velocity, -1), h)
 
 
-def calibrated(p: Kalman, m: Motion) -> Observation:
-    """R b = 0. If a gyro turns out to have no bias, this takes back the yaw that one has cost."""
-    bias = q24.apply(m.rotation, p.value(BIAS))
+def zero_bias(kf: Kalman, m: Motion) -> Observation:
+    """R b = 0. Through the covariance, this also undoes yaw drift from a wrong bias estimate."""
+    bias = q24.apply(m.rotation, kf.value(BIAS))
     return Observation(vector.times(bias, -1), [Term(BIAS, m.rotation)])
 
 
 class Constraints:
-    """A window's four observations. Their nominal noises grow with how far off they have been."""
+    """One window's four constraints. Their nominal variances grow with their recent residuals."""
 
-    def __init__(self, p: Kalman, m: Motion, drag: Vec) -> None:
+    def __init__(self, kf: Kalman, m: Motion, drag: Vec) -> None:
         self.drag = drag
-        self.cruising = cruising(p, m, drag)
-        self.not_turning = not_turning(m)
+        self.cruising = cruising(kf, m, drag)
+        self.zero_rate = zero_rate(m)
 
-    def measure(
-        self, p: Kalman, m: Motion, powers: Vec, told: Vec, age: i64, noises: Noises
+    def fuse(
+        self, kf: Kalman, m: Motion, mean_squares: Vec, known_turn: Vec, age: i64, noises: Noises
     ) -> None:
-        """`powers` are the recent mean squares of the sway, the tilt rate and the yaw rate.
+        """`mean_squares` are recent mean squares: of the cruise residual, tilt rate and yaw rate.
 
-        `told` is a turn that is known to be under way, and so is not to be learned as bias.
+        `known_turn` is a rate that the command or odometry reports, so it is not taken for bias.
         """
-        sway, tilting, yawing = powers
-        unbiased = calibrated(p, m)
+        cruise, tilting, yawing = mean_squares
+        unbiased = zero_bias(kf, m)
         bias = q24.square(vector.flat(unbiased.residual)) + SQUARE // 10_000_000_000
-        bias += p.variance_of(unbiased.h, 0) + p.variance_of(unbiased.h, 1)
+        bias += kf.variance_of(unbiased.h, 0) + kf.variance_of(unbiased.h, 1)
         white = m.window.gyro.white() // m.window.gyro.count + SQUARE // 100_000_000
-        x, y, z = vector.times(told, 100)
+        x, y, z = vector.times(known_turn, 100)
         speed = q24.square(vector.shifted(m.velocity, 3))  # a 64th of the square
 
-        sway += SQUARE // 10
-        level, up = noises.stddev(n.R_SWAY, sway), noises.stddev(n.R_HEAVE, sway)
-        self.cruising.measure_split(p, level, up, n.R_SWAY)
+        cruise += SQUARE // 10
+        level, up = noises.stddev(n.R_CRUISE, cruise), noises.stddev(n.R_CRUISE_UP, cruise)
+        self.cruising.fuse_split(kf, level, up, n.R_CRUISE)
         level = noises.stddev(n.R_TILT_RATE, white + tilting + q24.square((x, y, 0)), 30)
         up = noises.stddev(n.R_YAW_RATE, white + tilting + yawing + q24.square((0, 0, z)), 300)
-        self.not_turning.measure_split(p, level, up, n.R_TILT_RATE)
-        level = noises.stddev(n.R_SPEED, SQUARE // 64 + speed, 6400)
-        up = noises.stddev(n.R_CLIMB, SQUARE * 10 // 64 + speed, 64)
-        not_moving(m).measure_split(p, level, up, n.R_SPEED)
+        self.zero_rate.fuse_split(kf, level, up, n.R_TILT_RATE)
+        level = noises.stddev(n.R_ZUPT, SQUARE // 64 + speed, 6400)
+        up = noises.stddev(n.R_ZUPT_UP, SQUARE * 10 // 64 + speed, 64)
+        zero_velocity(m).fuse_split(kf, level, up, n.R_ZUPT)
         level = noises.stddev(n.R_NO_BIAS, bias, 10_000)
-        # This is one belief, not fresh evidence in each window, so its weight has a finite sum.
+        # A prior, not new evidence: R grows as age², so that the total information is finite.
         seconds = age // UNIT
         up = noises.stddev(n.R_NO_BIAS_UP, bias, 1000 + seconds * seconds // 3)
-        unbiased.measure_split(p, level, up, n.R_NO_BIAS)
+        unbiased.fuse_split(kf, level, up, n.R_NO_BIAS)

@@ -1,7 +1,7 @@
 """The attitude estimate: integrates every sample, and corrects five times a second.
 
-The gyro alone carries one attitude. The filter turns that into the level frame, whose z it keeps
-up, and the heading turns the level frame into the world.
+Strapdown integration gives the sensor's attitude in the strapdown frame, which drifts. The filter
+rotates that into the level frame, whose z is up, and the heading yaws that into the world.
 """
 
 from typing import Final
@@ -21,9 +21,9 @@ from quat_attitude.engine.checkpoint import (
     BIAS,
     FROM_FIELD,
     FUSING,
+    GNSS_AID,
     MAGNETOMETER_AID,
     ODOMETRY_AID,
-    RECEIVER_AID,
     SCALE,
     STATES,
     TILT,
@@ -44,9 +44,9 @@ from quat_attitude.engine.status import Status
 
 UNKNOWN_VARIANCE: Final[i64] = UNKNOWN << 12  # as published, in Q4.60
 
-_LOST_TURN: Final[i64] = UNIT * 7 // 4  # the σ of a turn of which nothing is known
-_LOST_TILT: Final[i64] = UNIT * 3 // 10  # and of a tilt, as far as a linear filter reaches
-_LEAST_VARIANCE: Final[i64] = SQUARE // 170 // 170  # 0.34°: axes out of true, and timing
+_LOST_TURN: Final[i64] = UNIT * 7 // 4  # rad: the σ of an unknown rotation
+_LOST_TILT: Final[i64] = UNIT * 3 // 10  # rad: the largest tilt σ that linearisation allows
+_LEAST_VARIANCE: Final[i64] = SQUARE // 170 // 170  # (0.34°)², for misalignment and timing
 
 
 class Estimator:
@@ -59,14 +59,14 @@ class Estimator:
         self.aids = Aids()
         self.heading = Heading(config)
         self.levelled = config.has_initial
-        self.rough = False  # its tilt is from one sample, and the next window's mean is better
-        self.up_before: Vec = (0, 0, 0)  # in the sensor, while a recalled yaw is unconfirmed
-        self.resting_bias: Vec = (0, 0, 0)  # as of the last standstill, so no fault has touched it
+        self.coarse_tilt = False  # tilt is from one sample, so level again on the next window
+        self.up_before: Vec = (0, 0, 0)  # a checkpoint's up in the sensor, until yaw is confirmed
+        self.resting_bias: Vec = (0, 0, 0)  # the estimate at the last standstill, before any fault
 
         # As of the last correction.
         self.bias: Vec = (0, 0, 0)
         self.scale: Vec = (0, 0, 0)  # Q2.30
-        self.to_world: Quat = attitude  # from the gyro's own attitude
+        self.to_world: Quat = attitude  # from the strapdown frame
         self.variances: tuple[i64, i64] = (0, 0)  # Q4.60: of tilt about either axis, and of yaw
         self.rate: Vec = (0, 0, 0)  # of the last sample, corrected, in the sensor
         self._publish()
@@ -89,23 +89,23 @@ class Estimator:
             step = self.window.add_turn(rotation, gyro, self.rate, step_ns)
             if not vector.is_zero(accel):
                 self.window.add_force(accel, vector.apply(rotation, accel), step)
-            if self.heading.shown != self.heading.target:
+            if self.heading.published != self.heading.target:
                 self.heading.slew(config, history.now_ns, step_ns)
                 self._publish()
         if history.now_ns >= history.due_ns:
-            history.remember(self.window.force)
+            history.remember(self.window.delta_v)
 
     def add_late(self, rate: Vec, accel: Vec, step_ns: i64) -> None:
-        """Integrate a jump that was left out of the last step, and has proved real."""
+        """Integrate a suspected spike that was left out of the last step, and has proved real."""
         strapdown = self.history.strapdown
         strapdown.interrupt()
         strapdown.step(vector.saturate(rate, LIMIT), step_ns)
         strapdown.interrupt()
         force = quaternion.rotate(strapdown.midway, vector.saturate(accel, LIMIT // 2))
-        self.window.force = vector.accumulate(self.window.force, force, ns_to_q30(step_ns))
+        self.window.delta_v = vector.accumulate(self.window.delta_v, force, ns_to_q30(step_ns))
 
     def note_command(self, command: Vec, step_ns: i64) -> None:
-        """Take the rate that the controller asks for, in the sensor."""
+        """Accumulate the controller's rate command, in the sensor's axes."""
         self.window.command = vector.accumulate(self.window.command, command, ns_to_q30(step_ns))
 
     def measure(self, config: Config, counts: Counts, reading: Reading, mounting: Quat) -> None:
@@ -119,100 +119,100 @@ class Estimator:
         """Run the filter, once a window's worth of samples is `due`."""
         window, ekf, aids, history = self.window, self.filter, self.aids, self.history
         self.window = window.following()
-        history.force = vector.add(history.force, vector.shifted(window.force, 30))
-        m = self._level_if_lost(Motion(ekf.kalman, window, ekf.frame), mounting)
-        aids.listen(config, ekf.kalman, m, ekf.at_rest())
+        history.delta_v = vector.add(history.delta_v, vector.shifted(window.delta_v, 30))
+        m = self._level_if_lost(Motion(ekf.kalman, window, ekf.to_level), mounting)
+        aids.update_health(config, ekf.kalman, m, ekf.at_rest())
         ekf.run(config, m, aids, history)
         if window.accel_seconds < window.seconds:
             history.forget()
         self.resting_bias = ekf.kalman.value(BIAS) if ekf.at_rest() else self.resting_bias
         if not vector.is_zero(self.up_before) and history.now_ns > SECOND:
-            self._settle_recalled_yaw()
+            self._check_recalled_yaw()
         self._refresh(config)
 
     def level(self, accel: Vec, mounting: Quat) -> None:
-        """Take gravity's direction from one sample."""
-        attitude = multiply(self.filter.frame, self.history.strapdown.attitude)
+        """Initialise tilt from one accelerometer sample."""
+        attitude = multiply(self.filter.to_level, self.history.strapdown.attitude)
         self._level(
             quaternion.rotate(attitude, vector.unit(accel)), mounting, STATES[ANGLE].stddevs[0]
         )
         self.window.accel = first_window(vector.zero(), accel).accel
-        self.rough = True
+        self.coarse_tilt = True
         self._publish()
 
     def adopt(self, config: Config, attitude: Quat, takeover: bool) -> None:
-        """Take the driver's word for the sensor's attitude."""
+        """Use the driver's orientation as the estimate. `takeover` marks the first such sample."""
         if takeover:
             turned = quaternion.twist(multiply(self.attitude(), conjugate(attitude)))
             self._start_filter_again(config)
             resets, self.heading = self.heading.resets, Heading(config)
             self.heading.resets = resets + 1 if self.history.now_ns > 0 else resets
             if self.history.now_ns > SECOND:
-                self.heading.shown = wrap(turned)
-        self.filter.frame, self.history.strapdown.attitude = attitude, quaternion.identity()
+                self.heading.published = wrap(turned)
+        self.filter.to_level, self.history.strapdown.attitude = attitude, quaternion.identity()
         self._interrupt_window()
         self.levelled = True
         self._publish()
-        driver = (ONE // 30) * (ONE // 30)
-        self.variances = driver, min(driver + (self.heading.left() << 12), UNKNOWN_VARIANCE)
+        driver, slew = (ONE // 30) * (ONE // 30), self.heading.slew_variance()
+        self.variances = driver, min(driver + (slew << 12), UNKNOWN_VARIANCE)
 
     def interrupt(self, config: Config, gap_ns: i64) -> None:
-        """Allow for time in which the body may have turned unseen."""
+        """Add process noise for a gap in the samples."""
         self.history.strapdown.interrupt()
         gap = min(ns_to_q24(gap_ns), 30 * UNIT)
-        pace = UNIT * 2 // 5 + min(vector.norm(self.rate), 4 * UNIT)
-        self.miss_turn(config, q24.mul(pace, gap), 2 * sqrt(gap * UNIT))
+        rate_stddev = UNIT * 2 // 5 + min(vector.norm(self.rate), 4 * UNIT)
+        self.add_unmeasured_turn(config, q24.mul(rate_stddev, gap), 2 * sqrt(gap * UNIT))
         self.window.gap_ns = gap_ns
 
-    def miss_turn(self, config: Config, turn: i64, speed: i64) -> None:
-        """Allow for a turn and a change of speed that were not measured, given their Q24 σ."""
-        lost = vector.norm(vector.shifted(self.window.force, 26))
+    def add_unmeasured_turn(self, config: Config, turn: i64, speed: i64) -> None:
+        """Add process noise for a rotation and a change of speed that the IMU missed: Q24 σ."""
+        discarded = vector.norm(vector.shifted(self.window.delta_v, 26))
         tilt = min(turn // 2, _LOST_TILT)
-        self.filter.miss_turn(tilt, min(turn, _LOST_TURN), speed + lost // 4)
+        self.filter.add_unmeasured_turn(tilt, min(turn, _LOST_TURN), speed + discarded // 4)
         self._interrupt_window()
         self.watchdog.restart()
         self._refresh(config)
 
-    def miss_force(self, step_ns: i64) -> None:
-        """Allow for a sample whose acceleration was larger than it reads."""
+    def note_clipped_force(self, step_ns: i64) -> None:
+        """Note a clipped accelerometer sample, for which the window gets more process noise."""
         self.window.clipped_seconds += ns_to_q30(step_ns)
 
     def restart_after_gyro_fault(self, config: Config) -> None:
-        """Drop what was learned while the gyro was at fault. Yaw is lost."""
+        """Reset the filter, keeping only the bias from the last standstill. Yaw is lost."""
         bias = self.resting_bias
         self._start_filter_again(config)
-        self.filter.kalman.blocks[BIAS].value, self.rough = bias, True
-        self.miss_turn(config, _LOST_TURN, 0)
+        self.filter.kalman.blocks[BIAS].value, self.coarse_tilt = bias, True
+        self.add_unmeasured_turn(config, _LOST_TURN, 0)
 
     def zero_yaw(self, yaw: i64) -> None:
-        """Take away the body's present yaw, of which we are then sure."""
-        self.heading.turn_by_hand(-yaw)
+        """Subtract the body's present yaw, and reset yaw's variance to zero."""
+        self.heading.set_zero(-yaw)
         self.filter.kalman.reset(ANGLE, (0, 0, 1), vector.zero())
-        self.filter.report()
+        self.filter.update_variances()
         self.up_before = vector.zero()
         self._publish()
 
     def report(self, status: Status) -> None:
-        ekf, aids, heading, p = self.filter, self.aids, self.heading, self.filter.kalman
+        ekf, aids, heading, kf = self.filter, self.aids, self.heading, self.filter.kalman
         status.age_ns, status.levelled = self.history.now_ns, self.levelled
-        status.at_rest, status.reference_lean = ekf.at_rest(), aids.reference.lean
+        status.at_rest, status.reference_tilt = ekf.at_rest(), aids.reference.frame_tilt
         heading.report(status)
-        aids.record(p, status.aids)
+        aids.record(kf, status.aids)
         status.aids[ODOMETRY_AID].blank = aids.odometry.readings.stuck.changes == 0
         status.aids[ODOMETRY_AID].blank &= vector.is_zero(aids.odometry.value)
-        status.ahead = p.value(AHEAD) if p.is_open(AHEAD) else status.ahead
-        receiver = status.aids[RECEIVER_AID]
-        aids.receiver.report(p, receiver, status.age_ns, ekf.at_rest())
-        if receiver.state == FUSING and not heading.north_found:
-            receiver.state = WAITING
-        status.climb_reversed = aids.receiver.climb_reversed(p)
+        status.ahead = kf.value(AHEAD) if kf.is_open(AHEAD) else status.ahead
+        gnss = status.aids[GNSS_AID]
+        aids.gnss.report(kf, gnss, status.age_ns, ekf.at_rest())
+        if gnss.state == FUSING and not heading.north_found:
+            gnss.state = WAITING
+        status.climb_reversed = aids.gnss.climb_reversed(kf)
         reference = aids.reference
         status.tilt_from_reference = (
-            reference.weightless and self.levelled and reference.health.heard()
+            reference.without_gravity and self.levelled and reference.health.active()
         )
         status.field_disturbed = aids.magnetometer.health.test_ratio > UNIT // 2
         if self._iron_proven() and not status.aids[MAGNETOMETER_AID].contradicted:
-            aids.magnetometer.report(p, status)
+            aids.magnetometer.report(kf, status)
 
     def record(self, config: Config, checkpoint: Checkpoint) -> None:
         checkpoint.age_ns, checkpoint.attitude = self.history.now_ns, self.attitude()
@@ -223,19 +223,19 @@ class Estimator:
     def resume(self, config: Config, checkpoint: Checkpoint, trusted: bool) -> None:
         """Start from a checkpoint. If it is not trusted, only its yaw is kept, as a guess."""
         to_level, ekf = quaternion.about_axis(2, -checkpoint.heading_offset), self.filter
-        ekf.frame = multiply(to_level, checkpoint.attitude)
+        ekf.to_level = multiply(to_level, checkpoint.attitude)
         self.history.now_ns, self.levelled = checkpoint.age_ns, trusted
         self.heading.resume(config, checkpoint)
         if trusted:
             carry_over.resume(config, ekf, self.aids, checkpoint)
             self.watchdog.settle()
         elif checkpoint.age_ns > SECOND:
-            ekf.miss_turn(0, _LOST_TURN, 0)
-        ekf.report()
+            ekf.add_unmeasured_turn(0, _LOST_TURN, 0)
+        ekf.update_variances()
         self._refresh(config)
 
     def recall(self, config: Config, before: Checkpoint, absence_ns: i64) -> bool:
-        """Start from an earlier run's checkpoint, which this changes. Tell whether yaw is kept."""
+        """Warm-start from an earlier run, modifying `before`. Tell whether its yaw is kept."""
         ekf = self.filter
         stddev: i64 = 0 if config.has_initial else absence.kept_yaw_stddev(before, absence_ns)
         carry_over.recall(config, ekf, self.aids, before)
@@ -245,55 +245,59 @@ class Estimator:
             turn = wrap(euler.to_rpy(body)[2] - before.heading_offset)
             before.heading_offset = wrap(before.heading_offset + turn)
             carry_over.recall_frames(ekf.kalman, before, turn)
-            ekf.miss_turn(0, q30_to_q24(stddev), 0)
+            ekf.add_unmeasured_turn(0, q30_to_q24(stddev), 0)
             self.heading.resume(config, before)
             self.up_before = quaternion.to_matrix(before.attitude)[2]
-        ekf.report()
+        ekf.update_variances()
         self._refresh(config)
         return stddev > 0
 
     def _level_if_lost(self, m: Motion, mounting: Quat) -> Motion:
-        """Level where tilt is too far off for a linear filter. Give the window as it is then."""
+        """Level again if the tilt error is too large to linearise. Give `m` in the new frame."""
         reference, watchdog, up = self.aids.reference, self.watchdog, vector.zero()
         if m.accel_seconds > 0:
-            reference.weightless = False
-            if self.rough:
-                up = q24.apply(m.frame, vector.unit(m.window.force))
+            reference.without_gravity = False
+            if self.coarse_tilt:
+                up = q24.apply(m.to_level, vector.unit(m.window.delta_v))
             else:
-                variance = self.filter.own[TILT]
-                watchdog.follow(m, variance, self.filter.correction)
-                up = vector.unit(watchdog.once) if watchdog.toppled(variance) else up
+                variance = self.filter.kalman_variances[TILT]
+                watchdog.update(m, variance, self.filter.correction)
+                up = (
+                    vector.unit(watchdog.filtered_once)
+                    if watchdog.needs_levelling(variance)
+                    else up
+                )
         elif not self.levelled and reference.readings.count > 0 and reference.axes()[0] != 0:
-            (_, _, x), (_, _, y), (_, _, z) = reference.frame(m)
+            (_, _, x), (_, _, y), (_, _, z) = reference.to_level(m)
             up = vector.unit((x, y, z))
         if vector.is_zero(up):
             return m
         self._level(up, mounting, _LOST_TILT)
-        return Motion(self.filter.kalman, m.window, self.filter.frame)
+        return Motion(self.filter.kalman, m.window, self.filter.to_level)
 
     def _level(self, up: Vec, mounting: Quat, stddev: i64) -> None:
-        """Turn the level frame so that a direction in it is up."""
+        """Rotate the level frame so that `up`, a vector in it, becomes its z axis."""
         change = quaternion.shortest_arc(up, (0, 0, ONE))
         if self.history.now_ns <= SECOND:
-            # As if the first sample had shown it, so that yaw starts from 0 all the same.
-            back = conjugate(multiply(self.filter.frame, conjugate(mounting)))
+            # In the first second, level so that the body's yaw still starts from 0.
+            back = conjugate(multiply(self.filter.to_level, conjugate(mounting)))
             change = multiply(euler.level(quaternion.rotate(back, up)), back)
-        self.filter.turn(change)
-        self.filter.forget_motion(stddev)
+        self.filter.rotate(change)
+        self.filter.reset_motion(stddev)
         self.watchdog.level()
-        self.levelled, self.rough = True, False
+        self.levelled, self.coarse_tilt = True, False
 
-    def _settle_recalled_yaw(self) -> None:
+    def _check_recalled_yaw(self) -> None:
         turn, waiting = self.history.strapdown.attitude, self.history.now_ns < 5 * SECOND
         stayed = absence.has_stayed(self.up_before, self.attitude(), turn)
         if not (stayed and waiting):
-            self.filter.miss_turn(0, _LOST_TURN, 0)
+            self.filter.add_unmeasured_turn(0, _LOST_TURN, 0)
         if self.filter.at_rest() or not (stayed and waiting):
             self.up_before = vector.zero()
 
     def _start_filter_again(self, config: Config) -> None:
         yaw = self.filter.yaw
-        self.filter, self.aids = AttitudeFilter(config, self.filter.frame), Aids()
+        self.filter, self.aids = AttitudeFilter(config, self.filter.to_level), Aids()
         self.filter.yaw, self.watchdog = yaw, Watchdog()
         self.heading.forget_frames()
 
@@ -303,23 +307,23 @@ class Estimator:
         self.aids.clear()
 
     def _iron_proven(self) -> bool:
-        """Tell whether turning has shown the iron, as it must have if north is sure to 5°."""
+        """Tell whether hard iron has been observed, as it must be if north's σ is under 5°."""
         return self.filter.variance(FROM_FIELD) < SQUARE // 130
 
     def _refresh(self, config: Config) -> None:
-        p = self.filter.kalman
-        self.bias, self.scale = p.value(BIAS), vec_q24_to_q30(p.value(SCALE))
-        self.heading.aim(config, self.filter, self.aids)
+        kf = self.filter.kalman
+        self.bias, self.scale = kf.value(BIAS), vec_q24_to_q30(kf.value(SCALE))
+        self.heading.update_target(config, self.filter, self.aids)
         self._publish()
 
     def _publish(self) -> None:
-        """Real errors have longer tails than the model's, hence the margins: 1.3 and 1.6 on σ."""
+        """Real errors are heavy-tailed, so σ is inflated: by 1.3 for tilt and 1.6 for yaw."""
         heading, ekf = self.heading, self.filter
-        self.to_world = multiply(quaternion.about_axis(2, heading.shown), ekf.frame)
+        self.to_world = multiply(quaternion.about_axis(2, heading.published), ekf.to_level)
         tilt = ekf.variance(TILT) * 169 // 100 + _LEAST_VARIANCE
-        yaw = heading.variance * 256 // 100 + _LEAST_VARIANCE + heading.left()
+        yaw = heading.variance * 256 // 100 + _LEAST_VARIANCE + heading.slew_variance()
         # In the first second a heading source may still make yaw step.
         yaw = max(yaw, tilt) if self.history.now_ns <= SECOND else yaw
         yaw = yaw if vector.is_zero(self.up_before) else UNKNOWN
-        lean = self.watchdog.variance
-        self.variances = min(tilt + lean, UNKNOWN) << 12, min(yaw + lean, UNKNOWN) << 12
+        residual = self.watchdog.variance
+        self.variances = min(tilt + residual, UNKNOWN) << 12, min(yaw + residual, UNKNOWN) << 12

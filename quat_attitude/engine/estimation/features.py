@@ -1,7 +1,7 @@
-"""What the noise model sees: logarithms of sizes, none of which depends on the IMU's mounting.
+"""The noise model's inputs: logarithms of magnitudes, which do not depend on the IMU's mounting.
 
-docs/noise-model.md lists them. A size has a floor, in millionths of its SI unit, under which it
-makes little difference.
+docs/noise-model.md lists them. Each has a floor, in millionths of its SI unit: well below that,
+the feature is nearly constant.
 """
 
 from typing import Final
@@ -19,11 +19,11 @@ from quat_attitude.engine.estimation.kalman import Kalman, along
 from quat_attitude.engine.estimation.model import FASTEST, Motion
 from quat_attitude.engine.network import Units
 
-LONGEST: Final[i64] = 10_000 * UNIT  # seconds, that an age counts up to
+LONGEST_AGE: Final[i64] = 10_000 * UNIT  # seconds, at which an age saturates
 
 
 class Features:
-    """One window's, in Q16. Each lies between -1 and 4."""
+    """One window's features, in Q16, each from -1 to 4. Each method appends to them."""
 
     def __init__(self, units: list[Units]) -> None:
         self.units = units
@@ -42,8 +42,8 @@ class Features:
     def flag(self, value: bool) -> None:
         self.add(NEPER if value else 0)
 
-    def fading(self, age: i64, seconds: i64, height: i64) -> None:
-        """Add what falls from `height` to half of that in so many seconds."""
+    def decay(self, age: i64, seconds: i64, height: i64) -> None:
+        """Add height / (1 + age / seconds), which has halved at an age of `seconds`."""
         self.add(div(height * seconds * UNIT * NEPER, seconds * UNIT + age))
 
     def power(self, square: i64, floor: i64) -> None:
@@ -53,167 +53,175 @@ class Features:
         self.power(q24.square(v), floor)
 
     def optional(self, square: i64, floor: i64) -> None:
-        """Add a size that is usually absent, and then gives zero."""
+        """Add a magnitude that is usually absent. Zero gives a feature of zero."""
         self.add(_log_ratio(square, micro(floor) * micro(floor)) * 3 // 4)
 
     def parts(self, v: Vec, up: Vec, floor: i64) -> None:
-        """Add the sizes of a vector's level and vertical parts."""
+        """Add the magnitudes of a vector's horizontal and vertical parts."""
         v = vector.saturate(v, 32 * UNIT)
         vertical = q24.dot(v, up)
         self.power(vector.square(v) - vertical * vertical, floor)
         self.power(vertical * vertical, floor)
 
-    def surprise(self, p: Kalman, seen: Observation) -> None:
-        """Add the size of a residual over the σ that the filter's own errors would give it."""
+    def normalised_residual(self, kf: Kalman, observation: Observation) -> None:
+        """Add the sum of residual² / H P Hᵀ over the rows: the NIS, but without R."""
         total: i64 = 0
         for axis in range(3):
-            square = q24.square(vector.along(0, vector.component(seen.residual, axis)))
+            square = q24.square(vector.along(0, vector.component(observation.residual, axis)))
             if square > 0:
-                variance = p.variance_of(seen.h, axis) + SQUARE // 100_000_000
+                variance = kf.variance_of(observation.h, axis) + SQUARE // 100_000_000
                 total += exp(log(square) - log(variance) + log(UNIT))
         self.add(_log_ratio(total, UNIT * 9 // 100) - NEPER)
 
 
-class Trend:
-    """A vector's means over about 1, 6 and 40 s, or over all the time that there has been."""
+class RunningMeans:
+    """A vector's running means over about 1, 6 and 40 s, or since the start if that is less."""
 
     def __init__(self) -> None:
         self.age: i64 = 0
         self.last: Vec = (0, 0, 0)
-        self.change: Vec = (0, 0, 0)  # from the one before
+        self.change: Vec = (0, 0, 0)  # `last`, less the value before it
         self.fast: Vec = (0, 0, 0)
         self.slow: Vec = (0, 0, 0)
-        self.lasting: Vec = (0, 0, 0)
+        self.long_term: Vec = (0, 0, 0)
 
-    def follow(self, v: Vec, seconds: i64) -> None:
+    def update(self, v: Vec, seconds: i64) -> None:
         age, seconds = self.age, max(1, min(seconds, 100 * UNIT))
         self.change = vector.sub(v, self.last) if age > 0 else vector.zero()
         self.fast = vector.blend(self.fast, v, ratio(seconds, seconds + min(age, UNIT)))
         self.slow = vector.blend(self.slow, v, ratio(seconds, seconds + min(age, 6 * UNIT)))
-        self.lasting = vector.blend(self.lasting, v, ratio(seconds, seconds + age))
+        self.long_term = vector.blend(self.long_term, v, ratio(seconds, seconds + age))
         self.last, self.age = v, min(age + seconds, 40 * UNIT)
 
 
-class ImuTrends:
-    """What the features of the IMU and of the filter remember."""
+class ImuMeans:
+    """The running means behind the features of the IMU and of the filter."""
 
     def __init__(self) -> None:
         self.age: i64 = 0  # seconds
-        self.gyro, self.accel = Trend(), Trend()  # in the sensor
-        self.rate, self.acceleration = Trend(), Trend()  # in the level frame
-        self.surge = Trend()  # the acceleration that cruising does not explain, in the sensor
-        self.sway = Trend()  # likewise, the velocity, in the level frame
-        self.command = Trend()
-        self.powers: Vec = (0, 0, 0)  # mean squares over 2 s: sway, tilt rate and yaw rate
-        self.tilt_corrections: Vec = (0, 0, 0)  # fading sums
+        self.gyro, self.accel = RunningMeans(), RunningMeans()  # in the sensor
+        self.rate, self.acceleration = RunningMeans(), RunningMeans()  # in the level frame
+        self.unmodelled_accel = RunningMeans()  # the acceleration less ω × cruise, in the sensor
+        self.velocity_residual = RunningMeans()  # of the cruise constraint, in the level frame
+        self.command = RunningMeans()
+        self.mean_squares: Vec = (0, 0, 0)  # over 2 s: `velocity_residual`, tilt and yaw rates
+        self.tilt_corrections: Vec = (0, 0, 0)  # leaky sums
         self.bias_corrections: Vec = (0, 0, 0)
         self.first_accel: Vec = (0, 0, 0)
 
     def drag(self, m: Motion) -> Vec:
-        """Give the specific force across its usual direction, less what that was at first."""
-        accel, thrust = m.window.accel.mean(), q24.direction(self.accel.lasting, UNIT // 100)
+        """Give the change of specific force since the start, normal to its mean direction."""
+        accel, thrust = m.window.accel.mean(), q24.direction(self.accel.long_term, UNIT // 100)
         self.first_accel = self.first_accel if self.accel.age else vector.saturate(accel, FASTEST)
         change = vector.saturate(vector.sub(accel, self.first_accel), 8 * UNIT)
         return vector.sub(change, q24.scale(thrust, q24.dot(change, thrust)))
 
-    def follow(self, p: Kalman, m: Motion, constraints: Constraints) -> None:
-        first, seconds, sway = self.rate.age == 0, m.seconds, constraints.cruising.residual
-        self.gyro.follow(m.window.gyro.mean(), seconds)
-        self.accel.follow(vector.saturate(m.window.accel.mean(), FASTEST), seconds)
-        self.rate.follow(m.level_rate, seconds)
-        self.acceleration.follow(m.acceleration, seconds)
-        surge = vector.sub(q24.undo(m.rotation, m.acceleration), q24.cross(m.rate, p.value(CRUISE)))
-        self.surge.follow(vector.saturate(surge, FASTEST), seconds)
-        self.sway.follow(sway, seconds)
-        self.command.follow(m.command, seconds)
+    def update(self, kf: Kalman, m: Motion, constraints: Constraints) -> None:
+        first, seconds, residual = self.rate.age == 0, m.seconds, constraints.cruising.residual
+        self.gyro.update(m.window.gyro.mean(), seconds)
+        self.accel.update(vector.saturate(m.window.accel.mean(), FASTEST), seconds)
+        self.rate.update(m.level_rate, seconds)
+        self.acceleration.update(m.acceleration, seconds)
+        centripetal = q24.cross(m.rate, kf.value(CRUISE))
+        accel = vector.sub(q24.undo(m.rotation, m.acceleration), centripetal)
+        self.unmodelled_accel.update(vector.saturate(accel, FASTEST), seconds)
+        self.velocity_residual.update(residual, seconds)
+        self.command.update(m.command, seconds)
         tilting, yawing = q24.square(vector.flat(m.level_rate)), m.level_rate[2] * m.level_rate[2]
-        powers: Vec = (self.powers[0], tilting, yawing) if first else self.powers
+        before: Vec = (self.mean_squares[0], tilting, yawing) if first else self.mean_squares
         weight = ratio(seconds, seconds + 2 * UNIT)
-        self.powers = vector.blend(powers, (q24.square(sway), tilting, yawing), weight)
+        self.mean_squares = vector.blend(before, (q24.square(residual), tilting, yawing), weight)
 
     def means(self) -> list[int]:
-        """Give what another filter needs to carry on from here."""
-        means = [mean for t in self._each() for mean in (t.last, t.fast, t.slow, t.lasting)]
-        roots = [sqrt(power) for power in self.powers]
+        """Give the running means as a flat list, for a checkpoint."""
+        means = [mean for t in self._each() for mean in (t.last, t.fast, t.slow, t.long_term)]
+        roots = [sqrt(power) for power in self.mean_squares]
         return roots + [part for mean in [self.first_accel, *means] for part in mean]
 
     def resume(self, means: list[int]) -> None:
         vectors = [(means[i], means[i + 1], means[i + 2]) for i in range(0, len(means), 3)]
         (x, y, z), self.first_accel, *rest = vectors
-        self.powers = _square(x), _square(y), _square(z)
+        self.mean_squares = _square(x), _square(y), _square(z)
         for i, trend in enumerate(self._each()):
-            trend.last, trend.fast, trend.slow, trend.lasting = rest[4 * i : 4 * i + 4]
+            trend.last, trend.fast, trend.slow, trend.long_term = rest[4 * i : 4 * i + 4]
             trend.age = min(self.age, 40 * UNIT)
 
-    def _each(self) -> list[Trend]:
-        return [self.gyro, self.accel, self.rate, self.acceleration, self.surge, self.sway]
+    def _each(self) -> list[RunningMeans]:
+        return [
+            self.gyro,
+            self.accel,
+            self.rate,
+            self.acceleration,
+            self.unmodelled_accel,
+            self.velocity_residual,
+        ]
 
-    def note_corrections(self, p: Kalman) -> None:
-        tilt, bias = vector.flat(p.blocks[ANGLE].correction), p.blocks[BIAS].correction
+    def note_corrections(self, kf: Kalman) -> None:
+        tilt, bias = vector.flat(kf.blocks[ANGLE].correction), kf.blocks[BIAS].correction
         self.tilt_corrections = vector.add(q24.scale(self.tilt_corrections, micro(960_000)), tilt)
         self.bias_corrections = vector.add(q24.scale(self.bias_corrections, micro(980_000)), bias)
 
-    def show(self, f: Features, p: Kalman, m: Motion, constraints: Constraints) -> None:
-        self._show_sensors(f, m)
-        self._show_motion(f, m)
-        f.surprise(p, constraints.cruising)
-        f.surprise(p, constraints.not_turning)
-        self._show_filter(f, p, m, constraints.drag)
+    def add_features(self, f: Features, kf: Kalman, m: Motion, constraints: Constraints) -> None:
+        self._add_sensor_features(f, m)
+        self._add_motion_features(f, m)
+        f.normalised_residual(kf, constraints.cruising)
+        f.normalised_residual(kf, constraints.zero_rate)
+        self._add_filter_features(f, kf, m, constraints.drag)
 
-    def _show_sensors(self, f: Features, m: Motion) -> None:
+    def _add_sensor_features(self, f: Features, m: Motion) -> None:
         window, up, gyro, accel = m.window, m.rotation[2], self.gyro, self.accel
         f.flag(True)
         f.add(min(log(UNIT + ns_to_q24(window.gap_ns)) - log(UNIT), 4 * NEPER))
-        f.fading(self.age, 1, 2)
-        f.fading(self.age, 10, 1)
+        f.decay(self.age, 1, 2)
+        f.decay(self.age, 10, 1)
         hz = min(div(window.gyro.count * UNIT * 1024, m.seconds), 1 << 30)
         f.add(_log_ratio(hz * hz, 900 << 20) - NEPER)
-        f.power(window.gyro.scatter(), 500)
+        f.power(window.gyro.variance(), 500)
         f.power(window.gyro.white(), 500)
-        f.power(window.accel.scatter(), 10_000)
+        f.power(window.accel.variance(), 10_000)
         f.power(window.accel.white(), 10_000)
         f.parts(gyro.change, up, 200)
         f.parts(vector.sub(gyro.fast, gyro.slow), up, 100)
         f.parts(accel.change, up, 5000)
         f.size(vector.sub(accel.fast, accel.slow), 2000)
         f.parts(gyro.slow, up, 100)
-        f.parts(gyro.lasting, up, 50)
-        f.size(vector.sub(accel.slow, accel.lasting), 2000)
+        f.parts(gyro.long_term, up, 50)
+        f.size(vector.sub(accel.slow, accel.long_term), 2000)
 
-    def _show_motion(self, f: Features, m: Motion) -> None:
-        rate, accel, surge = self.rate, self.accel, self.surge
+    def _add_motion_features(self, f: Features, m: Motion) -> None:
+        rate, accel, unmodelled_accel = self.rate, self.accel, self.unmodelled_accel
         f.parts(rate.last, (0, 0, UNIT), 200)
         f.parts(rate.fast, (0, 0, UNIT), 100)
         f.parts(rate.slow, (0, 0, UNIT), 100)
-        f.parts(rate.lasting, (0, 0, UNIT), 50)
-        # Does the accelerometer bear out the tilting that the gyro reads? Its means are 5 s apart.
+        f.parts(rate.long_term, (0, 0, UNIT), 50)
+        # The change of gravity that the gyro does not explain. The two means are 5 s apart.
         tilted = vector.times(q24.cross(q24.undo(m.rotation, rate.slow), accel.slow), 5)
         f.size(vector.add(vector.sub(accel.fast, accel.slow), tilted), 2000)
         f.size(self.acceleration.change, 5000)
         f.parts(self.acceleration.last, (0, 0, UNIT), 10_000)
         f.parts(self.acceleration.slow, (0, 0, UNIT), 5000)
-        f.size(surge.last, 10_000)
-        f.size(surge.fast, 10_000)
-        f.size(surge.slow, 5000)
-        f.size(surge.lasting, 2000)
-        f.parts(self.sway.last, (0, 0, UNIT), 5000)
-        f.size(self.sway.slow, 5000)
+        f.size(unmodelled_accel.last, 10_000)
+        f.size(unmodelled_accel.fast, 10_000)
+        f.size(unmodelled_accel.slow, 5000)
+        f.size(unmodelled_accel.long_term, 2000)
+        f.parts(self.velocity_residual.last, (0, 0, UNIT), 5000)
+        f.size(self.velocity_residual.slow, 5000)
 
-    def _show_filter(self, f: Features, p: Kalman, m: Motion, drag: Vec) -> None:
+    def _add_filter_features(self, f: Features, kf: Kalman, m: Motion, drag: Vec) -> None:
         up = m.rotation[2]
         f.size(m.velocity, 30_000)
-        f.size(p.value(CRUISE), 30_000)
-        f.parts(p.value(BIAS), up, 50)
-        f.power(total(vector.flat(p.variances(ANGLE))), 500)
-        vertical = p.variance_of(along(BIAS, up), 0)
-        f.power(total(p.variances(BIAS)) - vertical, 30)
+        f.size(kf.value(CRUISE), 30_000)
+        f.parts(kf.value(BIAS), up, 50)
+        f.power(total(vector.flat(kf.variances(ANGLE))), 500)
+        vertical = kf.variance_of(along(BIAS, up), 0)
+        f.power(total(kf.variances(BIAS)) - vertical, 30)
         f.power(vertical, 30)
-        f.power(total(vector.flat(p.variances(VELOCITY))), 20_000)
+        f.power(total(vector.flat(kf.variances(VELOCITY))), 20_000)
         f.size(self.tilt_corrections, 100)
         f.size(self.bias_corrections, 10)
         f.size(drag, 30_000)
-        f.optional(_square(max(0, p.value(MEDIUM)[2])), 200_000)
-        f.power(p.variances(MEDIUM)[2], 30_000)
+        f.optional(_square(max(0, kf.value(MEDIUM)[2])), 200_000)
+        f.power(kf.variances(MEDIUM)[2], 30_000)
         x, y, z = self.command.fast
         f.optional(q24.square((x, y, 0)), 100)
         f.optional(q24.square((0, 0, z)), 100)

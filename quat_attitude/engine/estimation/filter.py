@@ -1,4 +1,4 @@
-"""One window through the filter: predict, observe, ask the noise model, and correct."""
+"""One window's filter cycle: predict, form residuals, run the noise model, and update."""
 
 from typing import Final
 
@@ -21,156 +21,156 @@ from quat_attitude.engine.checkpoint import (
     FROM_MAP,
     FROM_START,
     MAP,
-    OMITTED,
     REPORTS,
     STATES,
     TILT,
+    UNMODELLED,
     VELOCITY,
 )
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation import model
 from quat_attitude.engine.estimation.constraints import Constraints
-from quat_attitude.engine.estimation.features import LONGEST, Features, ImuTrends
+from quat_attitude.engine.estimation.features import LONGEST_AGE, Features, ImuMeans
 from quat_attitude.engine.estimation.history import History
 from quat_attitude.engine.estimation.kalman import Term, along, states
 from quat_attitude.engine.estimation.model import Motion
 from quat_attitude.engine.network import OUTPUTS, PUBLISHED, Activations, from_list
 from quat_attitude.engine.noises import Noises
 
-UNKNOWN: Final[i64] = 3 * SQUARE  # about π²/3, the variance of an angle of which nothing is known
+UNKNOWN: Final[i64] = 3 * SQUARE  # about π²/3, the variance of a uniformly distributed angle
 
 
 class AttitudeFilter:
-    """Yaw's corrections add up outside the level frame, so any size leaves the rest alone."""
+    """Yaw corrections accumulate in `yaw`, outside the level frame, so they rotate no state."""
 
-    def __init__(self, config: Config, frame: Quat) -> None:
+    def __init__(self, config: Config, to_level: Quat) -> None:
         self.kalman = model.start(config)
-        self.frame = frame  # turns the gyro's own attitude into the level frame
+        self.to_level = to_level  # from the strapdown frame
         self.yaw: i64 = 0  # a binary angle: from the level frame to that of the start
         self.bias_known = config.gyro_bias_stddev > 0  # by the user, or from an earlier run
-        self.fresh = True  # it has had no window
-        self.trends = ImuTrends()
+        self.fresh = True  # no window has been run yet
+        self.imu_means = ImuMeans()
         self.activations = Activations()
         self.correction: Vec = (0, 0, 0)  # of tilt, in the last window
-        self.own = [0] * REPORTS  # the filter's variances, before the noise model's word on them
-        self.modelled = False  # the noise model saw it
-        self.variances = [0] * REPORTS  # and after it
-        self.still: i64 = 0  # for how many seconds it has stood still, up to 1
-        self.report()
+        self.kalman_variances = [0] * REPORTS  # of the published angles, from P alone
+        self.modelled = False  # the noise model ran on the last window
+        self.variances = [0] * REPORTS  # `variance`, as the noise model adjusts them
+        self.still_seconds: i64 = 0  # at rest, up to 1
+        self.update_variances()
 
     def run(self, config: Config, m: Motion, aids: Aids, history: History) -> None:
-        p, trends, measured = self.kalman, self.trends, m.accel_seconds > 0
-        ways = model.predict(p, m)
-        model.bound(p)
-        constraints = Constraints(p, m, trends.drag(m))
-        observations = aids.observe(config, p, m, history)
+        kf, imu_means, measured = self.kalman, self.imu_means, m.accel_seconds > 0
+        directions = model.predict(kf, m)
+        model.bound(kf)
+        constraints = Constraints(kf, m, imu_means.drag(m))
+        observations = aids.observe(config, kf, m, history)
         noises = Noises(self.activations.outputs)
         if measured:
             features = Features(self.activations.features)
-            trends.follow(p, m, constraints)
-            trends.show(features, p, m, constraints)
+            imu_means.update(kf, m, constraints)
+            imu_means.add_features(features, kf, m, constraints)
             features.flag(self.bias_known)
-            aids.show(features, p, m, observations)
+            aids.add_features(features, kf, m, observations)
             config.network.run(self.activations)
-            trends.age = min(trends.age + m.seconds + ns_to_q24(m.window.gap_ns), LONGEST)
-        else:  # the model would be out of its depth, so the nominal noises hold
+            imu_means.age = min(imu_means.age + m.seconds + ns_to_q24(m.window.gap_ns), LONGEST_AGE)
+        else:  # the noise model needs an accelerometer, so use the nominal noises
             from_list([0] * OUTPUTS, noises.outputs)
 
-        model.add_noise(p, config, m, ways, trends.surge.fast, noises)
-        model.add_bias_trend(p, m, trends.bias_corrections, noises)
+        model.add_noise(kf, config, m, directions, imu_means.unmodelled_accel.fast, noises)
+        model.add_bias_trend(kf, m, imu_means.bias_corrections, noises)
         if self.fresh and not self.bias_known:
-            model.add_first_bias(p, m, noises)
-        aids.add_noise(p, m, noises)
-        model.bound(p)
+            model.add_bias_prior(kf, m, noises)
+        aids.add_noise(kf, m, noises)
+        model.bound(kf)
         if measured:
-            told = vector.add(trends.command.fast, aids.odometry.turn())
-            constraints.measure(p, m, trends.powers, told, trends.age, noises)
-        aids.measure(config, p, observations, noises)
-        self.correction = vector.flat(p.blocks[ANGLE].correction)
-        still = measured and m.still() and not aids.show_travel()
-        self.still = min(self.still + m.seconds, UNIT) if still else 0
+            known_turn = vector.add(imu_means.command.fast, aids.odometry.known_turn())
+            constraints.fuse(kf, m, imu_means.mean_squares, known_turn, imu_means.age, noises)
+        aids.fuse(config, kf, observations, noises)
+        self.correction = vector.flat(kf.blocks[ANGLE].correction)
+        still = measured and m.still() and not aids.show_motion()
+        self.still_seconds = min(self.still_seconds + m.seconds, UNIT) if still else 0
         self.fresh, self.modelled = False, measured
-        trends.note_corrections(p)
+        imu_means.note_corrections(kf)
         self._apply_corrections()
-        self.report()
-        if p.tape.on:
+        self.update_variances()
+        if kf.tape.on:
             self._record_reports()
 
     def at_rest(self) -> bool:
-        return self.still == UNIT
+        return self.still_seconds == UNIT
 
-    def miss_turn(self, tilt: i64, yaw: i64, speed: i64) -> None:
-        """Widen σ as `model.miss_turn` does. The noise model's last word on it no longer holds."""
-        model.miss_turn(self.kalman, tilt, yaw, speed)
-        self.trends = ImuTrends() if tilt > UNIT // 10 else self.trends
+    def add_unmeasured_turn(self, tilt: i64, yaw: i64, speed: i64) -> None:
+        """Add process noise of these σ, and clear the noise model's last outputs."""
+        model.add_unmeasured_turn(self.kalman, tilt, yaw, speed)
+        self.imu_means = ImuMeans() if tilt > UNIT // 10 else self.imu_means
         from_list([0] * OUTPUTS, self.activations.outputs)
-        self.report()
+        self.update_variances()
 
-    def turn(self, change: Quat) -> None:
-        """Turn the estimate by a change of tilt."""
-        self.frame = quaternion.renormalize(quaternion.multiply(change, self.frame))
+    def rotate(self, change: Quat) -> None:
+        """Apply a tilt correction to the level frame, and to the velocity and the field."""
+        self.to_level = quaternion.renormalize(quaternion.multiply(change, self.to_level))
         rotation = q24.rotation(change)
         for block in (VELOCITY, FIELD):
             self.kalman.blocks[block].value = q24.apply(rotation, self.kalman.value(block))
 
-    def forget_motion(self, tilt: i64) -> None:
-        """Start tilt again with this σ, and velocity too. Keep what is known of the sensors."""
-        p = self.kalman
-        self.trends = ImuTrends()
-        p.reset(ANGLE, (1, 1, 0), vector.uniform(tilt))
+    def reset_motion(self, tilt: i64) -> None:
+        """Reset tilt's covariance to this σ, and the velocities. Keep the sensors' errors."""
+        kf = self.kalman
+        self.imu_means = ImuMeans()
+        kf.reset(ANGLE, (1, 1, 0), vector.uniform(tilt))
         for block in (VELOCITY, CRUISE):
-            p.open(block, vector.zero(), STATES[block].stddevs)
-        self.report()
+            kf.open(block, vector.zero(), STATES[block].stddevs)
+        self.update_variances()
 
-    def report(self) -> None:
-        """Work out the variances."""
-        p = self.kalman
-        x, y, yaw = p.variances(ANGLE)
-        self.own[TILT], self.own[FROM_START] = (x + y) // 2, yaw
+    def update_variances(self) -> None:
+        """Compute the variances of the published angles."""
+        kf = self.kalman
+        x, y, yaw = kf.variances(ANGLE)
+        self.kalman_variances[TILT], self.kalman_variances[FROM_START] = (x + y) // 2, yaw
         for report in range(FROM_GNSS, REPORTS):
-            row = self._frame_row(report)
-            self.own[report] = p.variance_of(row, 0) if row else 4096 * SQUARE
+            row = self._yaw_jacobian(report)
+            self.kalman_variances[report] = kf.variance_of(row, 0) if row else 4096 * SQUARE
         noises = Noises(self.activations.outputs)
         for report in range(REPORTS):
-            first, nominal = PUBLISHED + 2 * report, micro(OMITTED[report])
-            own: i64 = self.own[report]
-            if own < SQUARE:  # else the angle is lost, whatever the model says
-                own = exp(log(own) + noises.output(first) // 4)
-            omitted = min(noises.stddev(first + 1, nominal * nominal), 2 * UNIT)
-            self.variances[report] = min(own + omitted * omitted, UNKNOWN)
+            first, nominal = PUBLISHED + 2 * report, micro(UNMODELLED[report])
+            variance: i64 = self.kalman_variances[report]
+            if variance < SQUARE:  # beyond 1 rad² the model may not scale it
+                variance = exp(log(variance) + noises.output(first) // 4)
+            unmodelled = min(noises.stddev(first + 1, nominal * nominal), 2 * UNIT)
+            self.variances[report] = min(variance + unmodelled * unmodelled, UNKNOWN)
 
     def variance(self, report: i64) -> i64:
         return self.variances[report]
 
-    def _frame_row(self, report: i64) -> list[Term]:
-        """Give how yaw in an aid's frame depends on the states, or nothing if it has none yet."""
-        p = self.kalman
+    def _yaw_jacobian(self, report: i64) -> list[Term]:
+        """Give the Jacobian of yaw in an aid's frame, or [] if that frame is not yet known."""
+        kf = self.kalman
         if report == FROM_MAP:
-            return along(MAP, (-UNIT, 0, 0)) if p.is_open(MAP) else []
+            return along(MAP, (-UNIT, 0, 0)) if kf.is_open(MAP) else []
         block: i64 = EAST if report == FROM_GNSS else FIELD
-        x, y, _ = w = p.value(FIELD) if block == FIELD else vector.flat(p.value(EAST))
+        x, y, _ = w = kf.value(FIELD) if block == FIELD else vector.flat(kf.value(EAST))
         level = x * x + y * y
         if level < SQUARE // 100_000:
             return []
-        # If the vector dips, tilt counts too.
+        # If the vector has a vertical part, a tilt error changes its azimuth too.
         across = q24.per((y, -x, 0), (level + SQUARE // 10_000) // UNIT)
         return along(block, across) + along(ANGLE, vector.flat(q24.cross(w, across)))
 
     def _record_reports(self) -> None:
-        """End the tape's window with the angles, the frames, and the gyro's bias."""
-        p = self.kalman
+        """End the tape's window with rows for the attitude, each aid's yaw and the gyro bias."""
+        kf = self.kalman
         for axis in range(3):
-            p.record_report(states(ANGLE), axis, axis)
-            p.record_report(states(BIAS), axis, REPORTS + 1 + axis)
-            p.record_report(self._frame_row(FROM_GNSS + axis), 0, FROM_GNSS + 1 + axis)
-        p.tape.end_window()
+            kf.record_report(states(ANGLE), axis, axis)
+            kf.record_report(states(BIAS), axis, REPORTS + 1 + axis)
+            kf.record_report(self._yaw_jacobian(FROM_GNSS + axis), 0, FROM_GNSS + 1 + axis)
+        kf.tape.end_window()
 
     def _apply_corrections(self) -> None:
-        p = self.kalman
-        x, y, yaw = p.blocks[ANGLE].correction
+        kf = self.kalman
+        x, y, yaw = kf.blocks[ANGLE].correction
         self.yaw = wrap(self.yaw + from_radians(q24_to_q30(yaw)))
-        self.turn(quaternion.exp(vector.halved(vec_q24_to_q30((x, y, 0)))))
-        for index in range(p.size):
-            block = p.blocks[index]
+        self.rotate(quaternion.exp(vector.halved(vec_q24_to_q30((x, y, 0)))))
+        for index in range(kf.size):
+            block = kf.blocks[index]
             moved = vector.add(block.value, block.correction)
             block.value, block.correction = vector.saturate(moved, STATES[index].limit), (0, 0, 0)

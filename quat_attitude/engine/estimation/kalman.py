@@ -1,7 +1,7 @@
-"""An error-state Kalman filter in 64-bit integers. States and slopes are Q24, covariances Q48.
+"""An error-state Kalman filter in 64-bit integers. States and Jacobians are Q24, covariances Q48.
 
-States are stored in blocks of three: compiled, a tuple is plain words, where a list would box each
-of them. A block costs nothing until it is opened.
+States are stored in blocks of three, since mypyc keeps a tuple's integers unboxed, but not a
+list's. A block costs nothing until it is opened, which adds it to the state vector.
 """
 
 from typing import Final
@@ -14,10 +14,10 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine import kalman_tape as kinds
 from quat_attitude.engine.kalman_tape import KalmanTape
 
-FIXED: Final = 255  # in place of the noise model's output, for a noise that it does not scale
+FIXED: Final = 255  # the noise index of a noise that the noise model does not scale
 
 _SIGMA: Final = 1 << 20  # an innovation of one standard deviation
-_LARGEST_NOISE: Final[i64] = 16 * UNIT  # on a state, at one time
+_LARGEST_NOISE: Final[i64] = 16 * UNIT  # the σ that one call may add to a state
 _LARGEST_CORRECTION: Final[i64] = 256 * UNIT
 
 
@@ -27,8 +27,8 @@ class Block:
     def __init__(self) -> None:
         self.open = False
         self.value: Vec = (0, 0, 0)
-        self.correction: Vec = (0, 0, 0)  # the mean of the error, until the caller applies it
-        self.gain: Vec = (0, 0, 0)  # working space for a measurement
+        self.correction: Vec = (0, 0, 0)  # the error state, until the caller applies it
+        self.gain: Vec = (0, 0, 0)  # scratch: P Hᵀ, and then P Hᵀ / √S
 
 
 class Tile:
@@ -39,12 +39,12 @@ class Tile:
 
 
 class Term:
-    """What one block contributes to three rows, as of H."""
+    """One block's 3×3 part of three rows: of H, or of the directions of a process noise."""
 
-    def __init__(self, block: i64, slopes: Mat) -> None:
+    def __init__(self, block: i64, jacobian: Mat) -> None:
         self.block = block
-        self.slopes = slopes
-        self.row: Vec = (0, 0, 0)  # working space: one of them, scaled
+        self.jacobian = jacobian
+        self.row: Vec = (0, 0, 0)  # scratch: the row in use, scaled
 
 
 def states(block: i64) -> list[Term]:
@@ -79,7 +79,7 @@ class Kalman:
         self.blocks[block].open = False
 
     def reset(self, block: i64, axes: Vec, stddevs: Vec) -> None:
-        """Forget the covariance of the states that are 1 in `axes`."""
+        """Reset the states that are 1 in `axes` to these σ, with no correlations."""
         self._scale(block, vector.sub(vector.uniform(UNIT), vector.times(axes, UNIT)))
         self._add_variances(block, vector.squares(vector.masked(stddevs, axes)))
 
@@ -101,10 +101,10 @@ class Kalman:
             variance += q24.dot_wide(self._times_row(term.block, h), term.row)
         return min(max(0, variance), 4096 * SQUARE >> 2 * bits) << 2 * bits
 
-    def couple(self, target: i64, source: i64, weights: Mat) -> None:
-        """Propagate by F = I + one block: x[target] += weights · x[source], for weights under 128.
+    def propagate(self, target: i64, source: i64, weights: Mat) -> None:
+        """Set P to F P Fᵀ, where F is δx[target] += weights · δx[source], with weights under 128.
 
-        A whole transition is a few of these in a row, of which none feeds a later one.
+        A whole transition is several such calls. No call's target may be a later call's source.
         """
         t, s = target, source
         own = matrix.add(self.covariance(t, t), q24.product_wide(weights, self.covariance(s, t)))
@@ -117,47 +117,46 @@ class Kalman:
             for axis in range(3):
                 self.tape.add(kinds.COUPLING, s, 0, 3 * t + axis, matrix.row(weights, axis))
 
-    def add_noise(self, ways: list[Term], axis: i64, stddev: i64, noise: i64) -> None:
-        """Add process noise that moves the states along one row. `noise` says what sized it."""
+    def add_noise(self, directions: list[Term], axis: i64, stddev: i64, noise: i64) -> None:
+        """Add stddev² g gᵀ to P, for g = row `axis`. `noise` is its index in noises.py."""
         stddev = min(stddev, _LARGEST_NOISE)
-        for term in ways:
-            way = q24.scale(matrix.row(term.slopes, axis), stddev)
-            term.row = vector.saturate(way, _LARGEST_NOISE)
-        for term in ways:
-            for other in ways:
+        for term in directions:
+            direction = q24.scale(matrix.row(term.jacobian, axis), stddev)
+            term.row = vector.saturate(direction, _LARGEST_NOISE)
+        for term in directions:
+            for other in directions:
                 if other.block <= term.block:
                     tile = self._stored(term.block, other.block)
                     tile.m = matrix.add(tile.m, matrix.outer(term.row, other.row))
         if self.tape.on and noise != FIXED:
-            for term in ways:
+            for term in directions:
                 self.tape.add(kinds.NOISE, term.block, noise, self.tape.noises, term.row)
             self.tape.noises += 1
 
     def bound(self, block: i64, largest: Vec) -> None:
-        """Keep a block's σ under a ceiling, and its variance above what rounding could take."""
+        """Cap a block's σ, and add a tiny variance so that rounding cannot make P indefinite."""
         self._add_variances(block, (4, 4, 4))
         x, y, z = self.variances(block)
         a, b, c = largest
         if x > a * a or y > b * b or z > c * c:
             self._scale(block, (_shrinkage(x, a), _shrinkage(y, b), _shrinkage(z, c)))
 
-    def measure(self, h: list[Term], axis: i64, residual: i64, stddev: i64, noise: i64) -> None:
-        """Take in one row of residual = H x + noise of this σ. `noise` says what sized it.
+    def fuse(self, h: list[Term], axis: i64, residual: i64, stddev: i64, noise: i64) -> None:
+        """Do the scalar update for row `axis`, with R = stddev². `noise` is R's index in noises.py.
 
-        With S = H P Hᵀ + R and u = P Hᵀ / √S, P loses u uᵀ, and the correction gains u for each
-        standard deviation of the innovation.
+        With S = H P Hᵀ + R and u = P Hᵀ / √S: P -= u uᵀ, and correction += u · innovation / √S.
         """
         blocks, bits = self.blocks, _pick_row(h, axis)
         variance = self._load_gains(h)
         residual = rescale(residual, bits)
         for term in h:
             residual -= q24.dot(blocks[term.block].correction, term.row)
-        # Any smaller, and rounding could take more from P than P has.
-        total = _hypot(variance, max(rescale(stddev, bits), 64)) + 4
-        sigmas = clamp(div(clamp(residual, 1 << 40) * _SIGMA, total), 256 * _SIGMA)
+        # R has a floor, or rounding could make a variance negative.
+        root_s = _hypot(variance, max(rescale(stddev, bits), 64)) + 4
+        sigmas = clamp(div(clamp(residual, 1 << 40) * _SIGMA, root_s), 256 * _SIGMA)
         for i in range(self.size):
             block = blocks[i]
-            u = block.gain = vector.saturate(vector.divided(block.gain, total), 64 * UNIT)
+            u = block.gain = vector.saturate(vector.divided(block.gain, root_s), 64 * UNIT)
             if vector.is_zero(u):
                 continue
             moved = vector.add(block.correction, vector.shifted(vector.times(u, sigmas), 20))
@@ -171,11 +170,11 @@ class Kalman:
         if self.tape.on:
             row = self.tape.measurements
             self._record(kinds.SLOPE, h, row)
-            self.tape.add(kinds.INNOVATION, 0, noise, row, (total >> 20, total & 0xFFFFF, sigmas))
+            self.tape.add(kinds.INNOVATION, 0, noise, row, (root_s >> 20, root_s & 0xFFFFF, sigmas))
             self.tape.measurements += 1
 
     def record_report(self, h: list[Term], axis: i64, row: i64) -> None:
-        """Put the row of something that is published on the tape."""
+        """Record the Jacobian of a published quantity on the tape, for the smoother."""
         bits = _pick_row(h, axis)
         stddev = sqrt(self._load_gains(h)) + 1
         for block in self.blocks:
@@ -235,10 +234,10 @@ class Kalman:
 
 
 def _pick_row(h: list[Term], axis: i64) -> i64:
-    """Set the terms' rows, halved until no slope is over 4. Give how often they were halved."""
+    """Set each term's `row`, shifted right until no entry is over 4. Give the shift."""
     largest: i64 = 0
     for term in h:
-        term.row = matrix.row(term.slopes, axis)
+        term.row = matrix.row(term.jacobian, axis)
         largest = max(largest, vector.largest(term.row))
     if largest <= 4 * UNIT:
         return 0
@@ -261,11 +260,11 @@ def _shrinkage(variance: i64, largest: i64) -> i64:
     return q24.quotient(largest, sqrt(variance)) if variance > largest * largest else UNIT
 
 
-def along(block: i64, way: Vec) -> list[Term]:
-    """Give the one row, number 0, that picks a block's states along a vector."""
-    return [Term(block, (way, (0, 0, 0), (0, 0, 0)))]
+def along(block: i64, direction: Vec) -> list[Term]:
+    """Give terms whose row 0 projects a block's states onto a vector."""
+    return [Term(block, (direction, (0, 0, 0), (0, 0, 0)))]
 
 
-def column(axis: i64, slopes: Vec) -> Mat:
-    """Give the slopes of three rows that depend on one state of a block."""
-    return matrix.outer(slopes, vector.along(axis, 1))
+def column(axis: i64, values: Vec) -> Mat:
+    """Give a 3×3 Jacobian that is zero except in column `axis`."""
+    return matrix.outer(values, vector.along(axis, 1))

@@ -1,4 +1,4 @@
-"""Integration of rates into an attitude, with nothing to correct it."""
+"""Strapdown integration of the gyro's rates, with a coning correction."""
 
 from typing import Final
 
@@ -25,9 +25,9 @@ class Strapdown:
 
     def step(self, rate: Vec, step_ns: i64) -> None:
         """Turn by the mean rate of a step of up to one second."""
-        swept = vector.add(vector.times(rate, step_ns), self.remainder)
-        half = vector.divided(swept, PER_HALF_TURN)
-        self.remainder = vector.sub(swept, vector.times(half, PER_HALF_TURN))
+        angle = vector.add(vector.times(rate, step_ns), self.remainder)
+        half = vector.divided(angle, PER_HALF_TURN)
+        self.remainder = vector.sub(angle, vector.times(half, PER_HALF_TURN))
         turn = quaternion.exp(vector.add(half, self._coning(half, step_ns)))
         old = self.attitude
         new = quaternion.renormalize(quaternion.multiply(old, turn))
@@ -36,11 +36,11 @@ class Strapdown:
         self.last_rate, self.last_step_ns = rate, step_ns
 
     def interrupt(self) -> None:
-        """Forget the last step, which says nothing about the next."""
+        """Skip the next coning correction, since the last rate is not contiguous with the next."""
         self.last_step_ns = 0
 
     def _coning(self, half: Vec, step_ns: i64) -> Vec:
-        """Give the turn that the mean rate misses when its axis moves, for a linear change."""
+        """Give the coning correction, for a rate that changes linearly."""
         before = vec_q24_to_q30(vector.scale(self.last_rate, ns_to_q30(step_ns) >> 1))
         if self.last_step_ns == 0 or max(vector.largest(before), vector.largest(half)) > ONE // 2:
             return vector.zero()

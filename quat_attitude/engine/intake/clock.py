@@ -14,7 +14,7 @@ REWIND: Final = 2  # time starts again from it
 HOLD: Final = 3  # its stamp is surprising: the next sample will tell whether it is true
 REPEATED: Final = 4
 OUT_OF_ORDER: Final = 5
-WILD: Final = 6
+OUTLIER: Final = 6
 
 _LATE_AT_MOST: Final[i64] = 50 * MILLISECOND  # further back than this is a jump, not a late sample
 _SLOWEST_NS: Final[i64] = 110 * MILLISECOND
@@ -33,7 +33,7 @@ class Pace:
         self.arrival_ns: i64 = 0
         self.stamp_ns: i64 = 0
         self.count: i64 = 0  # of samples since those
-        self.doubt: i64 = 0  # how many more spans must be right before the stamps are believed
+        self.probation: i64 = 0  # how many more spans must be right before the stamps are believed
 
     def wrong(self, config: Config, arrival_ns: i64, stamp_ns: i64, last_ns: i64) -> bool:
         waited, step = arrival_ns - self.arrival_ns, stamp_ns - self.stamp_ns
@@ -41,11 +41,13 @@ class Pace:
         if magnitude(waited) >= _PACE_NS and self.count >= 4:
             slow = 0 < step < min(waited // _WRONG_PACE, self.count * _FASTEST_NS)
             fast = step // _WRONG_PACE > waited > 0 and stamp_ns - last_ns > config.max_step_ns
-            self.doubt = (
-                3 if slow or (fast and step // 2 > stamp_ns - last_ns) else max(0, self.doubt - 1)
+            self.probation = (
+                3
+                if slow or (fast and step // 2 > stamp_ns - last_ns)
+                else max(0, self.probation - 1)
             )
             self.arrival_ns, self.stamp_ns, self.count = arrival_ns, stamp_ns, 0
-        return self.doubt > 0
+        return self.probation > 0
 
 
 class Clock:
@@ -60,8 +62,8 @@ class Clock:
         self.gap_ns: i64 = 0
         self.period_ns: i64 = 0  # the usual step; 0 until one has been seen
         self.holding = False
-        self.seen_stamp_ns: i64 = 0  # of the last sample, accepted or not
-        self.seen_arrival_ns: i64 = 0  # when that stamp first came
+        self.last_stamp_ns: i64 = 0  # of the last sample, accepted or not
+        self.last_arrival_ns: i64 = 0  # when that stamp first came
         self.repeats: i64 = 0
         self.by_arrival = False
         self.pace = Pace()
@@ -69,9 +71,9 @@ class Clock:
 
     def resolve(self, config: Config, stamp_ns: i64) -> i64:
         """Judge the held sample by the stamp that follows it. HOLD means no news yet."""
-        held = self.seen_stamp_ns
+        held = self.last_stamp_ns
         if stamp_ns == held:
-            return WILD if self.repeats > 1 else HOLD
+            return OUTLIER if self.repeats > 1 else HOLD
         if held > self.stamp_ns:
             return self._accept_held(config) if stamp_ns > held else self._reject_held()
         carries_on = held < stamp_ns <= self.stamp_ns and stamp_ns - held <= config.max_step_ns
@@ -79,18 +81,18 @@ class Clock:
 
     def release(self, config: Config) -> i64:
         """Judge the held sample when none follows: only an ordinary step is believed."""
-        if 0 < self.seen_stamp_ns - self.stamp_ns <= config.max_step_ns:
+        if 0 < self.last_stamp_ns - self.stamp_ns <= config.max_step_ns:
             return self._accept_held(config)
         return self._reject_held()
 
     def judge(self, config: Config, arrival_ns: i64, stamp_ns: i64) -> i64:
         """Judge a new sample, once any held one has been resolved."""
-        off_pace = self.pace.wrong(config, arrival_ns, stamp_ns, self.seen_stamp_ns)
-        repeated = self.started and stamp_ns == self.seen_stamp_ns
+        off_pace = self.pace.wrong(config, arrival_ns, stamp_ns, self.last_stamp_ns)
+        repeated = self.started and stamp_ns == self.last_stamp_ns
         if repeated:
             self.repeats += 1
             self.holding = self.holding and self.repeats <= 2
-            waited = arrival_ns - self.seen_arrival_ns
+            waited = arrival_ns - self.last_arrival_ns
             patience = _FROZEN_AFTER if self.period_ns > 0 else 0
             if waited > 0 and (stamp_ns == 0 or (self.repeats > 2 and waited > patience)):
                 self.by_arrival = True
@@ -99,7 +101,7 @@ class Clock:
             # Stamps of whole seconds do change, but only two changes in a row make a clock.
             self.by_arrival = self.by_arrival and self.repeats > 0
             self.repeats = 0
-            self.seen_stamp_ns, self.seen_arrival_ns = stamp_ns, arrival_ns
+            self.last_stamp_ns, self.last_arrival_ns = stamp_ns, arrival_ns
 
         waited, step = arrival_ns - self.arrival_ns, stamp_ns - self.stamp_ns
         if not self.started:
@@ -144,18 +146,18 @@ class Clock:
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.started, self.by_arrival = checkpoint.clock_started, checkpoint.timed_by_arrival
-        self.stamp_ns = self.seen_stamp_ns = checkpoint.stamp_ns
-        self.arrival_ns = self.seen_arrival_ns = checkpoint.arrival_ns
+        self.stamp_ns = self.last_stamp_ns = checkpoint.stamp_ns
+        self.arrival_ns = self.last_arrival_ns = checkpoint.arrival_ns
         self.period_ns = checkpoint.period_ns
 
     def _accept_held(self, config: Config) -> i64:
         self.holding = False
-        step = self.seen_stamp_ns - self.stamp_ns
-        return self._accept(config, self.seen_arrival_ns, self.seen_stamp_ns, step)
+        step = self.last_stamp_ns - self.stamp_ns
+        return self._accept(config, self.last_arrival_ns, self.last_stamp_ns, step)
 
     def _reject_held(self) -> i64:
         self.holding = False
-        return WILD
+        return OUTLIER
 
     def _accept(self, config: Config, arrival_ns: i64, stamp_ns: i64, step: i64) -> i64:
         self.stamp_ns, self.arrival_ns = stamp_ns, arrival_ns

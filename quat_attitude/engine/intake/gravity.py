@@ -9,7 +9,7 @@ from quat_attitude.core.word import i64
 from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, Config
 
 # States.
-_UNSEEN: Final = 0  # there has been no reading, or none for a while
+_NO_READINGS: Final = 0  # there has been no reading, or none for a while
 _SEARCHING: Final = 1  # the first reading was not like gravity
 _MISSING: Final = 2  # gravity has been absent for longer than a fall lasts
 _PRESUMED: Final = 3  # the first reading was like gravity, in m/s² or in g
@@ -40,11 +40,11 @@ _HUGE_SIZE: Final[i64] = 64 * _GRAVITY
 
 class GravityWatch:
     def __init__(self, config: Config) -> None:
-        self.state: i64 = _UNSEEN
+        self.state: i64 = _NO_READINGS
         self.in_g = config.accel_unit == ACCEL_G
         self.per_g: i64 = 0  # what gravity reads, in a unit that is far smaller than m/s²
         self.unit_known = config.accel_unit != ACCEL_AUTO
-        self.began_as_g = False  # if not, a faint spell means that the driver removes gravity
+        self.began_as_g = False  # if not, a faint interval means that the driver removes gravity
         self.been_faint = False
         self.mistaken = False  # the last reading showed that what was taken for gravity was not
         self.look: i64 = _EMPTY
@@ -81,7 +81,7 @@ class GravityWatch:
         if not vector.is_zero(raw):
             size = _size(self._converted(raw) if self.unit_known else raw)
             near_one = not self.unit_known and _ONE // 2 < size < 2 * _ONE
-            if self.state == _UNSEEN or (self.state == _MISSING and self.look == _EMPTY):
+            if self.state == _NO_READINGS or (self.state == _MISSING and self.look == _EMPTY):
                 self.in_g, self.look, self.streak = self.in_g or near_one, _BETWEEN, 0
                 self.state = (
                     _PRESUMED if near_one or _GRAVITY // 4 < size < 4 * _GRAVITY else _SEARCHING

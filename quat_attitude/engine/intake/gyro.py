@@ -19,8 +19,8 @@ from quat_attitude.engine.intake.stuck import StuckWatch
 from quat_attitude.engine.intake.wiring import PERIOD_NS, UNIT, GyroFit, Means, Regression, Wiring
 
 UNTESTED: Final = 0
-SOUND: Final = 1  # gravity has borne the rates out, so a later crash cannot pass for degrees
-CONTRADICTED: Final = 2  # until it bears them out again
+CONFIRMED: Final = 1  # gravity has confirmed the rates, so a later crash cannot pass for degrees
+CONTRADICTED: Final = 2  # until it confirms them again
 DEGREES: Final = 3  # until a reset
 ABSENT: Final = 4  # exactly zero while gravity turns, and until they are not
 
@@ -28,12 +28,12 @@ _PATIENCE_NS: Final[i64] = 1500 * MILLISECOND
 _LONGEST_FAULT_NS: Final[i64] = 60 * SECOND  # that the regression remembers
 _NOTICEABLE: Final[i64] = UNIT * 25 // 1000  # rad/s, like the next three
 _BRISK: Final[i64] = UNIT * 8 // 100
-_WILD: Final[i64] = UNIT * 6 // 10
-_WILD_SPIN: Final[i64] = 6 * UNIT
+_TOO_FAST: Final[i64] = UNIT * 6 // 10
+_TOO_FAST_SPIN: Final[i64] = 6 * UNIT
 _QUIET: Final[i64] = RATE_ONE // 100  # from one sample to the next
 _TURN_PER_STRETCH: Final[i64] = 3  # rad/s for each g
-_LARGE_LEAN: Final[i64] = q24.UNIT // 5
-_RIGHT_LEAN: Final[i64] = q24.UNIT // 20
+_LARGE_TILT_RESIDUAL: Final[i64] = q24.UNIT // 5
+_SMALL_TILT_RESIDUAL: Final[i64] = q24.UNIT // 20
 _PROOF_TURN: Final[i64] = 3 * UNIT  # radians
 
 
@@ -43,7 +43,7 @@ class GyroWatch:
         self.next_state: i64 = UNTESTED  # what the evidence has pointed to, and for how long
         self.next_ns: i64 = 0
         self.been_quiet = False
-        self.calm_turn: i64 = 0  # the gyro's, since a lean or a misfit last showed
+        self.calm_turn: i64 = 0  # the gyro's, since a residual was last large
         self.fit = GyroFit()
         self.fault = Regression()  # over the time that the rates have been contradicted
         self.fault_ns: i64 = 0
@@ -75,9 +75,9 @@ class GyroWatch:
         self.been_quiet = self.been_quiet or 0 < self.jitter < means.count * _QUIET
         means.accel = vector.zero() if self.broken else means.accel
         if self.fit.follow(means, estimator.resting_bias):
-            # A filter that leans hard on gravity hides a wrong gyro, but the regression does not.
-            calm = estimator.watchdog.lean < _RIGHT_LEAN
-            calm = calm and sqrt(self.fit.recent.misfit) < 3 * _BRISK
+            # A filter that weights gravity highly hides a wrong gyro. The regression does not.
+            calm = estimator.watchdog.tilt_residual < _SMALL_TILT_RESIDUAL
+            calm = calm and sqrt(self.fit.recent.residual) < 3 * _BRISK
             turn = vector.norm(self.fit.rate) * means.span_ns // SECOND
             self.calm_turn = min(self.calm_turn + turn, _PROOF_TURN) if calm else 0
             zero = stuck.reads(vector.zero()) and stuck.still_ns() >= means.span_ns
@@ -89,45 +89,45 @@ class GyroWatch:
     def _evidence(self, gravity: Watchdog, zero: bool) -> i64:
         """Give the state that the last few seconds point to. The rates may have been all zero."""
         recent = self.fit.recent
-        seen, misfit = sqrt(recent.seen), sqrt(recent.misfit)
-        claimed = sqrt(recent.as_it_is().square)
+        gravity_turn, residual = sqrt(recent.gravity_turn), sqrt(recent.residual)
+        gyro_turn = sqrt(recent.uncorrected().square)
         # Acceleration turns the specific force too, but it also changes its size.
         apparent = _TURN_PER_STRETCH * self.fit.stretch
-        surely_gravity = seen > max(_BRISK, 5 * apparent)
-        tumbling = seen > max(3 * _BRISK, 2 * apparent)
+        surely_gravity = gravity_turn > max(_BRISK, 5 * apparent)
+        tumbling = gravity_turn > max(3 * _BRISK, 2 * apparent)
         if (
             zero
-            and 2 * claimed <= seen
-            and (surely_gravity or tumbling or gravity.lean > _LARGE_LEAN)
+            and 2 * gyro_turn <= gravity_turn
+            and (surely_gravity or tumbling or gravity.tilt_residual > _LARGE_TILT_RESIDUAL)
         ):
             return ABSENT
-        if self.state != SOUND and self._like_degrees(seen, claimed - 5 * apparent):
+        if self.state != CONFIRMED and self._like_degrees(gravity_turn, gyro_turn - 5 * apparent):
             return DEGREES
-        borne_out = claimed > max(_BRISK, 2 * misfit)
+        confirmed = gyro_turn > max(_BRISK, 2 * residual)
         if self.state == CONTRADICTED and self.likely_wiring() is not None:
-            refuted = recent.error_of(self.fault) > 3 * misfit + _NOTICEABLE
-            return SOUND if borne_out and refuted else CONTRADICTED
-        if gravity.alarmed() or (misfit > apparent and _miswired(recent, surely_gravity)):
+            refuted = recent.error_of(self.fault) > 3 * residual + _NOTICEABLE
+            return CONFIRMED if confirmed and refuted else CONTRADICTED
+        if gravity.alarmed() or (residual > apparent and _miswired(recent, surely_gravity)):
             return CONTRADICTED
         if self.state == CONTRADICTED:
             return UNTESTED if self.calm_turn == _PROOF_TURN else CONTRADICTED
-        return SOUND if borne_out else self.state
+        return CONFIRMED if confirmed else self.state
 
-    def _like_degrees(self, seen: i64, claimed: i64) -> bool:
+    def _like_degrees(self, gravity_turn: i64, gyro_turn: i64) -> bool:
         """Rates in deg/s read as fast turns, of which gravity shows a 57th or nothing.
 
         A drone's flip or a turntable also hides its turn from gravity. But a gyro in rad/s is
         quiet at times, and the noise of one in deg/s never is.
         """
-        fit, as_it_is = self.fit, self.fit.recent.as_it_is()
-        if claimed < 10 * seen or seen == 0:
+        fit, uncorrected = self.fit, self.fit.recent.uncorrected()
+        if gyro_turn < 10 * gravity_turn or gravity_turn == 0:
             return False
-        a_57th = UNIT // 100 < as_it_is.scale() < UNIT // 35 and fit.recent.explains(as_it_is)
-        wild = claimed > _WILD or vector.norm(fit.rate) > _WILD_SPIN
+        a_57th = UNIT // 100 < uncorrected.scale() < UNIT // 35 and fit.recent.explains(uncorrected)
+        too_fast = gyro_turn > _TOO_FAST or vector.norm(fit.rate) > _TOO_FAST_SPIN
         if magnitude(fit.size - UNIT) > UNIT // 8:  # a banked aircraft, or a hard swing
-            wild = claimed > 30 * _WILD
+            too_fast = gyro_turn > 30 * _TOO_FAST
         noisy = self.jitter > 0 and not self.been_quiet
-        return (a_57th and claimed > _WILD // 2) or (noisy and wild)
+        return (a_57th and gyro_turn > _TOO_FAST // 2) or (noisy and too_fast)
 
     def _move_towards(self, state: i64, alarmed: bool) -> None:
         self.next_ns = self.next_ns + self.means.span_ns if state == self.next_state else 0
@@ -135,11 +135,11 @@ class GyroWatch:
         patience_ns = _PATIENCE_NS if state in (CONTRADICTED, ABSENT) else 2 * _PATIENCE_NS
         if self.next_ns >= patience_ns and self.state != DEGREES:
             self.state = state
-        elif alarmed and self.state in (UNTESTED, SOUND):
+        elif alarmed and self.state in (UNTESTED, CONFIRMED):
             self.state = CONTRADICTED
         if self.state != CONTRADICTED:
             self.fault_ns = 0
-        elif self.fault_ns == 0 or self.fit.recent.misfit > self.fault.misfit // 4:
+        elif self.fault_ns == 0 or self.fit.recent.residual > self.fault.residual // 4:
             self.fault_ns = min(self.fault_ns + PERIOD_NS, _LONGEST_FAULT_NS)
             self.fault.absorb(self.fit.recent, share(PERIOD_NS, self.fault_ns))
 
@@ -152,5 +152,5 @@ def _miswired(recent: Regression, surely_gravity: bool) -> bool:
     best = recent.best()
     scale = magnitude(best.scale())
     plausible = (scale < 5 * UNIT or surely_gravity) and (best.partial() or 5 * scale > UNIT)
-    unexplained = sqrt(min(recent.misfit, recent.seen))
-    return plausible and unexplained > 3 * sqrt(recent.left_by(best)) + _NOTICEABLE
+    unexplained = sqrt(min(recent.residual, recent.gravity_turn))
+    return plausible and unexplained > 3 * sqrt(recent.residual_of(best)) + _NOTICEABLE

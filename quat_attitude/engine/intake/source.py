@@ -9,7 +9,7 @@ from quat_attitude.engine.config import AUTO, FUSION, GYRO, INPUT, Config
 
 class SourceChoice:
     def __init__(self) -> None:
-        self.rates_seen = False
+        self.had_rates = False
         self.rates_arrival_ns: i64 = 0
         self.rates_stamp_ns: i64 = 0
         self.rates_lost = True  # none yet, or none for a second
@@ -18,9 +18,9 @@ class SourceChoice:
     def note(self, arrival_ns: i64, stamp_ns: i64, has_rates: bool, orientation: Quat) -> None:
         """Take what a sample offers. Its orientation is zero if it has none."""
         if has_rates:
-            self.rates_seen, self.rates_lost = True, False
+            self.had_rates, self.rates_lost = True, False
             self.rates_arrival_ns, self.rates_stamp_ns = arrival_ns, stamp_ns
-        elif self.rates_seen:
+        elif self.had_rates:
             waited = magnitude(arrival_ns - self.rates_arrival_ns)
             self.rates_lost = max(waited, magnitude(stamp_ns - self.rates_stamp_ns)) > SECOND
         # A message's orientation starts out as the identity, so that alone shows nothing.

@@ -1,4 +1,4 @@
-"""Lone wild samples, as from a bus error or a flipped bit."""
+"""Lone outliers, as from a bus error or a flipped bit."""
 
 from typing import Final
 
@@ -48,13 +48,13 @@ class Spikes:
         self.late_accel: Vec = (0, 0, 0)
 
     def check(self, gyro: Vec, accel: Vec) -> bool:
-        """Take a sample, and tell whether the one before it was wild."""
+        """Take a sample, and tell whether the one before it was a spike."""
         rate, force = self.gyro.jump, self.accel.jump
         pending = not (vector.is_zero(rate) and vector.is_zero(force))
-        wild = pending and self.gyro.came_back(gyro) and self.accel.came_back(accel)
-        if wild and not (vector.is_zero(rate) or vector.is_zero(force)):
-            wild = vector.largest(force) > _HARDEST_TAP
-        self.late_rate, self.late_accel = (vector.zero(), vector.zero()) if wild else (rate, force)
-        self.gyro.take(gyro, wild or not pending)
-        self.accel.take(accel, wild or not pending)
-        return wild
+        spike = pending and self.gyro.came_back(gyro) and self.accel.came_back(accel)
+        if spike and not (vector.is_zero(rate) or vector.is_zero(force)):
+            spike = vector.largest(force) > _HARDEST_TAP
+        self.late_rate, self.late_accel = (vector.zero(), vector.zero()) if spike else (rate, force)
+        self.gyro.take(gyro, spike or not pending)
+        self.accel.take(accel, spike or not pending)
+        return spike

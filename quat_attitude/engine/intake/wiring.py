@@ -40,7 +40,7 @@ _MEMORY_NS: Final[i64] = 3 * SECOND
 _MOST_SAMPLES: Final = 1000
 _GRAVITY: Final[i64] = q20_to_q16(GRAVITY)
 _STRONGEST: Final[i64] = 8 * GRAVITY
-_FASTEST_SEEN: Final[i64] = 16 * UNIT
+_FASTEST_TURN: Final[i64] = 16 * UNIT
 _LARGEST_MOMENT: Final[i64] = 1024 * UNIT
 _LARGEST_SCALE: Final[i64] = 128 * UNIT
 
@@ -70,40 +70,40 @@ class Regression:
         orders = [(1, 2, 3), (1, 3, 2), (2, 1, 3), (2, 3, 1), (3, 1, 2), (3, 2, 1)]
         whole = [(x, i * y, j * z) for x, y, z in orders for i in (1, -1) for j in (1, -1)]
         self.wirings = [Wiring(axes) for axes in [(1, 0, 0), (0, 2, 0), (0, 0, 3), *whole]]
-        self.seen: i64 = 0  # of gravity's turn
-        self.misfit: i64 = 0  # of what the rates, as they are, leave of it
+        self.gravity_turn: i64 = 0  # of gravity's turn
+        self.residual: i64 = 0  # of what the rates, as they are, leave of it
 
-    def as_it_is(self) -> Wiring:
+    def uncorrected(self) -> Wiring:
         return self.wirings[3]
 
     def best(self) -> Wiring:
-        """Give the wiring that leaves least. One that blames more must do clearly better."""
+        """Give the wiring that leaves least. One that changes more axes must do clearly better."""
         best = self.wirings[0]
-        least = self.left_by(best)
+        least = self.residual_of(best)
         for wiring in self.wirings:
-            if (left := self.left_by(wiring)) < least - least // 8:
+            if (left := self.residual_of(wiring)) < least - least // 8:
                 best, least = wiring, left
         return best
 
-    def left_by(self, wiring: Wiring) -> i64:
-        before: i64 = self.misfit if wiring.partial() else self.seen
-        least = min(before, self.seen) // 256
+    def residual_of(self, wiring: Wiring) -> i64:
+        before: i64 = self.residual if wiring.partial() else self.gravity_turn
+        least = min(before, self.gravity_turn) // 256
         return max(least, before - times_q16(wiring.product, wiring.scale()))
 
     def explains(self, wiring: Wiring) -> bool:
         """Tell whether a wiring does twice as well as the rates, and as no rates at all."""
-        return 2 * self.left_by(wiring) < min(self.misfit, self.seen)
+        return 2 * self.residual_of(wiring) < min(self.residual, self.gravity_turn)
 
     def error_of(self, earlier: "Regression") -> i64:
-        """Give about the turn that is now left by what fitted best before, at its scale then."""
-        then = earlier.best()
-        now = self.wirings[earlier.wirings.index(then)]
-        off = sqrt(now.square) * magnitude(now.scale() - then.scale()) // UNIT
-        return max(sqrt(self.left_by(now)), off)
+        """Give about the turn that is now left by what fitted best before, at its earlier scale."""
+        fitted = earlier.best()
+        now = self.wirings[earlier.wirings.index(fitted)]
+        off = sqrt(now.square) * magnitude(now.scale() - fitted.scale()) // UNIT
+        return max(sqrt(self.residual_of(now)), off)
 
     def absorb(self, other: "Regression", weight: i64) -> None:
-        self.seen = approach(self.seen, other.seen, weight)
-        self.misfit = approach(self.misfit, other.misfit, weight)
+        self.gravity_turn = approach(self.gravity_turn, other.gravity_turn, weight)
+        self.residual = approach(self.residual, other.residual, weight)
         for ours, theirs in zip(self.wirings, other.wirings, strict=True):
             ours.square = approach(ours.square, theirs.square, weight)
             ours.product = approach(ours.product, theirs.product, weight)
@@ -168,7 +168,7 @@ class GyroFit:
         self.stretch = approach(self.stretch, magnitude(size - self.size), memory)
 
         turn = vector.divided(vector.times(vector.sub(force, before), SECOND), span_ns)
-        self.turn_once = vector.blend(self.turn_once, vector.saturate(turn, _FASTEST_SEEN), weight)
+        self.turn_once = vector.blend(self.turn_once, vector.saturate(turn, _FASTEST_TURN), weight)
         self.turn = vector.blend(self.turn, self.turn_once, weight)
         moments = matrix.divided(matrix.add(earlier, self.last_moments), 2)
         self.moments_once = matrix.blend(self.moments_once, moments, weight)
@@ -177,11 +177,11 @@ class GyroFit:
         return True
 
     def _regress(self, memory: i64) -> None:
-        recent, misfit = self.recent, vector.sub(self.turn, self._predict((1, 2, 3)))
-        recent.seen = approach(recent.seen, vector.square(self.turn), memory)
-        recent.misfit = approach(recent.misfit, vector.square(misfit), memory)
+        recent, residual = self.recent, vector.sub(self.turn, self._predict((1, 2, 3)))
+        recent.gravity_turn = approach(recent.gravity_turn, vector.square(self.turn), memory)
+        recent.residual = approach(recent.residual, vector.square(residual), memory)
         for wiring in recent.wirings:
-            x, y = self._predict(wiring.axes), misfit if wiring.partial() else self.turn
+            x, y = self._predict(wiring.axes), residual if wiring.partial() else self.turn
             product = x[0] * y[0] + x[1] * y[1] + x[2] * y[2]
             wiring.square = approach(wiring.square, vector.square(x), memory)
             wiring.product = approach(wiring.product, product, memory)

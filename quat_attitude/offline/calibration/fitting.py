@@ -194,8 +194,8 @@ def _fit_circle(samples: Samples, gyro: Correction, outcome: Outcome) -> Correct
             "ground, away from steel."
         )
         return gyro
-    claimed, seen = circle.turns(ellipse, samples, gyro.bias)
-    if claimed @ seen <= 0.9 * np.linalg.norm(claimed) * np.linalg.norm(seen):
+    by_gyro, by_field = circle.turns(ellipse, samples, gyro.bias)
+    if by_gyro @ by_field <= 0.9 * np.linalg.norm(by_gyro) * np.linalg.norm(by_field):
         outcome.missing.append(
             "The magnetometer and the gyro do not turn alike, and on the level it does not show "
             f"which has the wrong axes. {_BY_HAND}"
@@ -211,23 +211,24 @@ def _fit_circle(samples: Samples, gyro: Correction, outcome: Outcome) -> Correct
         "The magnetometer's iron along the vertical and its delay are not determined, so heading "
         "is less sure on slopes until the filter has learned them."
     )
-    return _scale_about_up(gyro, circle.up, claimed, seen, outcome) if outcome.pauses else gyro
+    return _scale_about_up(gyro, circle.up, by_gyro, by_field, outcome) if outcome.pauses else gyro
 
 
 def _scale_about_up(
-    gyro: Correction, up: Array, claimed: Array, seen: Array, outcome: Outcome
+    gyro: Correction, up: Array, by_gyro: Array, by_field: Array, outcome: Outcome
 ) -> Correction:
     def scale(rows: Mask) -> float:
-        return float(claimed[rows] @ seen[rows] / (claimed[rows] @ claimed[rows] + 1e-12))
+        return float(by_gyro[rows] @ by_field[rows] / (by_gyro[rows] @ by_gyro[rows] + 1e-12))
 
-    left_out = np.arange(len(seen)) % 3 == 1
+    left_out = np.arange(len(by_field)) % 3 == 1
     before, after = (
-        float(np.degrees(rms((each * claimed - seen)[left_out]))) for each in (1, scale(~left_out))
+        float(np.degrees(rms((each * by_gyro - by_field)[left_out])))
+        for each in (1, scale(~left_out))
     )
     outcome.scores.append(Score("Turn in 3 s", "°", before, after, 0.2))
     if not outcome.scores[-1].better():
         return gyro
-    found = scale(np.ones(len(seen), bool))
+    found = scale(np.ones(len(by_field), bool))
     # A gross factor is a unit or a range, which all axes share.
     shape = np.outer(up, up) if abs(found - 1) < 0.2 else np.eye(3)
     outcome.gyro = Correction(np.eye(3) + (found - 1) * shape, gyro.bias)

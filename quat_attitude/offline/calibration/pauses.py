@@ -43,8 +43,8 @@ def find(samples: Samples) -> list[slice]:
     # A window's outer blocks may already be moving.
     blocks = maximum_filter1d(np.pad(steady, _BLOCKS // 2), _BLOCKS - 2)
     ends = np.append(starts, len(samples.time))
-    spells = [slice(ends[s.start], ends[s.stop]) for (s,) in find_objects(label(blocks)[0])]
-    return _without_steady_turns(samples, spells, float(briskest))
+    intervals = [slice(ends[s.start], ends[s.stop]) for (s,) in find_objects(label(blocks)[0])]
+    return _without_steady_turns(samples, intervals, float(briskest))
 
 
 def stillest(samples: Samples, pauses: list[slice]) -> list[slice]:
@@ -86,24 +86,26 @@ def _joined(values: Array, pauses: list[slice]) -> Array:
     return np.concatenate([values[pause] for pause in pauses])
 
 
-def _without_steady_turns(samples: Samples, spells: list[slice], briskest: float) -> list[slice]:
+def _without_steady_turns(samples: Samples, intervals: list[slice], briskest: float) -> list[slice]:
     """A steady turn about the vertical is as calm as a pause, but its rate is no bias."""
-    spells = [spell for spell in spells if not _turns(samples, spell)]
-    if not spells:
+    intervals = [interval for interval in intervals if not _turns(samples, interval)]
+    if not intervals:
         return []
-    means = np.array([samples.gyro[spell].mean(axis=0) for spell in spells])
+    means = np.array([samples.gyro[interval].mean(axis=0) for interval in intervals])
     least = means[np.linalg.norm(means, axis=1).argmin()]
-    tolerance = max(briskest / 30, 4 * rms(np.diff(samples.gyro[spells[0]], axis=0)) / 5)
+    tolerance = max(briskest / 30, 4 * rms(np.diff(samples.gyro[intervals[0]], axis=0)) / 5)
     return [
         s
-        for s, mean in zip(spells, means, strict=True)
+        for s, mean in zip(intervals, means, strict=True)
         if np.linalg.norm(mean - least) <= tolerance
     ]
 
 
-def _turns(samples: Samples, spell: slice) -> bool:
+def _turns(samples: Samples, interval: slice) -> bool:
     """Ask the magnetometer. Without one, a rate about the vertical alone is taken for a turn."""
-    first, last = np.searchsorted(samples.mag_time, samples.time[[spell.start, spell.stop - 1]])
+    first, last = np.searchsorted(
+        samples.mag_time, samples.time[[interval.start, interval.stop - 1]]
+    )
     if last - first >= 10:
         # A slow sensor repeats its readings, so the noise is taken from those that differ.
         fields = samples.mag[first:last]
@@ -112,6 +114,6 @@ def _turns(samples: Samples, spell: slice) -> bool:
         thirds = np.array([part.mean(axis=0) for part in np.array_split(fields, 3)])
         scatter = max(rms(thirds - thirds.mean(axis=0)), rms(fields - fields.mean(axis=0)) / 2)
         return scatter > max(noise, 0.002 * rms(fields))
-    rate, up = samples.gyro[spell].mean(axis=0), samples.accel[spell].mean(axis=0)
+    rate, up = samples.gyro[interval].mean(axis=0), samples.accel[interval].mean(axis=0)
     upward = abs(rate @ up) / np.linalg.norm(up)
     return bool(upward > max(_SLOWEST_TURN, 0.95 * float(np.linalg.norm(rate))))

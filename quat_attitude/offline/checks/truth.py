@@ -37,7 +37,7 @@ class Comparison:
 
 
 @dataclass
-class _Spell:
+class _Interval:
     """Some rows in which yaw keeps to one frame."""
 
     frame: int
@@ -55,30 +55,32 @@ class _Drift:
     """
 
     def __init__(self) -> None:
-        self._spells: list[_Spell] = []
+        self._intervals: list[_Interval] = []
 
     def add(self, errors: Array, flags: NDArray[np.int64]) -> None:
         frames = flags & (tape.FROM_NORTH | tape.FROM_REFERENCE)
         for rows in np.split(np.arange(len(flags)), np.flatnonzero(np.diff(frames)) + 1):
-            if not self._spells or self._spells[-1].frame != frames[rows[0]]:
-                self._spells.append(_Spell(frames[rows[0]]))
-            spell = self._spells[-1]
-            if spell.count == 0:
+            if not self._intervals or self._intervals[-1].frame != frames[rows[0]]:
+                self._intervals.append(_Interval(frames[rows[0]]))
+            interval = self._intervals[-1]
+            if interval.count == 0:
                 rows = rows[np.logical_or.accumulate(flags[rows] & tape.SLEWING == 0)]
-                spell.first = spell.last = errors[rows[0]] if len(rows) else np.nan
+                interval.first = interval.last = errors[rows[0]] if len(rows) else np.nan
             if len(rows):
-                unwrapped = np.unwrap(np.append(spell.last, errors[rows]))[1:]
-                spell.last, spell.count = unwrapped[-1], spell.count + len(rows)
+                unwrapped = np.unwrap(np.append(interval.last, errors[rows]))[1:]
+                interval.last, interval.count = unwrapped[-1], interval.count + len(rows)
                 changes = (
-                    wrapped(unwrapped - spell.first) if spell.frame else unwrapped - spell.first
+                    wrapped(unwrapped - interval.first)
+                    if interval.frame
+                    else unwrapped - interval.first
                 )
-                spell.total += np.sum(changes)
-                spell.squares += np.sum(changes**2)
+                interval.total += np.sum(changes)
+                interval.squares += np.sum(changes**2)
 
     def rms(self) -> float:
-        spells = [each for each in self._spells if each.count]
-        squares = sum(s.squares - bool(s.frame) * s.total**2 / s.count for s in spells)
-        return float(np.sqrt(max(0, squares) / max(1, sum(each.count for each in spells))))
+        intervals = [each for each in self._intervals if each.count]
+        squares = sum(s.squares - bool(s.frame) * s.total**2 / s.count for s in intervals)
+        return float(np.sqrt(max(0, squares) / max(1, sum(each.count for each in intervals))))
 
 
 class TruthScore(Sink):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from quat_attitude.engine.checkpoint import COMPASS, MAGNETOMETER_AID, RECKONED, AidRecord
+from quat_attitude.engine.checkpoint import COMPASS, GYRO_ONLY, MAGNETOMETER_AID, AidRecord
 from quat_attitude.engine.pipeline import ALGORITHM_VERSION, Emit, Pipeline
 from quat_attitude.journal import recompute
 from quat_attitude.journal.block import Block, JournalError
@@ -120,7 +120,7 @@ class JournalRecording(Recording):
             if changed & set(MAG_CALIBRATION):
                 checkpoint.aids[MAGNETOMETER_AID], checkpoint.mag_size = AidRecord(), 0
                 if checkpoint.heading_source == COMPASS:
-                    checkpoint.heading_source = RECKONED
+                    checkpoint.heading_source = GYRO_ONLY
             pipeline.resume(checkpoint)
         else:
             recompute.recompute(block)  # refuses a state that the engine cannot be in

@@ -62,9 +62,13 @@ def panels(traces: Traces, summary: Summary, moved: Array | None = None) -> list
     if moved is not None and moved[:, 1].any():
         found.append(Panel("From the\nbaseline (°)", 1.2, [Line("", GREY, *moved.T)]))
     found += [*_errors(traces), *_quantities(traces), *_events(traces, summary)]
-    spells = [spell for episode in distrusted(summary.episodes) for spell in episode.spells]
-    for panel in found if spells else ():
-        panel.bars.append(Bars("distrusted" * (panel is found[0]), COLOURS[0], spells, None, 0.15))
+    intervals = [
+        interval for episode in distrusted(summary.episodes) for interval in episode.intervals
+    ]
+    for panel in found if intervals else ():
+        panel.bars.append(
+            Bars("distrusted" * (panel is found[0]), COLOURS[0], intervals, None, 0.15)
+        )
     return found
 
 
@@ -144,7 +148,7 @@ def _events(traces: Traces, summary: Summary) -> Iterator[Panel]:
                 bars.append(Bars(AID_STATES[state], _STATE_COLOURS[state], spans, row))
         yield _rows(list(traces.states), bars, least=len({each.name for each in bars}))
     rows = [
-        (each.finding.key.replace("_", " "), _LEVEL_COLOURS[each.finding.level], each.spells)
+        (each.finding.key.replace("_", " "), _LEVEL_COLOURS[each.finding.level], each.intervals)
         for each in summary.episodes
     ]
     rows += [(text, "#000000", [[t, t] for t in times]) for text, times in traces.changes.items()]

@@ -21,9 +21,9 @@ from quat_attitude.engine.checkpoint import (
     FROM_GNSS,
     FROM_MAP,
     FROM_START,
+    GNSS,
+    GYRO_ONLY,
     MAP,
-    RECEIVER,
-    RECKONED,
     REPORTS,
 )
 from quat_attitude.engine.config import INPUT
@@ -68,7 +68,7 @@ MODEL_WORDS: Final = (
 KNOT_WORDS: Final = 11
 
 
-def _sound(pipeline: Pipeline, result: Result) -> Estimator | None:
+def _trusted_estimator(pipeline: Pipeline, result: Result) -> Estimator | None:
     run = pipeline.run()
     return run.estimator if run.source != INPUT and result.trusted else None
 
@@ -76,11 +76,11 @@ def _sound(pipeline: Pipeline, result: Result) -> Estimator | None:
 def _report_of(estimator: Estimator) -> i64:
     """Give the report whose frame yaw is published in."""
     source = estimator.heading.source
-    if source == RECKONED or estimator.heading.zeroed:
+    if source == GYRO_ONLY or estimator.heading.zeroed:
         return FROM_START
     if source == COMPASS:
         return FROM_FIELD
-    return FROM_GNSS if source == RECEIVER else FROM_MAP
+    return FROM_GNSS if source == GNSS else FROM_MAP
 
 
 class Recorder:
@@ -102,7 +102,7 @@ class Recorder:
     def record(self, result: Result) -> None:
         """A window is corrected after its last result, so the next one finds it on the tape."""
         run = self._pipeline.run()
-        estimator, trusted = run.estimator, _sound(self._pipeline, result) is not None
+        estimator, trusted = run.estimator, _trusted_estimator(self._pipeline, result) is not None
         if estimator.filter is not self._filter:
             self._tape = estimator.filter.kalman.tape = KalmanTape(True)
             self._filter, self._restarted, self._joined = estimator.filter, True, False
@@ -127,7 +127,7 @@ class Recorder:
         self._windows.append(self._tape.closed)
         self._size += len(self._tape.closed)
         self._tape.closed = b""
-        words += [self._row, int(self._trusted), int(self._joined), *ekf.frame, ekf.yaw]
+        words += [self._row, int(self._trusted), int(self._joined), *ekf.to_level, ekf.yaw]
         words += [heading.target, _report_of(estimator), int(heading.zeroed)]
         words += [*estimator.variances, *estimator.bias]
         if self._training:
@@ -135,7 +135,7 @@ class Recorder:
             for block in (EAST, FIELD, MAP):
                 words += ekf.kalman.value(block)
             activations = ekf.activations
-            words += ekf.own + to_list(
+            words += ekf.kalman_variances + to_list(
                 activations.features + activations.memory + activations.outputs
             )
 
@@ -150,8 +150,8 @@ class Knot:
         self.bias: Vec = words[8], words[9], words[10]
 
 
-class Retoucher:
-    """Hands on the results of a second run, with the attitude, σ and bias of hindsight."""
+class SmoothedResults:
+    """Hands on the results of a second run, with the smoothed attitude, σ and bias."""
 
     def __init__(self, pipeline: Pipeline, knots: bytes, emit: Emit) -> None:
         self._pipeline, self._knots, self._emit = pipeline, knots, emit
@@ -164,19 +164,19 @@ class Retoucher:
         self._attitude: Quat = (ONE, 0, 0, 0)
 
     def record(self, result: Result) -> None:
-        estimator = _sound(self._pipeline, result)
+        estimator = _trusted_estimator(self._pipeline, result)
         if estimator is not self._estimator or result.step_ns == 0:
             self._estimator, self._since = estimator, self._row
         if self._after is not None and self._after.row < self._row:
             self._index += 1
             self._before, self._after = self._after, self._read()
         if estimator is not None:
-            self._retouch(result, estimator)
+            self._smooth(result, estimator)
         self._attitude = result.attitude = quaternion.nearest(result.attitude, self._attitude)
         self._row += 1
         self._emit(result)
 
-    def _retouch(self, result: Result, estimator: Estimator) -> None:
+    def _smooth(self, result: Result, estimator: Estimator) -> None:
         before, after = self._before, self._after
         if before is not None and before.row >= self._since:
             after = after if after is not None and after.joined else before
@@ -192,9 +192,9 @@ class Retoucher:
         result.attitude = result.config.to_world(quaternion.renormalize(body))
         # Where a turn was missed, the knots differ by that turn.
         jump = quaternion.vector_part(quaternion.relative(before.world, after.world))
-        doubt = vector.square(jump)
-        result.tilt_variance = max(before.tilt_variance, after.tilt_variance, doubt)
-        result.yaw_variance = max(before.yaw_variance, after.yaw_variance, doubt)
+        jump_variance = vector.square(jump)
+        result.tilt_variance = max(before.tilt_variance, after.tilt_variance, jump_variance)
+        result.yaw_variance = max(before.yaw_variance, after.yaw_variance, jump_variance)
         learned = vec_q30_to_q24(vector.sub(after.bias, result.gyro_bias))
         result.rate = vector.saturate(vector.sub(result.rate, learned), 2 * ONE - 1)
         result.gyro_bias = after.bias
