@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import imu_events, merged, run, still, yaw_deg
+from helpers import carry_on, imu_events, merged, run, still, yaw_deg
 from vehicles import RTK, aided, mower
 
 from quat_attitude.floats import product, turn
@@ -83,3 +83,13 @@ def test_two_antennas_give_it():
 )
 def test_each_new_zero_is_counted_once(events, resets):
     assert run(events()).status.yaw_resets == resets
+
+
+def test_a_new_yaw_offset_applies_at_once_when_two_antennas_are_resumed():
+    events = referred()
+    checkpoint = run(events[:600], reference_frame="north").pipeline.checkpoint()
+    pipeline = start(Settings().updated({"reference_frame": "north", "yaw_offset": 1.0}))
+    pipeline.resume(checkpoint)
+    out = carry_on(pipeline, events[600:])
+    errors = yaw_deg(out.wxyz, MOTION.truth[-len(out.wxyz) :])
+    assert errors == pytest.approx(np.degrees(1.0), abs=2)

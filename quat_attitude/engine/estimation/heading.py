@@ -139,9 +139,10 @@ class Heading:
     def resume(self, config: Config, checkpoint: Checkpoint) -> None:
         """Resume with a filter whose yaw is 0. Changed settings apply without a slew."""
         source = self.source = checkpoint.heading_source
-        turn: i64 = 0 if source == REFERENCE else config.yaw_offset - checkpoint.yaw_offset
-        turn += config.north - checkpoint.north if source in (COMPASS, GNSS) else 0
-        turn += config.declination - checkpoint.declination if source == GNSS else 0
+        frame = _frame(config, source)
+        turn: i64 = 0 if frame == REFERENCE else config.yaw_offset - checkpoint.yaw_offset
+        turn += config.north - checkpoint.north if frame == COMPASS else 0
+        turn += config.declination - checkpoint.declination if frame == COMPASS != source else 0
         self.published, self.zero = wrap(checkpoint.heading_offset + turn), checkpoint.heading_zero
         self.target = wrap(self.published + checkpoint.heading_to_go)
         self.zeroed, self.north_found = checkpoint.yaw_zeroed, source == GNSS
