@@ -15,6 +15,7 @@ from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.signals import Stopped, stopping_on_signals
 from quat_attitude.offline.text import say
 from quat_attitude.settings import SettingError
+from quat_attitude.wire import inputs, topics
 
 _ROSDEP = "rosdep install --from-paths src --ignore-src -y"
 
@@ -114,10 +115,8 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the Imu topic or the journal; twice, for rates and acceleration",
     )
-    add("--odometry", metavar="TOPIC", help="the body's velocity, as from its wheels")
-    add("--velocity", metavar="TOPIC", help="a satellite receiver's velocity, ENU")
-    add("--fix", metavar="TOPIC", help="a satellite receiver's NavSatFix")
-    add("--reference", metavar="TOPIC", help="a heading or an orientation, as from SLAM")
+    for topic, option in topics.AIDS.items():
+        add(f"--{option}", metavar="TOPIC", help=inputs.BY_TOPIC[topic].description)
     add(
         "--params-file",
         type=Path,

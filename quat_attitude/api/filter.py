@@ -100,15 +100,14 @@ class Filter:
             velocity += _stated("velocity_stddev", velocity_stddev)
         if place := _given("fix", fix, 3):
             place += (0.0, *_stated("fix_stddev", fix_stddev))
-        rows = (
-            (inputs.SETPOINT, aim),
-            (inputs.IMU, imu),
-            (inputs.MAG, _given("mag", mag, 3)),
-            (inputs.ODOMETRY, _given("speed", speed, 1 if np.size(np.asarray(speed)) == 1 else 3)),
-            (inputs.VELOCITY, velocity),
-            (inputs.FIX, place),
-            (inputs.REFERENCE, _given("reference", reference, 4)),
-        )
+        aids = {
+            "mag": _given("mag", mag, 3),
+            "speed": _given("speed", speed, 1 if np.size(np.asarray(speed)) == 1 else 3),
+            "world_velocity": velocity,
+            "fix": place,
+            "reference": _given("reference", reference, 4),
+        }
+        rows = (inputs.SETPOINT, aim), (inputs.IMU, imu), *((a, aids[a.array]) for a in inputs.AIDS)
         events = [(row, 0, stamp_ns, v + (0.0,) * (row.count - len(v))) for row, v in rows if v]
         inputs.feed_all(self._pipeline, events, results.append)
         return _row(results[-1]) if results and results[-1].stamp_ns == stamp_ns else None

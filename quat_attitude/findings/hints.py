@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from quat_attitude.findings.finding import NOTE, Finding
-from quat_attitude.wire import topics
+from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import ODOMETRY_TYPE
 
 # A twist is as often a command, and a filter's output may be made from ours.
@@ -49,7 +49,7 @@ def unused_aids(types: Mapping[str, str], used: Collection[str], how: str) -> It
         offers.pop(topics.FIX, None)
     for aid, names in offers.items():
         if names:
-            hint, option = _HINTS[aid], how.format(topics.AIDS.get(aid, "mag"))
+            hint, option = _HINTS[aid], how.format(inputs.BY_TOPIC[aid].option)
             text = f"There is {hint.holds} on {', '.join(names[:4])}, which is not used. If it is "
             text += f"{hint.condition}, {option}{names[0]} for a better estimate."
             yield Finding(f"unused {aid}", NOTE, text)

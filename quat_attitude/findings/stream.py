@@ -51,7 +51,7 @@ _COUNTED = {
     ),
     "spikes": (
         WARNING,
-        "{} rejected as wild. Check the IMU's wiring.",
+        "{} rejected as a spike. Check the IMU's wiring.",
         "lone sample",
     ),
     "backlog": (
@@ -169,7 +169,7 @@ def find(status: Status) -> list[Finding]:
     """List the findings so far, the most serious first."""
     found = [
         *_faults(status),
-        *_lies(status),
+        *_sensor_faults(status),
         *_sources(status),
         *_incidents(status),
         *aids.find(status),
@@ -230,7 +230,7 @@ def _faults(status: Status) -> Iterator[Finding]:
             yield Finding("no_rates", ERROR, text)
 
 
-def _lies(status: Status) -> Iterator[Finding]:
+def _sensor_faults(status: Status) -> Iterator[Finding]:
     if status.frozen:
         text = "The IMU is frozen: it repeats one sample, so the attitude cannot be trusted."
         yield Finding("frozen", ERROR, f"{text} Restart the driver, and check the wiring.")

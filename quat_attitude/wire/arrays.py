@@ -17,6 +17,7 @@ from quat_attitude.wire.inputs import ABSURD, ABSURD_ACCEL, ABSURD_SPEED, UNMEAS
 
 Rows = NDArray[np.float64]  # N×3
 
+_PACKED = inputs.MAG, inputs.ODOMETRY, inputs.VELOCITY  # any other aid is fed a row at a time
 _CACHED_ROWS = 8192  # at a time, so that each pass over them stays in the cache
 
 
@@ -65,7 +66,7 @@ def feed(
         Vectors(forces.tobytes(), True, has_forces.tobytes()),
         Aids(fields, exponents, *odometry, *velocity),
         extras({inputs.SETPOINT: setpoint}),
-        extras({inputs.FIX: aids.get("fix"), inputs.REFERENCE: aids.get("reference")}),
+        extras({aid: aids.get(aid.array) for aid in inputs.AIDS if aid not in _PACKED}),
         emit,
     )
 

@@ -65,6 +65,7 @@ class Input:
         topic: str = "",
         decoders: dict[str, Decode] | None = None,
         roles: tuple[str, ...] = (),
+        names: tuple[str, str, str] = ("", "", ""),
     ) -> None:
         self.record = record  # its kind in the journal, which is never given to another
         self.count = count  # of its values
@@ -72,6 +73,8 @@ class Input:
         self.topic = topic
         self.decoders = decoders or {}  # for each message type that it takes, the usual one first
         self.roles = roles  # of its leading values as CSV columns
+        # An aid's word in options, as in --fix and fix_topic:=; its array in `estimate`; and prose.
+        self.option, self.array, self.description = names
 
 
 # The input, arrival_ns, stamp_ns and values.
@@ -219,39 +222,30 @@ def _zero_yaw(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
 _IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
 
 IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", decoders.IMU, _IMU_ROLES)
-MAG: Final = Input(2, 7, _feed_mag, "imu/mag", decoders.MAG, ("mx", "my", "mz"))
 SETPOINT: Final = Input(3, 8, _aim, "attitude/setpoint", decoders.SETPOINT)
-REFERENCE: Final = Input(4, 11, _refer, "attitude/reference", decoders.REFERENCE)
 MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
 SILENCE: Final = Input(6, 0, _silence)
 RESET: Final = Input(7, 0, _reset)
 ZERO_YAW: Final = Input(8, 0, _zero_yaw)
-ODOMETRY: Final = Input(9, 11, _feed_odometry, "attitude/odometry", decoders.ODOMETRY, ("speed",))
-VELOCITY: Final = Input(
-    10, 6, _feed_velocity, "attitude/velocity", decoders.VELOCITY, ("ve", "vn", "vu")
-)
 LAG: Final = Input(11, 0, _lag)  # its stamp is how long the next sample has waited
 OTHER_IMU: Final = Input(12, 0, _skip)
 NEW_IMU: Final = Input(13, 0, _change)
-FIX: Final = Input(
-    14, 7, _feed_fix, "attitude/fix", decoders.FIX, ("latitude", "longitude", "altitude")
-)
 
-TABLE: Final = [
-    IMU,
-    MAG,
-    SETPOINT,
-    REFERENCE,
-    MOUNTING,
-    SILENCE,
-    RESET,
-    ZERO_YAW,
-    ODOMETRY,
-    VELOCITY,
-    LAG,
-    OTHER_IMU,
-    NEW_IMU,
-    FIX,
-]
+# fmt: off
+MAG: Final = Input(2, 7, _feed_mag, "imu/mag", decoders.MAG,
+    ("mx", "my", "mz"), ("mag", "mag", "a magnetometer"))
+ODOMETRY: Final = Input(9, 11, _feed_odometry, "attitude/odometry", decoders.ODOMETRY,
+    ("speed",), ("odometry", "speed", "odometry"))
+VELOCITY: Final = Input(10, 6, _feed_velocity, "attitude/velocity", decoders.VELOCITY,
+    ("ve", "vn", "vu"), ("velocity", "world_velocity", "a receiver's velocity"))
+FIX: Final = Input(14, 7, _feed_fix, "attitude/fix", decoders.FIX,
+    ("latitude", "longitude", "altitude"), ("fix", "fix", "a receiver's fixes"))
+REFERENCE: Final = Input(4, 11, _refer, "attitude/reference", decoders.REFERENCE,
+    (), ("reference", "reference", "a heading or an orientation, as from SLAM"))
+# fmt: on
+
+AIDS: Final = [MAG, ODOMETRY, VELOCITY, FIX, REFERENCE]  # in the order in which a row feeds them
+_OTHERS: Final = [IMU, SETPOINT, MOUNTING, SILENCE, RESET, ZERO_YAW, LAG, OTHER_IMU, NEW_IMU]
+TABLE: Final = sorted(AIDS + _OTHERS, key=lambda row: row.record)
 BY_TOPIC: Final = {row.topic: row for row in TABLE if row.topic}
 TYPES: Final = {kind for row in TABLE for kind in row.decoders}

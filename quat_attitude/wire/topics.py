@@ -50,9 +50,9 @@ TYPES = {
     TF: "tf2_msgs/msg/TFMessage",
 }
 
-# What the user calls an aid, to name its topic: --fix, fix= and fix_topic:=, for instance.
-AIDS = {ODOMETRY: "odometry", VELOCITY: "velocity", FIX: "fix", REFERENCE: "reference"}
-LAUNCH_ARGUMENTS = {MAG: "mag_topic"} | {topic: f"{name}_topic" for topic, name in AIDS.items()}
+# The aids whose topic is named with an option. A magnetometer's is found by its type.
+AIDS = {aid.topic: aid.option for aid in inputs.AIDS if aid is not inputs.MAG}
+LAUNCH_ARGUMENTS = {aid.topic: f"{aid.option}_topic" for aid in inputs.AIDS}
 
 
 class TopicError(ValueError):

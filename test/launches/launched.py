@@ -7,15 +7,18 @@ import tempfile
 from contextlib import contextmanager
 
 from ament_index_python.packages import get_package_share_path
+from helpers import still
 from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_testing.actions import ReadyToTest
 from rclpy.serialization import serialize_message
-from rig import PATIENCE_S
+from rig import PATIENCE_S, aid_message
+from scipy.spatial.transform import Rotation
+from vehicles import mounted
 
 from launch import LaunchDescription
 from quat_attitude.ros.bags import add_topic, open_bag
-from quat_attitude.wire import topics
+from quat_attitude.wire import inputs, topics
 
 
 def description(name, **arguments):
@@ -34,6 +37,16 @@ def write_bag(path, messages):
             known.add(name)
         writer.write(name, serialize_message(message), int(time_ns))
     return str(path)
+
+
+def parked_with_a_turned_compass():
+    """Give the motion, the compass's mounting, and its messages by the samples' stamps."""
+    parked, mount = still(6, 25, (0, 0, 40)).with_noise(), Rotation.from_euler("z", 2)
+    compass = {
+        ns: [(topics.MAG, aid_message((inputs.MAG, ns, ns, field), frame="compass"))]
+        for ns, field in zip(parked.stamp_ns, mounted(parked, mount).mag, strict=True)
+    }
+    return parked, mount, compass
 
 
 @contextmanager

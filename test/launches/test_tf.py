@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import TransformStamped
 from helpers import angle_deg, rotation, rows, still, wxyz, yaw_deg
+from launched import parked_with_a_turned_compass
 from rclpy.serialization import deserialize_message
-from rig import aid_message, fill, imu_message, running, stamped, transforms, wxyz_of
-from scipy.spatial.transform import Rotation
+from rig import fill, imu_message, running, stamped, transforms, wxyz_of
 from tf2_msgs.msg import TFMessage
-from vehicles import mounted
 
 from quat_attitude.floats import turn
-from quat_attitude.wire import cdr, inputs, topics
+from quat_attitude.wire import cdr, topics
 
 STAMP = 1_700_000_000_123_456_789
 FRAMES = ["f" * length for length in range(17)]
@@ -79,11 +78,7 @@ def test_transforms_with_every_pair_of_name_lengths():
 
 
 def test_a_compass_on_its_own_mount_needs_no_base_frame():
-    parked, mount = still(6, 25, (0, 0, 40)).with_noise(), Rotation.from_euler("z", 2)
-    compass = {
-        ns: [(topics.MAG, aid_message((inputs.MAG, ns, ns, field), frame="compass"))]
-        for ns, field in zip(parked.stamp_ns, mounted(parked, mount).mag, strict=True)
-    }
+    parked, mount, compass = parked_with_a_turned_compass()
     with running(input_timeout=60.0) as rig:
         attitude = rig.listen(topics.ATTITUDE)
         rig.connect(topics.RAW, topics.MAG, topics.TF_STATIC)

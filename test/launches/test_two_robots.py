@@ -5,16 +5,16 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from helpers import still, tilt_deg, wxyz, yaw_deg
-from launched import ros2, write_bag
+from launched import parked_with_a_turned_compass, ros2, write_bag
 from params_cases import save, section
-from rig import Rig, aid_message, imu_message, running, transforms, unique_namespace, wxyz_of
+from rig import Rig, imu_message, running, transforms, unique_namespace, wxyz_of
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 from vehicles import mounted
 
 from quat_attitude.journal.state_file import State
 from quat_attitude.ros.ports import latched
-from quat_attitude.wire import inputs, topics
+from quat_attitude.wire import topics
 
 LEVEL = still(2, 25).with_noise()
 MOUNTS = [Rotation.from_euler(axis, 60, degrees=True) for axis in "xy"]
@@ -61,11 +61,7 @@ def test_the_namespaces_tf_static_overrules_the_global_one(own_first):
 
 
 def test_a_compass_is_turned_by_the_namespaces_tf_static():
-    parked, mount = still(6, 25, (0, 0, 40)).with_noise(), Rotation.from_euler("z", 2)
-    compass = {
-        ns: [(topics.MAG, aid_message((inputs.MAG, ns, ns, field), frame="compass"))]
-        for ns, field in zip(parked.stamp_ns, mounted(parked, mount).mag, strict=True)
-    }
+    parked, mount, compass = parked_with_a_turned_compass()
     with running(input_timeout=60.0) as rig:
         attitude = rig.listen(topics.ATTITUDE)
         own = rig.node.create_publisher(TFMessage, "tf_static", latched(1))

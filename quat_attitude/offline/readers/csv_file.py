@@ -16,8 +16,6 @@ from quat_attitude.offline.readers.csv_titles import (
     GYRO,
     MAG,
     ORIENTATION,
-    SPEED,
-    VELOCITY,
 )
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import TESLA, Settings
@@ -25,8 +23,6 @@ from quat_attitude.wire import inputs
 from quat_attitude.wire.inputs import Event
 
 _EARTH_TESLA = 50e-6
-_AIDS = {MAG[0]: "a magnetometer", SPEED[0]: "odometry", VELOCITY[0]: "a receiver's velocity"}
-_AIDS |= {FIX[0]: "fixes"}
 _NOT_DEGREES = "A latitude or longitude is not in decimal degrees, so such fixes are not used."
 _FOOT = 0.3048
 
@@ -58,7 +54,7 @@ class CsvRecording(Recording):
                 f"{list_titles(table.unused)} {'are' if table.unused[1:] else 'is'} not used. For "
                 f"{', '.join(lacking)}, give --column {lacking[0]}=TITLE and so on."
             )
-        aids = [name for role, name in _AIDS.items() if role in columns]
+        aids = [aid.description for aid in inputs.AIDS if columns.keys() & aid.roles]
         origin = f" of {table.export.name}" if table.export else ""
         self.description = f"CSV{origin}" + f", with {' and '.join(aids)}" * bool(aids)
 

@@ -128,7 +128,7 @@ def _quantities(traces: Traces) -> Iterator[Panel]:
         ("Gyro bias\n(°/s)", "bias", "xyz", _DEGREES),
         ("Control\nerror (°)", "control error", [""], _DEGREES),
         ("Command\n(°/s)", "command", "xyz", _DEGREES),
-        ("Magnetometer\n(driver's unit)", "field", "xyz", 1),
+        ("Magnetometer\n(driver's unit)", "mag", "xyz", 1),
         ("Odometry\n(m/s)", "odometry", "xyz", 1),
         ("Receiver\n(m/s)", "velocity", ("east", "north", "up"), 1),
     ):

@@ -23,7 +23,7 @@ from quat_attitude.wire.inputs import Event
 
 _MOST_CHANGES = 12  # of different kinds
 _BREAK_S = 2.0  # without values, for which a line is broken
-_INPUTS = {inputs.MAG: "field", inputs.ODOMETRY: "odometry", inputs.VELOCITY: "velocity"}
+_INPUTS = inputs.MAG, inputs.ODOMETRY, inputs.VELOCITY  # that have a panel
 _SERVICES = {inputs.RESET: "reset", inputs.ZERO_YAW: "zero_yaw"}
 
 
@@ -111,7 +111,7 @@ class Traces(Sink):
             self._note(", ".join(f"{name}: {to_ros(value)}" for name, value in entry.items()))
         elif (kind := entry[0]) is not inputs.IMU:
             if kind in _INPUTS:
-                self._heard[_INPUTS[kind]].append((self._times_ns[-1], *entry[3][:3]))
+                self._heard[kind.option].append((self._times_ns[-1], *entry[3][:3]))
             self._note(_SERVICES.get(kind, ""))
 
     def _note(self, change: str) -> None:
