@@ -144,6 +144,8 @@ def compare(rounds):
         drivers = {name: stack.enter_context(driving(*case)) for name, case in cases.items()}
         for name, driver in list(drivers.items()) * rounds:
             results[name].append(driver.run(1000, TURN))
+        driver.journal_bytes = 0
+        driver.run(1000, 10_000)
     print(f"At 1 kHz, in µs; the median of {rounds} rounds of {TURN} samples")
     theirs = np.array(results["imu_filter_madgwick"])[:, :3]
     for name, rows in results.items():
@@ -152,7 +154,7 @@ def compare(rounds):
         columns = zip(("median", "p99", "CPU"), *medians, strict=True)
         cells = [f"{title} {value:.0f} ({ratio:.2f}×)" for title, value, ratio in columns]
         print(f"  {name}: {', '.join(cells)}, lost {sum(r[3] for r in rows)}")
-    size = driver.journal_bytes / (1000 + rounds * TURN)
+    size = driver.journal_bytes / 10_000
     print(f"  journal: {size:.0f} bytes a sample; an Imu has 324")
 
 
