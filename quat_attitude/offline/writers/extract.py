@@ -19,9 +19,9 @@ def extract(bag: Bag, path: Path, stack: ExitStack, progress: Callable[[float], 
     kept = sorted(topic for topic, kind in bag.types.items() if kind in inputs.TYPES)
     if not kept:
         raise InputError("it has no messages of a type that the node reads")
-    kept += topics.named(bag.types, topics.TF_STATIC) + ["/clock"] * (
-        bag.types.get("/clock") == _CLOCK
-    )
+    kept += topics.named(bag.types, topics.TF_STATIC)
+    if bag.types.get("/clock") == _CLOCK:
+        kept.append("/clock")
     copy, total = SqliteFile(path, stack), sum(bag.counts[topic] for topic in kept)
     messages, first_ns, time_ns = bag.messages(kept), 0, 0
     if bag.ros1:

@@ -24,7 +24,7 @@ class McapFile:
         self._file.write(mcap.MAGIC + mcap.pack(mcap.HEADER, b"ros2", signature.encode()))
         stack.push(lambda failure, *_: None if failure else self._finish())
         self._channels: dict[str, int] = {}  # each has a schema of the same number
-        self._declarations = bytearray()
+        self._schema_records, self._channel_records = bytearray(), bytearray()
         self._chunk = bytearray()
         self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)  # time and offset
         self._chunk_indexes: list[bytes] = []
@@ -41,10 +41,12 @@ class McapFile:
 
     def _declare(self, topic: str, kind: str) -> int:
         number = self._channels[topic] = len(self._channels) + 1
-        both = mcap.pack(mcap.SCHEMA, number, kind.encode(), b"ros2msg", definition(kind).encode())
-        both += mcap.pack(mcap.CHANNEL, number, number, topic.encode(), b"cdr", b"")
-        self._declarations += both
-        self._chunk += both
+        text = definition(kind).encode()
+        schema = mcap.pack(mcap.SCHEMA, number, kind.encode(), b"ros2msg", text)
+        channel = mcap.pack(mcap.CHANNEL, number, number, topic.encode(), b"cdr", b"")
+        self._schema_records += schema
+        self._channel_records += channel
+        self._chunk += schema + channel
         return number
 
     def _end_chunk(self) -> None:
@@ -74,9 +76,6 @@ class McapFile:
         numbers = self._counts.total(), channels, channels, 0, 0, len(self._chunk_indexes)
         ends_ns = min(self._ends_ns, default=0), max(self._ends_ns, default=0)
         counts = mcap.pack_by_channel(self._counts)
-        # A summary has the records of each kind together.
-        declared = bytes(self._declarations)
-        for opcode, begins, ends in sorted(mcap.records(declared)):
-            file.write(mcap.RECORD.pack(opcode, ends - begins) + declared[begins:ends])
+        file.write(self._schema_records + self._channel_records)
         file.write(mcap.pack(mcap.STATISTICS, *numbers, *ends_ns, counts))
         file.writelines([*self._chunk_indexes, mcap.pack(mcap.FOOTER, start, 0, 0), mcap.MAGIC])
