@@ -55,7 +55,7 @@ def test_the_imus_own_orientation_is_the_reference():
     with running(shared(topics.RAW, topics.REFERENCE), input_timeout=60.0) as rig:
         attitude = rig.listen(topics.ATTITUDE)
         rig.connect(topics.RAW, names={topics.RAW: "shared"})
-        turned = (rotation(PARKED.truth[0]) ** 2).as_quat()
+        turned = (rotation(PARKED.truth[0]) * rotation(PARKED.truth[0])).as_quat()
         for i, stamp_ns in enumerate(PARKED.stamp_ns):
             message = imu_message(stamp_ns, PARKED.gyro[i], PARKED.accel[i])
             fill(message.orientation, "xyzw", turned)
