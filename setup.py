@@ -21,7 +21,7 @@ ADVICE = "uncompiled.txt"  # the node logs what this holds
 COMPILED = [
     *(
         f"{NAME}/wire/{name}.py"
-        for name in ("cdr", "decoders", "edge", "inputs", "messages", "outputs")
+        for name in ("batch", "cdr", "decoders", "edge", "inputs", "messages", "outputs")
     ),
     *(f"{NAME}/ros/{name}.py" for name in ("arrivals", "node", "waitset", "watchdog")),
     *sorted(

@@ -11,7 +11,6 @@ from quat_attitude.core import euler, vector
 from quat_attitude.core.euler import Sequence
 from quat_attitude.core.scalar import LIMIT, MILLISECOND, ONE, clamp
 from quat_attitude.core.word import i64
-from quat_attitude.engine.batch import int32_at
 from quat_attitude.engine.kalman_tape import packed, pair
 from quat_attitude.engine.pipeline import Pipeline
 from quat_attitude.engine.result import Result
@@ -96,12 +95,21 @@ def euler_angles(sequence: Sequence, attitudes: bytes) -> bytes:
     words: list[int] = []
     rows: i64 = len(attitudes) // 16
     for row in range(rows):
-        w, x = int32_at(attitudes, 4 * row), int32_at(attitudes, 4 * row + 1)
-        y, z = int32_at(attitudes, 4 * row + 2), int32_at(attitudes, 4 * row + 3)
+        w, x = _int32_at(attitudes, 4 * row), _int32_at(attitudes, 4 * row + 1)
+        y, z = _int32_at(attitudes, 4 * row + 2), _int32_at(attitudes, 4 * row + 3)
         a, b, c = euler.by_axis(sequence, euler.to_euler(sequence, (w, x, y, z)))
         words.append(pair(clamp(a, LIMIT), clamp(b, LIMIT)))
         words.append(pair(clamp(c, LIMIT), 0))
     return packed(words)
+
+
+def _int32_at(data: bytes, index: i64) -> i64:
+    at = 4 * index
+    a: i64 = data[at]
+    b: i64 = data[at + 1]
+    c: i64 = data[at + 2]
+    d: i64 = data[at + 3]
+    return a + (b << 8) + (c << 16) + ((d ^ 128) - 128) * (1 << 24)
 
 
 def _flags(result: Result) -> i64:

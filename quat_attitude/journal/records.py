@@ -19,7 +19,8 @@ SETTINGS, SENSOR_FRAME, CHECKPOINT, STATE, RECALL = 240, 241, 242, 243, 244
 _HEAD = struct.Struct("<BI")
 _TIMES = struct.Struct("<qq")
 _INPUTS = {row.record: row for row in inputs.TABLE}
-_EVENTS = [struct.Struct(f"<BIqq{n}d") for n in range(max(r.count for r in inputs.TABLE) + 1)]
+_COUNTS = {row: row.count + 4 * row.mounted for row in inputs.TABLE}  # of values, at most
+_EVENTS = [struct.Struct(f"<BIqq{n}d") for n in range(max(_COUNTS.values()) + 1)]
 
 
 @dataclass(frozen=True)
@@ -110,5 +111,5 @@ def _unpack_event(row: Input, body: bytes) -> Event:
         raise ValueError("a time is out of range")
     if len(body) % 8:
         raise ValueError("a value is cut short")
-    padded = body.ljust(_TIMES.size + 8 * row.count, b"\0")
-    return row, arrival_ns, stamp_ns, struct.unpack_from(f"<{row.count}d", padded, _TIMES.size)
+    padded = body.ljust(_TIMES.size + 8 * _COUNTS[row], b"\0")
+    return row, arrival_ns, stamp_ns, struct.unpack_from(f"<{_COUNTS[row]}d", padded, _TIMES.size)

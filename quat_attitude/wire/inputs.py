@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from quat_attitude.core import quaternion, vector
+from quat_attitude.core.quaternion import Quat
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.checkpoint import (
@@ -23,11 +24,13 @@ from quat_attitude.engine.inputs import (
     NO_COURSE,
     NO_FIX,
     Reading,
+    Sample,
     reading,
 )
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.wire import decoders, edge
 from quat_attitude.wire.decoders import Decode
+from quat_attitude.wire.edge import Floats3
 
 Values = tuple[float, ...]  # as they came, with NaN for a quantity that was marked absent
 
@@ -65,16 +68,21 @@ class Input:
         topic: str = "",
         decoders: dict[str, Decode] | None = None,
         roles: tuple[str, ...] = (),
-        names: tuple[str, str, str] = ("", "", ""),
+        option: str = "",
+        array: str = "",
+        description: str = "",
+        mounted: bool = False,
     ) -> None:
         self.record = record  # its kind in the journal, which is never given to another
-        self.count = count  # of its values
-        self.feed = feed  # takes arrival, stamp and values across the edge, into the engine
+        self.count = count  # of its own values
+        self.feed = feed  # converts arrival, stamp and values to integers, for the engine
         self.topic = topic
         self.decoders = decoders or {}  # for each message type that it takes, the usual one first
         self.roles = roles  # of its leading values as CSV columns
-        # An aid's word in options, as in --fix and fix_topic:=; its array in `estimate`; and prose.
-        self.option, self.array, self.description = names
+        self.option = option  # an aid's word in options, as in --fix and fix_topic:=
+        self.array = array  # its keyword in `estimate`
+        self.description = description
+        self.mounted = mounted  # four more values may follow: its frame's orientation, as wxyz
 
 
 # The input, arrival_ns, stamp_ns and values.
@@ -99,14 +107,19 @@ def per_gyro_unit(config: Config) -> float:
     return edge.PER_DEG_S if config.gyro_in_degrees else edge.PER_RAD_S
 
 
+def to_sample(
+    config: Config, stamp_ns: i64, gyro: Floats3, accel: Floats3, orientation: Quat
+) -> Sample:
+    has_rates, has_accel = edge.within(gyro, ABSURD), edge.within(accel, ABSURD_ACCEL)
+    rates = edge.to_wide_vec(gyro, per_gyro_unit(config)) if has_rates else vector.zero()
+    force = edge.to_wide_vec(accel, edge.PER_M_S2) if has_accel else vector.zero()
+    return stamp_ns, has_rates, rates, has_accel, force, orientation
+
+
 def _feed_imu(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     gyro, accel = (v[0], v[1], v[2]), (v[3], v[4], v[5])
-    has_rates, has_accel = edge.within(gyro, ABSURD), edge.within(accel, ABSURD_ACCEL)
-    rates = edge.to_wide_vec(gyro, per_gyro_unit(pipeline.config)) if has_rates else vector.zero()
-    force = edge.to_wide_vec(accel, edge.PER_M_S2) if has_accel else vector.zero()
     orientation = edge.to_direction((v[6], v[7], v[8], v[9]))
-    stamp: i64 = stamp_ns
-    pipeline.imu(arrival_ns, (stamp, has_rates, rates, has_accel, force, orientation), emit)
+    pipeline.imu(arrival_ns, to_sample(pipeline.config, stamp_ns, gyro, accel, orientation), emit)
 
 
 def _measure(pipeline: Pipeline, measured: Reading, v: Values, count: int) -> None:
@@ -132,7 +145,9 @@ def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Em
     pipeline.aim(arrival_ns, stamp_ns, setpoint, rate, IN_THE_BODY in frame, ELSEWHERE in frame)
 
 
-def _refer(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_reference(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
     """A negative variance says that an axis is not measured."""
     attitude, variances = quaternion.zero(), vector.zero()
     if not any(map(math.isnan, v[4:7])) and max(v[4:7]) >= 0.0:
@@ -178,7 +193,7 @@ def _fix_variance(stated: float, status: float) -> float:
     return min(stated, _WORST_FIX) if stated > 0.0 else _AUGMENTED.get(status, 0.0)
 
 
-def _velocity(speeds: edge.Floats3, variances: edge.Floats3) -> tuple[Vec, Vec]:
+def _velocity(speeds: Floats3, variances: Floats3) -> tuple[Vec, Vec]:
     x, xx = _if_measured(speeds[0], variances[0])
     y, yy = _if_measured(speeds[1], variances[1])
     z, zz = _if_measured(speeds[2], variances[2])
@@ -232,16 +247,16 @@ OTHER_IMU: Final = Input(12, 0, _skip)
 NEW_IMU: Final = Input(13, 0, _change)
 
 # fmt: off
-MAG: Final = Input(2, 7, _feed_mag, "imu/mag", decoders.MAG,
-    ("mx", "my", "mz"), ("mag", "mag", "a magnetometer"))
-ODOMETRY: Final = Input(9, 11, _feed_odometry, "attitude/odometry", decoders.ODOMETRY,
-    ("speed",), ("odometry", "speed", "odometry"))
+MAG: Final = Input(2, 3, _feed_mag, "imu/mag", decoders.MAG, ("mx", "my", "mz"),
+    option="mag", array="mag", description="a magnetometer", mounted=True)
+ODOMETRY: Final = Input(9, 7, _feed_odometry, "attitude/odometry", decoders.ODOMETRY, ("speed",),
+    option="odometry", array="speed", description="odometry", mounted=True)
 VELOCITY: Final = Input(10, 6, _feed_velocity, "attitude/velocity", decoders.VELOCITY,
-    ("ve", "vn", "vu"), ("velocity", "world_velocity", "a receiver's velocity"))
+    ("ve", "vn", "vu"), option="velocity", array="world_velocity", description="GNSS velocity")
 FIX: Final = Input(14, 7, _feed_fix, "attitude/fix", decoders.FIX,
-    ("latitude", "longitude", "altitude"), ("fix", "fix", "a receiver's fixes"))
-REFERENCE: Final = Input(4, 11, _refer, "attitude/reference", decoders.REFERENCE,
-    (), ("reference", "reference", "a heading or an orientation, as from SLAM"))
+    ("latitude", "longitude", "altitude"), option="fix", array="fix", description="GNSS fixes")
+REFERENCE: Final = Input(4, 7, _feed_reference, "attitude/reference", decoders.REFERENCE,
+    option="reference", array="reference", description="an orientation, as from SLAM", mounted=True)
 # fmt: on
 
 AIDS: Final = [MAG, ODOMETRY, VELOCITY, FIX, REFERENCE]  # in the order in which a row feeds them

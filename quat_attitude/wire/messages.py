@@ -36,7 +36,7 @@ class MessageReader:
         if row is not inputs.IMU:
             if row is inputs.SETPOINT:
                 values = (*values[:4], self._judge_setpoint_frame(decoder.frame(data)), *values[4:])
-            elif row in (inputs.MAG, inputs.ODOMETRY, inputs.REFERENCE):
+            elif row.mounted:
                 child = decoder.child_frame(data) if kind in WITH_CHILD_FRAME else ""
                 values += self._aid_mounting(row, child or decoder.frame(data))
             return [(row, arrival_ns, stamp_ns, values)]

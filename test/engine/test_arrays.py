@@ -1,4 +1,4 @@
-"""Arrays and single messages cross the edge by different code, and must give the same integers."""
+"""Arrays and single messages must give the same integers."""
 
 import math
 

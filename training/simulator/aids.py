@@ -133,7 +133,7 @@ def state_variances(scene: Scene, name: str) -> None:
         factor = draw.log_uniform(3, 20)
     variances = np.where(stddev == NOT_MEASURED, stddev, factor * stddev) ** 2
     unread = 0 * readings[:, :1]  # 0, or NaN between readings
-    padding = [unread] * (3 + (name == "fix") - readings.shape[1])
+    padding = [unread] * (3 + (name in ("speed", "fix")) - readings.shape[1])
     scene.aids[name] = np.hstack([readings, *padding, unread + variances])
 
 

@@ -56,8 +56,8 @@ class Run:
     Each aid has a row for each stamp, which is NaN where there is no reading:
 
     - `mag`: N×3, in tesla.
-    - `speed`: N×1 along x, N×3, or N×6 with stated variances (0: unstated).
-    - `world_velocity`: N×3 in ENU, or N×6 likewise.
+    - `speed`: N×1 along x, N×3, or N×7 with a yaw rate of 0 and stated variances (0: unstated).
+    - `world_velocity`: N×3 in ENU, or N×6 with variances.
     - `fix`: N×3, latitude and longitude in degrees, and altitude; or N×7 with status and variances.
     - `reference`: N×4, or N×7 with variances about x, y and z (0: unstated; 1e6: not measured).
     - `command`: N×3, the body rates that the controller commands.
