@@ -5,7 +5,7 @@ SOURCES := setup.py package.xml $(shell find quat_attitude -name '*.py' -o -name
 # This folder goes last on the path, or the source would hide the compiled package.
 RUN_TRAINING := 'import sys; sys.path.append("$(CURDIR)"); from training.cli import main; main()'
 
-.PHONY: demo install test lint coverage docs digests setup train score
+.PHONY: demo install test test-long lint coverage docs platforms setup train score
 
 # This runs the source as it is, so nothing is compiled.
 demo: | $(BIN)/quat-attitude
@@ -16,10 +16,13 @@ install: .venv/installed
 
 # With ROS 2 sourced, this goes on to build and test with colcon.
 test: setup
-	env -u PYTHONPATH $(BIN)/pytest --numprocesses auto --dist worksteal
+	env -u PYTHONPATH $(BIN)/pytest --numprocesses auto --dist worksteal -m "not long"
 ifdef ROS_DISTRO
 	test/with-colcon
 endif
+
+test-long: setup
+	env -u PYTHONPATH $(BIN)/pytest -m long test/test_compiled.py
 
 lint: .venv/tools
 	$(BIN)/ruff check .
@@ -44,9 +47,10 @@ score: setup
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/score.py $(SCORE)
 
 # Before a release. It needs what `.ci/run` installs.
-digests:
+platforms:
 	.ci/digests {x86_64,aarch64}-3.{10..14}
-digests: SHELL := bash
+	.ci/pypi-rclpy kilted
+platforms: SHELL := bash
 
 setup: .venv/installed .venv/tools
 

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>quat_attitude</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Attitude, control error and gimbal-lock warnings from an IMU, bit-identical on every machine.</description>
   <maintainer email="maintainers@users.noreply.quatattitude.example">quat_attitude maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -49,8 +49,8 @@ GET_COMPILER = "sudo apt install gcc python3-dev"
 
 def say_uncompiled(reason, remedy):
     advice = (
-        "Uncompiled, it gives the same results, but the node takes more CPU and replay is about 70 "
-        f"times slower. The reason: {reason}. To compile it, {remedy}"
+        "Uncompiled, it gives the same results, but the node takes more CPU and replay is far "
+        f"slower. The reason: {reason}. To compile it, {remedy}"
     )
     print(f"{NAME}: installing uncompiled. {advice}", file=sys.stderr)
     return advice

@@ -66,16 +66,20 @@ def print_honesty(scores):
     rows = []
     for label, group in by_set(scores).items():
         worst = max(group, key=lambda name: scores[name]["tilt"])
-        shares = [scores[name]["misleading"] for name in group]
+        shares = [scores[name]["overconfident"] for name in group]
         ratio = np.median([scores[name]["stddev"] for name in group])
         worst = f"{scores[worst]['tilt']:.2f}, `{worst}`"
         rows.append([label, worst, f"{np.mean(shares):.1f}", f"{max(shares):.1f}", f"{ratio:.1f}"])
-    print_table(["", "Worst tilt", "Misleading, %", "In the worst trial", "σ over RMS"], rows)
-    shares, ratios = ([each[key] for each in scores.values()] for key in ("misleading", "stddev"))
-    print(f"\nAll trials: {np.mean(shares):.1f}% misleading; σ over RMS {np.median(ratios):.1f}.")
+    print_table(["", "Worst tilt", "Overconfident, %", "In the worst trial", "σ over RMS"], rows)
+    shares, ratios = (
+        [each[key] for each in scores.values()] for key in ("overconfident", "stddev")
+    )
+    print(
+        f"\nAll trials: {np.mean(shares):.1f}% overconfident; σ over RMS {np.median(ratios):.1f}."
+    )
     unseen = by_set([name for name in scores if name.startswith(NEVER_TRAINED_ON)]).values()
-    if shares := [mean(scores, group, "misleading") for group in unseen]:
-        print(f"Real sets that are never trained on: {np.mean(shares):.2f}% misleading.")
+    if shares := [mean(scores, group, "overconfident") for group in unseen]:
+        print(f"Real sets that are never trained on: {np.mean(shares):.2f}% overconfident.")
 
 
 def print_variants(trials, whole):
@@ -94,12 +98,12 @@ def print_variants(trials, whole):
             label,
             mean(ours, g, "tilt"),
             mean(theirs, g, "tilt"),
-            f"{mean(ours, g, 'misleading'):.1f}",
+            f"{mean(ours, g, 'overconfident'):.1f}",
         ]
         for label, g in (by_set(started) | {"Husky at 10 Hz": list(thinned)}).items()
         if g
     ]
-    print_table(["Tilt, started in motion", OURS, VQF, "Misleading, %"], rows)
+    print_table(["Tilt, started in motion", OURS, VQF, "Overconfident, %"], rows)
     worse = [n for n in ours if ours[n]["tilt"] > 1.2 * theirs[n]["tilt"] + 0.2]
     print(f"\nOver 1.2 times VQF's tilt plus 0.2°, in {len(worse)} of {len(ours)} runs:")
     for name in worse:
@@ -166,9 +170,11 @@ def print_aided(trials, alone):
             started = [scores(cut)["tilt"] for name in group for _, cut in cuts(trials[name])]
             more = [measure(trials[name]) for name in group]
             tilts = mean(alone, group, "tilt"), mean(found, group, "tilt"), np.mean(started)
-            misleading = f"{mean(found, group, 'misleading'):.1f}"
-            rows.append([label, *tilts, misleading, "n/a" if "n/a" in more else np.mean(more)])
-        print_table([title, "IMU alone", "Tilt", "Started in motion", "Misleading, %", last], rows)
+            overconfident = f"{mean(found, group, 'overconfident'):.1f}"
+            rows.append([label, *tilts, overconfident, "n/a" if "n/a" in more else np.mean(more)])
+        print_table(
+            [title, "IMU alone", "Tilt", "Started in motion", "Overconfident, %", last], rows
+        )
 
 
 def calibrated(trial):
@@ -200,13 +206,13 @@ def print_heading(trials, raw):
             ratios.append((ours, ours / theirs))
         if group:
             yaws, (ours, ratios) = [raw[name]["yaw"] for name in group], np.transpose(ratios)
-            misleading = f"{mean(raw, group, 'misleading'):.1f}"
+            overconfident = f"{mean(raw, group, 'overconfident'):.1f}"
             rows.append(
                 [
                     f"fleet, {grade}",
                     np.mean(yaws),
                     np.median(yaws),
-                    misleading,
+                    overconfident,
                     ours.mean(),
                     ratios.max(),
                 ]
@@ -214,7 +220,7 @@ def print_heading(trials, raw):
     titles = (
         "Raw, mean",
         "Median",
-        "Misleading, %",
+        "Overconfident, %",
         "Hard iron stated",
         "Over a plain compass, at worst",
     )
@@ -242,7 +248,7 @@ def print_smoothed(trials, causal):
             [
                 label,
                 *(mean(each, group, "tilt") for each in (causal, ours, theirs)),
-                f"{mean(ours, group, 'misleading'):.1f}",
+                f"{mean(ours, group, 'overconfident'):.1f}",
                 *(np.mean(each) if len(each) == len(group) else "" for each in (aided, nine)),
             ]
         )
@@ -252,7 +258,7 @@ def print_smoothed(trials, causal):
             "Causal",
             "Smoothed",
             "VQF offline",
-            "Misleading, %",
+            "Overconfident, %",
             "With a velocity",
             "Total, nine axes",
         ],

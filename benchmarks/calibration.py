@@ -50,10 +50,10 @@ def means(trials, settings):
 
 def row(source, paths, verbose):
     trial, others = load(source), [load(path) for path in paths if path != source]
-    (plain, said), (mending, more) = calibrate(trial), calibrate(distorted(trial))
+    (plain, said), (correcting, more) = calibrate(trial), calibrate(distorted(trial))
     if verbose:
-        print(said, plain, more, mending, sep="\n")
-    cells = means(others, {}), means(others, plain), means(map(distorted, others), mending)
+        print(said, plain, more, correcting, sep="\n")
+    cells = means(others, {}), means(others, plain), means(map(distorted, others), correcting)
     return f"| {source.stem} | " + " | ".join(cells) + " |"
 
 

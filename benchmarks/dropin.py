@@ -27,14 +27,14 @@ def mean_of(messages):
 
 
 def compare(bag, seconds, frame, use_mag):
-    node, heard, processes = rclpy.create_node("listener"), ([], []), []
+    node, received, processes = rclpy.create_node("listener"), ([], []), []
     quiet = {
         "stdout": subprocess.DEVNULL,
         "stderr": subprocess.DEVNULL,
         "stdin": subprocess.DEVNULL,
     }
     for i, program in enumerate((OURS, [madgwick_program()])):
-        node.create_subscription(Imu, f"out{i}", heard[i].append, 5000)
+        node.create_subscription(Imu, f"out{i}", received[i].append, 5000)
         settings = [*SHARED, f"world_frame:={frame}", f"use_mag:={use_mag}"]
         options = [
             "--ros-args",
@@ -45,13 +45,16 @@ def compare(bag, seconds, frame, use_mag):
         processes.append(subprocess.Popen(program + options, cwd="/", **quiet))
     time.sleep(2)
     processes.append(subprocess.Popen(["ros2", "bag", "play", bag, "--delay", "1"], **quiet))
-    while not heard[0] or heard[0][-1].header.stamp.sec - heard[0][0].header.stamp.sec < seconds:
+    while (
+        not received[0]
+        or received[0][-1].header.stamp.sec - received[0][0].header.stamp.sec < seconds
+    ):
         rclpy.spin_once(node, timeout_sec=0.1)
     for process in processes:
         process.terminate()
         process.wait()
     node.destroy_node()
-    (ours, our_accel), (theirs, their_accel) = map(mean_of, heard)
+    (ours, our_accel), (theirs, their_accel) = map(mean_of, received)
     between = (ours * theirs.inv()).as_quat()
     x, y, z, w = between * np.sign(between[3])
     tilt, yaw = np.degrees(2 * np.arctan2([np.hypot(x, y), z], [np.hypot(w, z), w]))

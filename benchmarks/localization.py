@@ -36,17 +36,17 @@ def odometry(stamp_ns, speed):
 
 def play(trial):
     """Give the trial's stamps as they were sent, and the stamp and wxyz of each answer."""
-    node, heard = rclpy.create_node("driver"), []
+    node, received = rclpy.create_node("driver"), []
 
-    def hear(message):
+    def receive(message):
         stamp, q = message.header.stamp, message.pose.pose.orientation
-        heard.append((stamp.sec * 10**9 + stamp.nanosec, (q.w, q.x, q.y, q.z)))
+        received.append((stamp.sec * 10**9 + stamp.nanosec, (q.w, q.x, q.y, q.z)))
 
     imu, wheels = (
         node.create_publisher(Imu, "imu/data_raw", 100),
         node.create_publisher(Odometry, WHEELS, 100),
     )
-    node.create_subscription(Odometry, "odometry/filtered", hear, 100)
+    node.create_subscription(Odometry, "odometry/filtered", receive, 100)
     while wheels.get_subscription_count() < 2 or not imu.get_subscription_count():
         time.sleep(0.1)
     time.sleep(3)
@@ -57,7 +57,7 @@ def play(trial):
         imu.publish(encode_imu(stamp_ns, "base_link", trial["gyro"][i], trial["accel"][i]))
         if i % 2 == 0 and np.isfinite(trial["speed"][i]):
             wheels.publish(odometry(stamp_ns, trial["speed"][i]))
-    return stamps, heard
+    return stamps, received
 
 
 def main():
@@ -74,12 +74,12 @@ def main():
         )
         processes = [subprocess.Popen(c.split(), start_new_session=True, cwd="/") for c in commands]
         try:
-            stamps, heard = play(trial)
+            stamps, received = play(trial)
         finally:
             for process in processes:
                 os.killpg(process.pid, signal.SIGINT)
                 process.wait()
-    times, wxyz = map(np.array, zip(*heard, strict=True))
+    times, wxyz = map(np.array, zip(*received, strict=True))
     rows = np.searchsorted(stamps, times).clip(0, len(stamps) - 1)
     scores = score(part(trial, rows), Estimate(wxyz))
     print(f"{len(rows)} poses: tilt {scores['tilt']:.2f}°, yaw drift {scores['yaw']:.2f}° RMS")

@@ -11,7 +11,7 @@ from multiprocessing import Pool
 from pathlib import Path
 
 import numpy as np
-from scoring import NEVER_TRAINED_ON, load, misleads, ours, rms, score
+from scoring import NEVER_TRAINED_ON, is_overconfident, load, ours, rms, score
 
 from quat_attitude import estimate
 from quat_attitude.wire import edge, weights
@@ -43,7 +43,7 @@ def trial(path):
         scores = {
             "Tilt": causal["tilt"],
             "Yaw": causal["yaw"],
-            "Misleading, %": causal["misleading"],
+            "Overconfident, %": causal["overconfident"],
         }
         scores |= {"Smoothed tilt": smoothed["tilt"], "Smoothed yaw": smoothed["yaw"]}
         yield table, f"{name}, {label}", scores
@@ -77,11 +77,15 @@ def mission(seed):
     scores["σ over RMS"] = np.median(errors.sigmas[:, 0]) / scores["Tilt"]
     if faults:
         row = f"{seed} {' and '.join(faults)}: {', '.join(drawn.words)}"
-        yield "Missions that go wrong", row, scores | {"Misleading, s": errors.misleading_s()}
-    for title, word in ("Mislead, %", "misleads"), ("Lost, %", "lost"), ("Hurt, %", "hurt"):
+        yield "Missions that go wrong", row, scores | {"Overconfident, s": errors.overconfident_s()}
+    for title, word in (
+        ("Overconfident, %", "is overconfident"),
+        ("Lost, %", "lost"),
+        ("Hurt, %", "hurt"),
+    ):
         scores[title] = 100 * any(word in fault for fault in faults)
-    if not drawn.mishaps:
-        scores["Sound but warned, %"] = 100 * any(each.level for each in errors.findings)
+    if not drawn.faults:
+        scores["Healthy but warned, %"] = 100 * any(each.level for each in errors.findings)
     yield "Missions", "all", scores
     for named in missions.named(drawn, errors):
         yield "Missions", "all", {"Fault named, %": 100 * named}
@@ -95,8 +99,11 @@ def simulation(seed):
     scored = run.stamp_ns[played.rows] > run.stamp_ns[0] + 10**10
     steps, errors = played.steps[scored], np.degrees(loss.errors(run, played))[scored]
     tilt, yaw = np.hypot(*errors.T[:2]), errors[np.arange(len(steps)), steps["source"][:, 0] + 1]
-    wrong = misleads(tilt, yaw, np.sqrt(steps["published"] / edge.PER_VARIANCE))
-    scores = {"Tilt": rms(tilt), "Misleading, %": 100 * np.mean(wrong & (steps["trusted"].T != 0))}
+    wrong = is_overconfident(tilt, yaw, np.sqrt(steps["published"] / edge.PER_VARIANCE))
+    scores = {
+        "Tilt": rms(tilt),
+        "Overconfident, %": 100 * np.mean(wrong & (steps["trusted"].T != 0)),
+    }
     faults = [word.removeprefix("fault: ") for word in run.words if word.startswith("fault")]
     for fault in faults:
         yield "Simulated faults", fault, scores

@@ -70,7 +70,7 @@ def tilt_errors(trial, found):
     return np.degrees(2 * np.arctan2(np.hypot(x, y), np.hypot(w, z)))
 
 
-def misleads(tilt, yaw, stddev):
+def is_overconfident(tilt, yaw, stddev):
     """Tell which rows do, given errors in degrees, and the σ of each in radians."""
     of_tilt, of_yaw = np.degrees(stddev).T
     wrong_yaw = abs((yaw + 180) % 360 - 180) > np.maximum(5, 3 * of_yaw)
@@ -78,7 +78,7 @@ def misleads(tilt, yaw, stddev):
 
 
 def score(trial, found, from_north=False):
-    """Give the RMS errors in degrees; with σ, also the misleading share in % and σ over RMS."""
+    """Give the RMS errors in degrees; with σ, also the overconfident share in % and σ over RMS."""
     rows, tilt = trial["scored"], tilt_errors(trial, found)
     _, _, z, w = errors(trial, found)
     yaw = np.degrees(np.unwrap(2 * np.arctan2(z, w)))
@@ -86,6 +86,6 @@ def score(trial, found, from_north=False):
     total = np.degrees(2 * np.arccos(np.minimum(1, abs(w))))
     scores = {"tilt": rms(tilt), "yaw": rms(yaw), "total": rms(total)}
     if found.stddev is not None:
-        scores["misleading"] = 100 * np.mean(misleads(tilt, yaw, found.stddev[rows]))
+        scores["overconfident"] = 100 * np.mean(is_overconfident(tilt, yaw, found.stddev[rows]))
         scores["stddev"] = np.degrees(found.stddev[rows, 0].mean()) / rms(tilt)
     return scores

@@ -4,7 +4,7 @@ import argparse
 from multiprocessing import Pool
 
 import numpy as np
-from scoring import Estimate, errors, misleads, rms
+from scoring import Estimate, errors, is_overconfident, rms
 
 from quat_attitude import estimate
 from quat_attitude.floats import product, turn
@@ -71,7 +71,10 @@ def examine(name, days):
     stddev = np.c_[track.tilt_stddev, track.yaw_stddev][rows]
     ends = slice(len(tilt) // 7), slice(-len(tilt) // 7, None)
     figures = [rms(each[end]) for each in (tilt, yaw) for end in ends]
-    figures += [np.degrees(np.median(stddev[ends[1], 1])), 100 * misleads(tilt, yaw, stddev).mean()]
+    figures += [
+        np.degrees(np.median(stddev[ends[1], 1])),
+        100 * is_overconfident(tilt, yaw, stddev).mean(),
+    ]
     warnings = [each["finding"] for each in track.episodes if each["level"] != "note"]
     return [name, *(f"{each:.2f}" for each in figures), " ".join(warnings) or "none"]
 
@@ -80,7 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=float, default=7)
     days = parser.parse_args().days
-    print("| Robot | Tilt, day 1 | day 7 | Yaw, day 1 | day 7 | σ | Misleading, % | Warnings |")
+    print("| Robot | Tilt, day 1 | day 7 | Yaw, day 1 | day 7 | σ | Overconfident, % | Warnings |")
     print("|---" * 8 + "|")
     with Pool() as pool:
         for row in pool.starmap(examine, [(name, days) for name in ROBOTS]):

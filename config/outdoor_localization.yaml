@@ -55,5 +55,5 @@
   ros__parameters:
     frequency: 30.0
     zero_altitude: true
-    # ekf_map's yaw is from north. This keeps the map's axes so, whichever node hears north first.
+    # ekf_map's yaw is from north. This keeps the map's axes so, whichever node gets north first.
     use_odometry_yaw: true

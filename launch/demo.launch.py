@@ -1,5 +1,6 @@
 """Play a simulated loop through 90° of pitch, with the attitude on /tf for RViz."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -7,7 +8,9 @@ from ament_index_python.packages import get_package_share_path
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from launch import LaunchContext, LaunchDescription
-from quat_attitude.ros import bags, launching
+from quat_attitude.offline.writers.flight import write_flight
+from quat_attitude.offline.writers.sqlite_file import SqliteFile
+from quat_attitude.ros import launching
 
 
 def start(context: LaunchContext) -> list[object]:
@@ -16,7 +19,8 @@ def start(context: LaunchContext) -> list[object]:
     arguments["params_file"] = arguments["params_file"] or str(default)
     scratch = TemporaryDirectory()
     bag = Path(scratch.name) / "flight"
-    bags.write_demo_bag(bag)
+    with ExitStack() as stack:
+        write_flight(SqliteFile(bag, stack))
     return launching.replay(arguments, bag, scratch)
 
 

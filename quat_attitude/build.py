@@ -5,7 +5,7 @@ from pathlib import Path
 
 from quat_attitude.engine import pipeline
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 MISSING_PACKAGE = "which needs the Python package"
 COMPILED = not pipeline.__file__.endswith(".py")
 

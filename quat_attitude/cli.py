@@ -13,7 +13,7 @@ from quat_attitude.build import describe_build
 from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.readers.csv_columns import NANOSECONDS, ROLES
 from quat_attitude.offline.signals import Stopped, stopping_on_signals
-from quat_attitude.offline.text import say
+from quat_attitude.offline.text import print_lines
 from quat_attitude.settings import SettingError
 from quat_attitude.wire import inputs, topics
 
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, program: str) -> int:
         text = str(error)
     except OSError as error:
         text = describe_os_error(error)
-    say(f"{program}: {text}", file=sys.stderr)
+    print_lines(f"{program}: {text}", file=sys.stderr)
     return 2
 
 

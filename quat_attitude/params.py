@@ -79,12 +79,12 @@ def describe_unreached(sections: Sections, node: str) -> str:
 def read_files(
     paths: Sequence[Path],
     node: str | None = None,
-    say: Callable[[str], None] = lambda _: None,
+    log: Callable[[str], None] = lambda _: None,
     option: str = "--node",
 ) -> Change:
     """Give the settings that a node would take from these files.
 
-    `say` takes remarks on them. `option` is how the user names the node.
+    `log` takes remarks on them. `option` is how the user names the node.
     """
     files = {path: read_sections(path) for path in paths}
     # ROS merges sections of one name, and applies them in the order of their first mention.
@@ -99,7 +99,7 @@ def read_files(
             raise SettingError(f"{path} has no ros__parameters for the node {chosen}{others}.")
     left_out = [n for n, values in merged.items() if _ours(values) and not reaches(n, chosen)]
     if left_out and not node:
-        say(f"Taking the settings of {chosen}, not {', '.join(left_out)}. {option} chooses.")
+        log(f"Taking the settings of {chosen}, not {', '.join(left_out)}. {option} chooses.")
     settings: Change = {}
     for section, values in merged.items():
         shared = section.endswith("*")  # so it may hold other nodes' settings, with names like ours
@@ -108,9 +108,9 @@ def read_files(
             if name in SPECS or name in IGNORED or (alike and not shared):
                 settings[name] = typed(name, value)  # a misspelling is refused later
             elif alike:
-                say(f"Leaving {name!r} under {section} to other nodes. Ours is {alike[0]!r}.")
+                log(f"Leaving {name!r} under {section} to other nodes. Ours is {alike[0]!r}.")
             elif not shared and not name.startswith(ROS_OWN):
-                say(describe_unknown(name))
+                log(describe_unknown(name))
     return settings
 
 

@@ -1,4 +1,4 @@
-"""Every setting once. ROS parameters, the command line and the reference page derive from this."""
+"""Each setting, declared once. ROS parameters, options and docs/parameters.md follow from it."""
 
 from __future__ import annotations
 
@@ -129,23 +129,23 @@ class Settings:
 
     gyro_noise: float = _setting(
         0.0012,
-        "Gyro noise density, with margin. Raise it to trust gravity sooner, lower it to trust "
-        "the gyro longer.",
+        "Nominal gyro noise density, with margin. Raise it to trust gravity sooner, lower it to "
+        "trust the gyro longer.",
         "rad/s/√Hz",
         0.00001,
         0.05,
     )
     gyro_bias_stddev: float | None = _setting(
         None,
-        "How large the gyro's bias may be at the start: about 0.002 if the driver calibrates it, "
-        "0.03 if not. Unset: judged from the axes on which it shows.",
+        "Prior σ of the gyro's bias: about 0.002 if the driver calibrates it, 0.03 if not. Unset: "
+        "the noise model chooses it.",
         "rad/s",
         0.00001,
         0.2,
     )
     gyro_bias_drift: float = _setting(
         0.0001,
-        "How fast gyro bias usually wanders. A faster drift is learned.",
+        "Nominal random walk of the gyro's bias. The noise model scales it.",
         "rad/s/√s",
         0.000001,
         0.005,
@@ -159,14 +159,14 @@ class Settings:
     )
     accel_noise: float = _setting(
         0.01,
-        "Accelerometer noise density. Raise it for a smoother, slower tilt correction.",
+        "Nominal accelerometer noise density. Raise it for a smoother, slower tilt correction.",
         "m/s²/√Hz",
         0.0001,
         1.0,
     )
     reference_stddev: float = _setting(
         0.035,
-        "Yaw uncertainty of a reference that states none. Lower it to follow more closely.",
+        "σ of yaw for a reference that states none. Lower it to follow more closely.",
         "rad",
         0.0001,
         1.0,
@@ -190,45 +190,55 @@ class Settings:
         None, "Subtracted from the rates, in the driver's axes.", "rad/s", -2.0, 2.0, count=3
     )
     gyro_matrix: Matrix | None = _matrix(
-        "Then turns them into true rates in the accelerometer's axes."
+        "Turns the rates, less gyro_bias, into true rates in the accelerometer's axes."
     )
     gyro_scale_stddev: float = _setting(
-        0.005, "How far off the gyro's scale may still be, as a share.", "", 0.00001, 0.05
+        0.005, "Prior σ of the gyro's scale factor error, as a fraction.", "", 0.00001, 0.05
     )
     accel_bias: Triple | None = _setting(
         None, "Subtracted from the acceleration.", "m/s²", -20.0, 20.0, count=3
     )
-    accel_scale: Triple | None = _setting(None, "Then multiplies it.", "", 0.25, 4.0, count=3)
+    accel_scale: Triple | None = _setting(
+        None, "Multiplies the acceleration, less accel_bias.", "", 0.25, 4.0, count=3
+    )
     accel_bias_stddev: float = _setting(
-        0.075, "How large the accelerometer's bias may still be.", "m/s²", 0.0001, 0.5
+        0.075, "Prior σ of the accelerometer's remaining bias.", "m/s²", 0.0001, 0.5
     )
     mag_bias_x: float = _mag_bias("x")
     mag_bias_y: float = _mag_bias("y")
     mag_bias_z: float = _mag_bias("z")
     mag_matrix: Matrix | None = _matrix(
-        "Then undoes soft iron, and turns the field into the accelerometer's axes."
+        "Undoes soft iron, and turns the field, less mag_bias_*, into the accelerometer's axes."
     )
     mag_bias_stddev: Triple | None = _setting(
         None,
-        "How large the hard iron may still be, in those axes and the driver's unit. Unset: 5% of "
-        "the field, and a third along the vertical, if mag_bias_* is set; else judged from the "
-        "readings.",
+        "Prior σ of the remaining hard iron, in the accelerometer's axes and the driver's unit. "
+        "Unset: 5% of the field, and a third along the vertical, if mag_bias_* is set; else the "
+        "noise model chooses it.",
         "",
         0.0,
         1e12,
         count=3,
     )
-    mag_delay: float = _setting(0.0, "By how much its readings lag their stamps.", "s", -0.25, 0.25)
+    mag_delay: float = _setting(
+        0.0, "By how much the magnetometer's readings lag their stamps.", "s", -0.25, 0.25
+    )
 
     world_frame: str = _setting("enu", "The world's axes.", choices=("enu", "ned", "nwu"))
     yaw_offset: float = _setting(0.0, "Added to yaw, unless a reference sets it.", "rad", -6.3, 6.3)
-    declination: float = _setting(0.0, "Subtracted from yaw, likewise.", "rad", -6.3, 6.3)
+    declination: float = _setting(
+        0.0,
+        "Magnetic declination. Subtracted from yaw, unless a reference or GNSS sets it.",
+        "rad",
+        -6.3,
+        6.3,
+    )
     fixed_frame: str = _setting("odom", "Name of the world frame.")
     publish_tf: bool = _setting(False, "Publish fixed_frame → the body's frame on /tf.")
-    reverse_tf: bool = _setting(False, "Publish that transform the other way round.")
+    reverse_tf: bool = _setting(False, "With publish_tf, publish the inverse transform.")
     remove_gravity_vector: bool = _setting(False, "Take gravity out of imu/data's acceleration.")
     orientation_stddev: float = _setting(
-        0.0, "If positive, published in place of our own uncertainty.", "rad", 0.0, 3.2, live=True
+        0.0, "If positive, published in place of the filter's own σ.", "rad", 0.0, 3.2, live=True
     )
     publish_debug_topics: bool = _setting(False, "Publish roll, pitch and yaw on imu/rpy/filtered.")
     lossless: bool = _setting(

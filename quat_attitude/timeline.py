@@ -52,7 +52,7 @@ class Timeline:
         """Take the status whenever it has changed, and at the end."""
         now = int(status.counts.elapsed_ns) / SECOND
         found = {(each.key, each.level): each for each in findings.find(status)}
-        if status.counts.non_finite == 0:  # the one count that can be taken back
+        if status.counts.non_finite == 0:  # the one count that can fall
             self._episodes.pop(("non_finite", WARNING), None)
         for key, episode in self._episodes.items():
             if episode.holding:
@@ -79,9 +79,9 @@ class Timeline:
 
 
 def distrusted(episodes: list[Episode]) -> list[Episode]:
-    return [e for e in episodes if e.finding.level == ERROR and e not in lacking(episodes)]
+    return [e for e in episodes if e.finding.level == ERROR and e not in missing_aids(episodes)]
 
 
-def lacking(episodes: list[Episode]) -> list[Episode]:
+def missing_aids(episodes: list[Episode]) -> list[Episode]:
     """List those of a required aid. In a short run, one may never have become an error."""
     return [each for each in episodes if each.finding.key.startswith(REQUIRED)]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quat_attitude import findings
-from quat_attitude.engine.tape import Tape
+from quat_attitude.engine.packing import ResultPacker
 from quat_attitude.journal import portable
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import ease, from_angles, simulate
@@ -44,7 +44,7 @@ def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
 
 
-def misleading(out, motion):
+def overconfident(out, motion):
     """Give the share of rows whose tilt, or yaw since the first, is wrong beyond its σ."""
     yaw = yaw_deg(out.wxyz, motion.truth)
     yaw = np.abs((yaw - yaw[0] + 180) % 360 - 180)
@@ -93,7 +93,7 @@ def rows(motion, keep):
     return replace(motion, **{name: value[keep] for name, value in vars(motion).items()})
 
 
-def spoiled(motion, field, where, value):
+def corrupted(motion, field, where, value):
     values = getattr(motion, field).copy()
     values[where] = value
     return replace(motion, **{field: values})
@@ -139,14 +139,14 @@ def restarted(pipeline, absence_s, **settings):
 
 def carry_on(pipeline, stream):
     results, timeline = [], Timeline()
-    tape = Tape(pipeline, timeline.note)
+    tape = ResultPacker(pipeline, timeline.note)
 
     def emit(result):
         results.append(result)
         tape.record(result)
 
     inputs.feed_all(pipeline, stream, emit)
-    pipeline.fall_silent(emit)
+    pipeline.note_silence(emit)
     kept = [
         {
             "stamp_ns": r.stamp_ns,

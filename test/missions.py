@@ -21,7 +21,7 @@ RESUME = "resume"  # from a checkpoint, as a journal stores it
 
 
 def orders(random, draw, seconds, easing):
-    """Give a curve that eases to a newly drawn value after each random spell."""
+    """Give a curve that eases to a newly drawn value after each random interval."""
     values, at = np.multiply.outer(np.ones_like(T), draw()), 0
     while (at := at + random.uniform(*seconds)) < SECONDS:
         values += np.multiply.outer(ease(T, at, at + easing), draw() - values[-1])
@@ -113,7 +113,7 @@ class Mission:
     aids: dict[str, list]  # the events of each
     acts: list  # of the user, as events
     map_yaw: float  # the turn of the reference's frame, in degrees
-    mishaps: list  # each is an aid's name and a function, or "IMU" and None
+    faults: list  # each is an aid's name and a function, or "IMU" and None
 
 
 def generate(seed):
@@ -144,25 +144,25 @@ def generate(seed):
     words = [vehicle.__name__, "parked" if parked else "under way", "cheap" if cheap else "good"]
     words.append(" + ".join(readings) or "alone")
     words += ["cooling"] * cools
-    kept, acts, mishaps = np.ones(len(t), bool), [], []
+    kept, acts, faults = np.ones(len(t), bool), [], []
     for _ in range(random.choice([0, 1, 1, 2])):
         since, aid = t - random.uniform(20, 60), random.choice([*readings, *readings, "IMU"])
         if aid == "IMU":
             kept &= ~during(since, random.choice([1, 5, 20]))
             words.append(f"a gap at {-since[0]:.0f} s")
-            mishaps.append((aid, None))
+            faults.append((aid, None))
         else:
-            mishap = random.choice([stops, pauses, starts_late, *AIDS[aid].mishaps])
-            readings[aid] = mishap(random, since, readings[aid].copy(), motion)
-            words.append(f"{aid} {mishap.__name__.replace('_', ' ')} at {-since[0]:.0f} s")
-            mishaps.append((aid, mishap))
+            fault = random.choice([stops, pauses, starts_late, *AIDS[aid].faults])
+            readings[aid] = fault(random, since, readings[aid].copy(), motion)
+            words.append(f"{aid} {fault.__name__.replace('_', ' ')} at {-since[0]:.0f} s")
+            faults.append((aid, fault))
     for name, kind in (("reset", inputs.RESET), ("zero_yaw", inputs.ZERO_YAW), (RESUME, RESUME)):
         if random.random() < 0.25:
             at = random.uniform(2, 65)
             acts.append((kind, START_NS + round(at * 1e9), 0, ()))
             words.append(f"{name} at {at:.0f} s")
     aids = {aid: AIDS[aid].events(random, motion, each) for aid, each in readings.items()}
-    return Mission(words, rows(motion, kept), aids, acts, map_yaw, mishaps)
+    return Mission(words, rows(motion, kept), aids, acts, map_yaw, faults)
 
 
 def with_errors(random, motion, grade):
@@ -196,7 +196,7 @@ def during(since, length):
     return (since >= 0) & (since < length)
 
 
-# Mishaps. Each changes the readings, given the time since it began. What is NaN is not sent.
+# Faults. Each changes the readings, given the time since it began. What is NaN is not sent.
 
 
 def stops(random, since, readings, motion):
@@ -252,7 +252,7 @@ class Aid:
     kind: inputs.Input
     share: float  # of the missions that have one
     rates: list[int]
-    mishaps: list
+    faults: list
     variances: int  # how many its events have, all unstated
 
     def events(self, random, motion, readings):
@@ -280,7 +280,7 @@ class Errors:
     from_north: np.ndarray
     findings: list  # at any time
 
-    def misleading_s(self):
+    def overconfident_s(self):
         wrong_tilt = self.tilt > np.maximum(2, 3.5 * self.sigmas[:, 0])
         return np.sum(wrong_tilt | (self.yaw > np.maximum(5, 3 * self.sigmas[:, 1]))) / HZ
 
@@ -324,23 +324,23 @@ def fly(mission, without=""):
 
 
 def named(mission, errors):
-    """Tell, for each mishap that lasts, whether a warning or advice on iron names its aid."""
+    """Tell, for each fault that lasts, whether a warning or advice on iron names its aid."""
     said = " ".join(each.text for each in errors.findings if each.level or each.key == "hard_iron")
     lasting = stops, freezes, is_miswired, gains_iron
-    return [aid in said for aid, mishap in mission.mishaps if mishap in lasting]
+    return [aid in said for aid, fault in mission.faults if fault in lasting]
 
 
 def judge(mission):
     """Give the errors, and what went wrong, as docs/accuracy.md defines it."""
     errors = fly(mission)
-    faults = ["misleads"] * bool(errors.misleading_s() > 2)
+    failures = ["is overconfident"] * bool(errors.overconfident_s() > 2)
     last_ns = START_NS + (SECONDS - 30) * 10**9
     sources = (events for aid, events in mission.aids.items() if aid != "odometry")
-    heard = any(event[1] > last_ns for events in sources for event in events[-1:])
-    faults += ["is lost"] * (heard and not errors.heading() < 10)
+    received = any(event[1] > last_ns for events in sources for event in events[-1:])
+    failures += ["is lost"] * (received and not errors.heading() < 10)
     for aid in mission.aids:
         other = fly(mission, without=aid)
         worse_heading = other.heading() >= 0 and not errors.heading() < 1.5 * other.heading() + 2
         if worse_heading or rms(errors.tilt) > 1.5 * rms(other.tilt) + 0.3:
-            faults.append(f"is hurt by the {aid}")
-    return errors, faults
+            failures.append(f"is hurt by the {aid}")
+    return errors, failures

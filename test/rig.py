@@ -33,15 +33,14 @@ outputs._SAME_TIME_NS = 10**20
 """
 STAMPING_NODE = "-c", f"{SAMPLE_STAMPS}main.main()"
 
+# A child inherits what is ignored: SIGHUP under nohup, and SIGINT in a background job.
+# `preexec_fn` could undo that in the child, but it may deadlock beside DDS's threads.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def unique_namespace():
     return f"/test_{uuid.uuid4().hex[:8]}"
-
-
-def heed_signals():
-    """A child inherits what is ignored: SIGHUP under nohup, and SIGINT in a background job."""
-    for number in (signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, signal.SIG_DFL)
 
 
 def fill(message, names, values):
@@ -138,13 +137,13 @@ class Rig:
 
     def listen(self, topic, name=None, best_effort=False):
         """Give a list that fills with the topic's messages."""
-        qos, heard = QoSProfile(depth=20_000), []
+        qos, received = QoSProfile(depth=20_000), []
         if best_effort:
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         if topic in (topics.GIMBAL_LOCK, topics.STATUS):
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        self.node.create_subscription(message_class(topic), name or topic, heard.append, qos)
-        return heard
+        self.node.create_subscription(message_class(topic), name or topic, received.append, qos)
+        return received
 
     def advertise(self, topic, name, kind="", best_effort=False):
         qos = QoSProfile(depth=5000)
@@ -160,8 +159,8 @@ class Rig:
             name, kind = (names or {}).get(topic, topic), (kinds or {}).get(topic, "")
             self.advertise(topic, name, kind, best_effort)
         self.wait(lambda: all(p.get_subscription_count() for p in self.publishers.values()))
-        heard = len(self.diagnostics)
-        self.wait(lambda: len(self.diagnostics) > heard + 1)
+        received = len(self.diagnostics)
+        self.wait(lambda: len(self.diagnostics) > received + 1)
 
     def send(self, topic, message):
         self.publishers[topic].publish(message)
@@ -180,12 +179,12 @@ class Rig:
             fill(message.quaternion, "wxyz", wxyz)
         self.send(topics.SETPOINT, message)
 
-    def play(self, motion, heard, frame="imu_link", mag=False, each=lambda: None, aids=None):
+    def play(self, motion, received, frame="imu_link", mag=False, each=lambda: None, aids=None):
         """Send samples that are all expected to come out, never far ahead of the output.
 
         `aids` has topics and messages to send after the samples with some stamps.
         """
-        start = len(heard)
+        start = len(received)
         for i, stamp_ns in enumerate(motion.stamp_ns):
             self.send(topics.RAW, imu_message(stamp_ns, motion.gyro[i], motion.accel[i], frame))
             if mag:
@@ -195,8 +194,8 @@ class Rig:
             for topic, message in (aids or {}).get(stamp_ns, ()):
                 self.send(topic, message)
             each()
-            self.wait(lambda i=i: len(heard) > start + i - 10)
-        self.wait(lambda: len(heard) >= start + len(motion.stamp_ns))
+            self.wait(lambda i=i: len(received) > start + i - 10)
+        self.wait(lambda: len(received) >= start + len(motion.stamp_ns))
 
     def steer(self, sample, commands):
         """Send a sample, and give the rates that are commanded next."""
@@ -253,7 +252,6 @@ class NodeProcess:
             stdout=subprocess.PIPE,
             text=True,
             cwd=tempfile.gettempdir(),
-            preexec_fn=heed_signals,
         )
 
     def finish(self, number=None):

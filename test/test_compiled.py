@@ -56,6 +56,7 @@ def test_the_rotation_library_gives_the_same_bits():
     assert python("-c", ROTATIONS, uncompiled=True) == python("-c", ROTATIONS, uncompiled=False)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("moving", [0, 1])
 @pytest.mark.parametrize("mag", [False, True])
 def test_a_day_neither_overflows_nor_diverges(moving, mag):

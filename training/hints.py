@@ -50,16 +50,16 @@ def _conditions(run: Run, rollout: Rollout, squares: Array) -> dict[When, NDArra
     late = stamp_ns > run.moving_ns + 10e9
     wrong = {name: np.isin(stamp_ns, run.wrong_ns.get(name, [])) for name in get_args(When)}
     own = rollout.steps["variances"] / SQUARE
-    astray = squares > 9 * own + 0.04
+    beyond_3_sigma = squares > 9 * own + 0.04
     faulty = {word.split()[1] for word in run.words if word.startswith("fault:")}
     simulated = run.words[0] not in ALLOWED
     return wrong | {
-        "sound mag": np.full(len(late), simulated and "mag" in run.aids.keys() - faulty),
-        "sound reference": np.full(len(late), "reference" in run.aids.keys() - faulty),
+        "healthy mag": np.full(len(late), simulated and "mag" in run.aids.keys() - faulty),
+        "healthy reference": np.full(len(late), "reference" in run.aids.keys() - faulty),
         "right east": (squares[:, FROM_GNSS] < 0.03) & (own[:, FROM_GNSS] < 0.1) & late,
-        "wrong east": astray[:, FROM_GNSS] & faulty.isdisjoint({"world_velocity", "fix"}),
-        "wrong iron": astray[:, FROM_FIELD] & ~wrong["mag"] & simulated,
-        "wrong map": astray[:, FROM_MAP] & ~wrong["reference"],
+        "wrong east": beyond_3_sigma[:, FROM_GNSS] & faulty.isdisjoint({"world_velocity", "fix"}),
+        "wrong iron": beyond_3_sigma[:, FROM_FIELD] & ~wrong["mag"] & simulated,
+        "wrong map": beyond_3_sigma[:, FROM_MAP] & ~wrong["reference"],
         "waiting": ~started,
         "early": started & ~late,
         "late": late,

@@ -97,7 +97,7 @@ def loss(run: Run, rollout: Rollout) -> Loss:
     weights = _HONESTY * _IMPORTANCE * counts
     honesty, by_published = _likelihood(squares, published * bounded, floors, weights)
     by_published *= bounded**2
-    # A filter that is sure of a wrong heading never mends it, whatever σ it publishes.
+    # A filter that is sure of a wrong heading never corrects it, whatever σ it publishes.
     weights = _CONSISTENCY * counts * (np.arange(REPORTS) >= FROM_GNSS)
     consistency, by_own = _likelihood(squares, own, np.full(REPORTS, _LOST), weights)
     by_variance = (_HONESTY_IN_NOISES * by_published * factors + by_own)[:, _TILT_TWICE] * _HALVES

@@ -17,7 +17,7 @@ _ENTRY = np.dtype([(name, "u1") for name in ("kind", "block", "noise", "row")] +
 
 
 class Windows:
-    """The first axis of each array counts windows. States are those of the blocks in `blocks`.
+    """The first axis of each array is the window. States are those of the blocks in `blocks`.
 
     A window's measurements are taken one at a time, each over its innovation's σ. In those units
     its update is x += Uᵀ ν and P -= Uᵀ U, and the innovations ν fall by W for an error in x.
@@ -32,17 +32,17 @@ class Windows:
         self._places[self.blocks] = np.arange(len(self.blocks))
         size = 3 * len(self.blocks)
 
-        slopes, self.u = self._rows(tape.SLOPE), self._rows(tape.GAIN, like=tape.SLOPE)
+        jacobians, self.u = self._rows(tape.JACOBIAN), self._rows(tape.GAIN, like=tape.JACOBIAN)
         found, windows = self._select(tape.INNOVATION)
-        stddevs, self.innovations = np.ones(slopes.shape[:2]), np.zeros(slopes.shape[:2])
+        stddevs, self.innovations = np.ones(jacobians.shape[:2]), np.zeros(jacobians.shape[:2])
         high, low, sigmas = found["v"].T
         stddevs[windows, found["row"]] = (high * 2.0**20 + low) / UNIT
         self.innovations[windows, found["row"]] = sigmas / 2.0**20
-        slopes /= stddevs[..., None]
-        overlaps = slopes @ self.u.transpose(0, 2, 1)
+        jacobians /= stddevs[..., None]
+        overlaps = jacobians @ self.u.transpose(0, 2, 1)
         self.noise_shares = 1 - np.diagonal(overlaps, axis1=1, axis2=2)  # R / S
         self.unmixing = _inverse_of_unit_lower(overlaps)  # from residuals to innovations
-        self.w = self.unmixing @ slopes
+        self.w = self.unmixing @ jacobians
 
         transitions = self._transitions(size)
         self.wf = self.w @ transitions

@@ -93,9 +93,9 @@ class Filter:
         if abs(stamp_ns) >= inputs.LATEST_NS:
             raise ValueError("stamp_ns must be nanoseconds, within 136 years of 0")
         imu = _values("gyro", gyro, 3) + _values("accel", accel, 3)
-        aim = _given("setpoint", setpoint, 4)
-        if aim and setpoint_rate is not None:
-            aim += (inputs.IN_THE_WORLD, *_values("setpoint_rate", setpoint_rate, 3))
+        target = _given("setpoint", setpoint, 4)
+        if target and setpoint_rate is not None:
+            target += (inputs.IN_THE_WORLD, *_values("setpoint_rate", setpoint_rate, 3))
         if velocity := _given("world_velocity", world_velocity, 3):
             velocity += _stated("velocity_stddev", velocity_stddev)
         if place := _given("fix", fix, 3):
@@ -107,7 +107,11 @@ class Filter:
             "fix": place,
             "reference": _given("reference", reference, 4),
         }
-        rows = (inputs.SETPOINT, aim), (inputs.IMU, imu), *((a, aids[a.array]) for a in inputs.AIDS)
+        rows = (
+            (inputs.SETPOINT, target),
+            (inputs.IMU, imu),
+            *((a, aids[a.array]) for a in inputs.AIDS),
+        )
         events = [(row, 0, stamp_ns, v + (0.0,) * (row.count - len(v))) for row, v in rows if v]
         inputs.feed_all(self._pipeline, events, results.append)
         return _row(results[-1]) if results and results[-1].stamp_ns == stamp_ns else None
@@ -151,7 +155,7 @@ def _stated(name: str, stddev: ArrayLike | None) -> Values:
 
 def _row(r: Result) -> Row:
     tilt, yaw = outputs.variances(r)
-    aimed = 1.0 if r.has_setpoint else math.nan
+    controlled = 1.0 if r.has_setpoint else math.nan
     return Row(
         stamp_ns=r.stamp_ns,
         wxyz=np.array(edge.from_quat(r.attitude)),
@@ -163,6 +167,6 @@ def _row(r: Result) -> Row:
         trusted=r.trusted,
         gimbal_lock=r.gimbal_warning,
         from_north=r.from_north,
-        command=np.array(edge.from_vec(r.command, edge.PER_RAD_S)) * aimed,
-        error=np.array(edge.from_quat(r.error)) * aimed,
+        command=np.array(edge.from_vec(r.command, edge.PER_RAD_S)) * controlled,
+        error=np.array(edge.from_quat(r.error)) * controlled,
     )

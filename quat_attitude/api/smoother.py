@@ -1,7 +1,7 @@
 """A modified Bryson-Frazier pass backwards over the tape of the engine's own filter.
 
-It carries λ and Λ, what later innovations say of a window's error. That error is then P λ, and its
-covariance P - P Λ P. The tape waits in a temporary file, so memory hardly grows with the recording.
+It carries the adjoint λ and the information Λ of later innovations. A window's error is then P λ,
+and its covariance P - P Λ P. The tape is kept in a temporary file, so memory use hardly grows.
 """
 
 from __future__ import annotations
@@ -26,8 +26,8 @@ Steps = NDArray[np.void]
 _STATES = 3 * len(STATES)
 _CHUNK = 1 << 21  # bytes of tape
 _UNKNOWN = 3.0  # rad², the largest variance
-_LEAST = 0.006**2  # rad²: axes out of true, and timing
-_LINEAR = 0.05**2  # rad²: a heading that is this sure can be corrected as an angle
+_LEAST = 0.006**2  # rad²: for misalignment and timing
+_LINEAR = 0.05**2  # rad²: below this variance, a heading error is small enough to linearise
 
 
 class Smoother:
@@ -62,10 +62,10 @@ class Smoother:
 
 
 class _Backward:
-    """Holds what the later windows have shown."""
+    """Holds λ and Λ from one chunk of the tape to the one before."""
 
     def __init__(self) -> None:
-        self._slope, self._curvature = np.zeros(_STATES), np.zeros((_STATES, _STATES))
+        self._adjoint, self._information = np.zeros(_STATES), np.zeros((_STATES, _STATES))
         self._frame: _Frame | None = None
 
     def run(self, steps: Steps, tape: bytes) -> NDArray[np.int64]:
@@ -76,7 +76,7 @@ class _Backward:
         share = shares[:, :2].mean(axis=1)
         tilt = tilt * share + np.minimum(tilt, 2 * _LEAST) * (1 - share)
 
-        # Each window's frame, from the start's: its own, or a later one that is much surer.
+        # Each window's frame, from the start's: its own, or a later one of far lower variance.
         yaw = steps["yaw"][:, 0] / edge.PER_RADIAN + errors[:, FROM_START + 1]
         sources, own = steps["source"][:, 0], (np.arange(len(steps)), steps["source"][:, 0] + 1)
         heading = steps["heading"][:, 0] / edge.PER_RADIAN + errors[own]
@@ -101,26 +101,26 @@ class _Backward:
     def _smooth(self, windows: Windows, joined: NDArray[np.bool_]) -> tuple[Array, Array, Array]:
         """Give each report's error and variance, and the share of its variance that is left."""
         states = (3 * windows.blocks[:, None] + np.arange(3)).ravel()
-        slope, curvature = self._slope[states], self._curvature[np.ix_(states, states)]
-        slopes, curvatures = (
+        adjoint, information = self._adjoint[states], self._information[np.ix_(states, states)]
+        adjoints, informations = (
             np.empty(windows.closed_loop.shape[:2]),
             np.empty_like(windows.closed_loop),
         )
         for k in reversed(range(windows.count)):
-            slopes[k], curvatures[k] = slope, curvature
+            adjoints[k], informations[k] = adjoint, information
             loop, wf = windows.closed_loop[k] * joined[k], windows.wf[k] * joined[k]
-            slope = slope @ loop + windows.innovations[k] @ wf
-            curvature = loop.T @ curvature @ loop + wf.T @ wf
-        self._slope[states], self._curvature[np.ix_(states, states)] = slope, curvature
+            adjoint = adjoint @ loop + windows.innovations[k] @ wf
+            information = loop.T @ information @ loop + wf.T @ wf
+        self._adjoint[states], self._information[np.ix_(states, states)] = adjoint, information
 
         gains = windows.report_gains()
         stddevs = np.sum(windows.reports() * gains, axis=2)
-        shares = (1 - np.sum(gains @ curvatures * gains, axis=2)).clip(0, 1)
-        return stddevs * np.einsum("nij,nj->ni", gains, slopes), stddevs**2 * shares, shares
+        shares = (1 - np.sum(gains @ informations * gains, axis=2)).clip(0, 1)
+        return stddevs * np.einsum("nij,nj->ni", gains, adjoints), stddevs**2 * shares, shares
 
 
 class _Frame:
-    """Where yaw 0 lies, by one window."""
+    """One window's estimate of where yaw 0 lies."""
 
     def __init__(
         self, source: int, angle: float, causal: float, smoothed: float, drift: float

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from quat_attitude import findings
 from quat_attitude.api.arguments import nanoseconds, stated_variances, wxyz_of
 from quat_attitude.api.smoother import Smoother
+from quat_attitude.engine.packing import PackedResults, ResultPacker
 from quat_attitude.engine.pipeline import Emit, Pipeline
 from quat_attitude.engine.smoothing import SmoothedResults
-from quat_attitude.engine.tape import Take, Tape
 from quat_attitude.floats import Array
 from quat_attitude.settings import Settings
 from quat_attitude.timeline import Episode, Timeline
@@ -31,15 +31,19 @@ class Track(Columns):
     """The body's attitude and all that goes with it, one row for each accepted sample."""
 
     def __init__(
-        self, takes: list[Take], dropped: dict[str, int], said: list[str], episodes: list[Episode]
+        self,
+        chunks: list[PackedResults],
+        dropped: dict[str, int],
+        sentences: list[str],
+        episodes: list[Episode],
     ) -> None:
-        super().__init__(takes)
+        super().__init__(chunks)
         digest = hashlib.sha256()
-        for take in takes:
-            digest.update(take.attitudes)
+        for chunk in chunks:
+            digest.update(chunk.attitudes)
         self.digest = digest.hexdigest()  # of the attitudes as little-endian Q2.30 int32
         self.dropped = dropped
-        self.findings = said
+        self.findings = sentences
         self.episodes = [episode.to_json() for episode in episodes]  # as in `replay --json`
 
     def as_rotation(self) -> Any:
@@ -72,7 +76,7 @@ def estimate(
     `speed` is N, along the body's x, or N×3 in the body, and `world_velocity` is N×3, ENU; both are
     in m/s. `fix` is N×3: latitude and longitude in degrees, and altitude. `reference` and
     `setpoint` are N×4, wxyz, or SciPy rotations, and `setpoint_rate` is N×3, in rad/s about the
-    set-point's own axes. `fix_stddev` and `velocity_stddev` are what the receiver states, in m and
+    set-point's own axes. `fix_stddev` and `velocity_stddev` are the GNSS receiver's own σ, in m and
     m/s: one number, N, or N×3. The optional arrays are NaN where absent.
     Raises ValueError for a wrong shape or setting, or a stream that gives no usable attitude.
     """
@@ -98,14 +102,14 @@ def estimate(
         stated = stated_variances("velocity_stddev", velocity_stddev, len(stamps))
         table["world_velocity"] = np.hstack([table["world_velocity"], stated])
     pipeline, timeline = start(chosen), Timeline()
-    tape = Tape(pipeline, timeline.note)
-    emit = tape.record
+    packer = ResultPacker(pipeline, timeline.note)
+    emit = packer.record
     if smooth:
         emit = SmoothedResults(pipeline, _knots(start(chosen), stamps, table), emit).record
-    takes = [tape.take() for _ in _play(pipeline, stamps, table, emit)]
+    chunks = [packer.drain() for _ in _play(pipeline, stamps, table, emit)]
     timeline.note(status := pipeline.status())
     episodes = timeline.episodes()
-    return Track(takes, status.counts.dropped(), [e.finding.text for e in episodes], episodes)
+    return Track(chunks, status.counts.dropped(), [e.finding.text for e in episodes], episodes)
 
 
 def _knots(pipeline: Pipeline, stamps: NDArray[np.int64], table: Mapping[str, Array]) -> bytes:
@@ -125,7 +129,7 @@ def _play(
         part = {name: values[rows] for name, values in table.items()}
         arrays.feed(pipeline, stamps[rows], part["gyro"], part["accel"], part, emit)
         if finished := rows.stop > len(stamps):
-            pipeline.fall_silent(emit)
+            pipeline.note_silence(emit)
         findings.raise_if_unusable(pipeline.status(), finished)
         yield
 

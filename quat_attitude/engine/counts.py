@@ -44,8 +44,8 @@ class Counts:
         self.bad_references: i64 = 0
         self.untimely_references: i64 = 0
 
-    def take_back_non_finite(self, count: i64) -> None:
-        """So many were no samples, but the accelerations of an IMU that sends its rates apart."""
+    def uncount_non_finite(self, count: i64) -> None:
+        """Uncount messages that prove to be from an IMU that sends acceleration separately."""
         count = min(count, self.non_finite)
         self.non_finite, self.samples = self.non_finite - count, self.samples - count
 

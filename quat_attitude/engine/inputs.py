@@ -9,7 +9,7 @@ from quat_attitude.core.word import i64
 
 GLOBE: Final[i64] = 1 << 40  # a whole turn of latitude or longitude
 
-# What a receiver gives.
+# What a GNSS receiver gives.
 GIVES_VELOCITY: Final = 0
 NO_COURSE: Final = 1  # a velocity that is NaN, as some give while parked
 GIVES_FIX: Final = 2
@@ -31,7 +31,7 @@ class Reading:
 
     | Aid          | Values                                          | Variances |
     | odometry     | velocity, Q12.20 m/s; 1 if it reports a turn    | Q40       |
-    | receiver     | velocity east, north and up; GIVES_VELOCITY     | Q40       |
+    | GNSS         | velocity east, north and up; GIVES_VELOCITY     | Q40       |
     |              | latitude, longitude, Q20 m up; GIVES_FIX        | Q40 m²    |
     | reference    | the body's attitude, of any length              | Q4.60     |
     | magnetometer | a `Scaled` field: the vector, then the exponent | none      |

@@ -1,4 +1,4 @@
-"""A record of what the Kalman filter did. The smoother and the trainer run backwards over it.
+"""A record of each step of the Kalman filter. The smoother and the trainer read it backwards.
 
 An entry is four little-endian int32: a tag, and a vector over one block of states. The tag has a
 byte each for the entry's kind, the block, the noise that sized it, and its row.
@@ -14,7 +14,7 @@ from quat_attitude.core.word import i64
 COUPLING: Final = 0  # part of a row of F - I
 KEPT: Final = 1  # factors on the block's rows of F
 NOISE: Final = 2  # part of a column of √Q
-SLOPE: Final = 3  # part of a row of H
+JACOBIAN: Final = 3  # part of a row of H
 GAIN: Final = 4  # part of P Hᵀ / √S for that row
 INNOVATION: Final = 5  # √S as its bits above and below the 20th, and the innovation over √S, in Q20
 REPORT: Final = 6  # part of a row that gives a published quantity

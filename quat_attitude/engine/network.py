@@ -84,7 +84,7 @@ class Activations:
         self.gates, self.memory, self.outputs = _units(2 * MEMORY), _units(MEMORY), _units(OUTPUTS)
 
     def lasting(self) -> list[Units]:
-        """Give the memory, and the outputs, whose word on σ holds until the next window."""
+        """Give the memory, and the outputs, which scale the published σ until the next window."""
         return self.memory + self.outputs
 
 

@@ -21,9 +21,9 @@ from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.inputs import Reading, Sample
 from quat_attitude.engine.intake import clock
 from quat_attitude.engine.intake.clock import Clock
-from quat_attitude.engine.intake.parts import Parts
+from quat_attitude.engine.intake.joiner import SampleJoiner
 from quat_attitude.engine.intake.source import SourceChoice
-from quat_attitude.engine.intake.stuck import ImuWatch
+from quat_attitude.engine.intake.stuck import StuckImuDetector
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.run import Run
 from quat_attitude.engine.status import (
@@ -43,7 +43,7 @@ ALGORITHM_VERSION: Final = 14
 Emit = Callable[[Result], None]
 
 _LEAST_TIMEOUT_NS: Final[i64] = 100 * MILLISECOND
-_AGES_NS: Final[i64] = 3600 * SECOND
+_LONGEST_LAG_NS: Final[i64] = 3600 * SECOND
 _MAX_TILT_STDDEV: Final[i64] = ONE * 349 // 1000  # 20°; beyond it nothing is commanded
 
 
@@ -55,8 +55,8 @@ class Pipeline:
         self._counts = Counts()
         self._clock = Clock()
         self._choice = SourceChoice()
-        self._parts = Parts()
-        self._stuck = ImuWatch()
+        self._joiner = SampleJoiner()
+        self._stuck = StuckImuDetector()
         self._last_stamp_ns: i64 = 0
         self._last_arrival_ns: i64 = 0  # when the last message first came
         self._lag_ns: i64 = 0  # how long the next sample has waited
@@ -69,17 +69,22 @@ class Pipeline:
         self.configure(config, new_setpoint=True)
 
     def imu(self, arrival_ns: i64, sample: Sample, emit: Emit) -> None:
-        config, counts, run, parts = self.config, self._counts, self._run, self._parts
+        config, counts, run, joiner = (
+            self.config,
+            self._counts,
+            self._run,
+            self._joiner,
+        )
         stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
         lag_ns, self._lag_ns = self._lag_ns, 0
         if run.gravity.absurd(accel):
             has_accel, accel = False, vector.zero()
-        if parts.withholds(gyro, accel):
+        if joiner.withholds(gyro, accel):
             return
-        if parts.split():
-            has_accel, accel = True, parts.accel
-            counts.take_back_non_finite(parts.dropped)
-            parts.dropped = 0
+        if joiner.split():
+            has_accel, accel = True, joiner.accel
+            counts.uncount_non_finite(joiner.dropped)
+            joiner.dropped = 0
         counts.samples += 1
         if not self._mounted:
             counts.no_mounting += 1
@@ -94,7 +99,7 @@ class Pipeline:
             return
         if not has_rates and run.choose(config, self._choice, offered) != INPUT:
             counts.non_finite += 1
-            parts.dropped += 1 if has_accel and not parts.split() else 0
+            joiner.dropped += 1 if has_accel and not joiner.split() else 0
             return
         counts.bad_accel += 0 if has_accel else 1
         sample = stamp_ns, has_rates, gyro, has_accel, accel, driver
@@ -107,7 +112,7 @@ class Pipeline:
 
     def lag(self, age_ns: i64) -> None:
         """Note how long the next sample has waited in a queue."""
-        self._lag_ns = min(age_ns, _AGES_NS)
+        self._lag_ns = min(age_ns, _LONGEST_LAG_NS)
         self._counts.backlog += 1 if age_ns > self._timeout_ns() else 0
 
     def skip_other_imu(self) -> None:
@@ -117,19 +122,23 @@ class Pipeline:
     def change_imu(self) -> None:
         """Start afresh on another sensor, with its own clock and mounting."""
         self._counts.new_imus += 1
-        self._clock, self._parts, self._choice = Clock(), Parts(), SourceChoice()
-        self._stuck = ImuWatch()
+        self._clock, self._joiner, self._choice = (
+            Clock(),
+            SampleJoiner(),
+            SourceChoice(),
+        )
+        self._stuck = StuckImuDetector()
         self._mounted = not self.config.mounting_from_tf
         self.reset()
 
     def measure(self, reading: Reading) -> None:
-        """Take an aid's reading. While a sample is held back, the attitude for it is not known."""
+        """Take an aid's reading. Drop it while a sample is held, since the attitude is unknown."""
         if not self._clock.holding:
             timed = reading.stamp_ns != 0 and not self._clock.by_arrival
             reading.late_ns = self._clock.stamp_ns - reading.stamp_ns if timed else 0
             self._run.measure(self.config, self._counts, reading)
 
-    def aim(
+    def take_setpoint(
         self,
         arrival_ns: i64,
         stamp_ns: i64,
@@ -159,10 +168,10 @@ class Pipeline:
                 self._run.mounting = quaternion.to_rotation(mounting)
                 self._monitor.continuous = False
 
-    def fall_silent(self, emit: Emit) -> None:
+    def note_silence(self, emit: Emit) -> None:
         """Note that the input has stopped, or the recording has ended."""
         if self._clock.holding:
-            self._act(self._clock.release(self.config), self._held, _AGES_NS, emit)
+            self._act(self._clock.release(self.config), self._held, _LONGEST_LAG_NS, emit)
         self._controller.halt(NO_SAMPLES)
 
     def reset(self) -> None:
@@ -192,7 +201,7 @@ class Pipeline:
 
     def status(self) -> Status:
         status = Status(self._counts, self._result())
-        status.mounted, status.in_parts = self._mounted, self._parts.split()
+        status.mounted, status.split_samples = self._mounted, self._joiner.split()
         status.control = self._controller.state if status.latest.has_setpoint else NO_SETPOINT
         status.frozen, status.stuck_channel = self._stuck.frozen, self._stuck.channel
         self._run.report(status)
@@ -221,7 +230,7 @@ class Pipeline:
         self._attitude = config.to_world(self._run.body())
 
     def recall(self, before: Checkpoint, absence_ns: i64) -> bool:
-        """Start afresh but for what an earlier run has learned. Tell whether yaw's zero is kept."""
+        """Warm-start from an earlier run's checkpoint. Tell whether yaw's zero is kept."""
         self._run = Run(self.config, self._run.mounting)
         return self._run.estimator.recall(self.config, before, absence_ns)
 
@@ -251,7 +260,7 @@ class Pipeline:
         return self.config.input_timeout_ns if self.config.input_timeout_ns > 0 else usual_ns
 
     def _act(self, verdict: i64, sample: Sample, lag_ns: i64, emit: Emit) -> None:
-        """Do with a sample what the clock says."""
+        """Integrate, hold or drop a sample, by the clock's verdict."""
         counts = self._counts
         if verdict == clock.STEP:
             self._advance(sample, 0, lag_ns, emit)

@@ -9,15 +9,15 @@ from quat_attitude.engine.config import Config
 
 
 class Result:
-    """The receiver's to keep: the engine does not touch it again."""
+    """The caller may keep it: the engine does not change it again."""
 
     def __init__(self, config: Config, stamp_ns: i64, attitude: Quat, mounting: Quat) -> None:
         self.config = config
         self.stamp_ns = stamp_ns
         self.attitude = attitude  # of the body, in `world_frame`
         self.mounting = mounting  # of the sensor, in the body
-        self.usable = False  # whether the attitude can be believed at all
-        self.trusted = False  # whether it is good enough to steer by
+        self.usable = False  # whether there is an attitude to publish
+        self.trusted = False  # whether it is good enough for control
         self.tilt_variance: i64 = 0  # Q4.60 rad², about either level axis
         self.yaw_variance: i64 = 0
         self.from_north = False  # yaw has a heading source

@@ -1,4 +1,4 @@
-"""One unbroken estimate, with the watches on the sensors that feed it."""
+"""One unbroken estimate, with the fault monitors of the IMU that feeds it."""
 
 from quat_attitude.core import euler, quaternion, vector
 from quat_attitude.core.formats import ns_to_q30
@@ -12,34 +12,34 @@ from quat_attitude.engine.config import ACCEL_AUTO, ACCEL_G, FUSION, GYRO, INPUT
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.estimation.estimator import UNKNOWN_VARIANCE, Estimator
 from quat_attitude.engine.inputs import Reading, Sample
-from quat_attitude.engine.intake.clipping import AccelClipWatch, ClipWatch
-from quat_attitude.engine.intake.gravity import GravityWatch
+from quat_attitude.engine.intake.clipping import AccelClipDetector, GyroClipDetector
+from quat_attitude.engine.intake.gravity import GravityMonitor
 from quat_attitude.engine.intake.gyro import (
     ABSENT,
     CONFIRMED,
     CONTRADICTED,
     DEGREES,
     UNTESTED,
-    GyroWatch,
+    GyroMonitor,
 )
 from quat_attitude.engine.intake.source import SourceChoice
 from quat_attitude.engine.intake.spikes import Spikes
-from quat_attitude.engine.intake.stuck import ImuWatch
+from quat_attitude.engine.intake.stuck import StuckImuDetector
 from quat_attitude.engine.status import Status
 
 
 class Run:
-    """All that a reset forgets."""
+    """All the state that a reset clears."""
 
     def __init__(self, config: Config, mounting: Quat) -> None:
         start = config.to_world(config.initial) if config.has_initial else quaternion.identity()
         self.mounting = mounting
         self.start = multiply(start, mounting)
         self.estimator = Estimator(config, self.start)
-        self.gravity = GravityWatch(config)
-        self.clipping = ClipWatch()
-        self.accel_clipping = AccelClipWatch()
-        self.rates = GyroWatch()
+        self.gravity = GravityMonitor(config)
+        self.clipping = GyroClipDetector()
+        self.accel_clipping = AccelClipDetector()
+        self.rates = GyroMonitor()
         self.spikes = Spikes()
         self.stale_ns: i64 = 0  # for how long readings have been stuck
         self.last_step_ns: i64 = 0
@@ -59,7 +59,7 @@ class Run:
         config: Config,
         counts: Counts,
         choice: SourceChoice,
-        stuck: ImuWatch,
+        stuck: StuckImuDetector,
         sample: Sample,
         step_ns: i64,
     ) -> bool:
@@ -68,7 +68,7 @@ class Run:
         stuck.watch(gyro, raw_accel, step_ns)
         gyro, accel = self._check(config, counts, stuck, gyro, raw_accel, step_ns)
         self.gyro, self.accel = gyro, accel
-        # One sample without an orientation does not take the driver's turn away.
+        # One sample without an orientation does not switch the source away from the driver's.
         source = self.choose(config, choice, not quaternion.is_zero(driver) or self.source == INPUT)
         fusing = source == FUSION and self.gravity.present() and not self.needs_levelling
         force = accel if fusing else vector.zero()
@@ -77,7 +77,7 @@ class Run:
         return self._anchor(config, source, accel, driver)
 
     def measure(self, config: Config, counts: Counts, reading: Reading) -> None:
-        """Hand a reading to its aid, unless the attitude is not ours to correct."""
+        """Hand a reading to its aid, unless `source` rules out corrections."""
         if not (self.fresh or self.source == INPUT or config.source == GYRO):
             self.estimator.measure(config, counts, reading, self.mounting)
 
@@ -152,9 +152,15 @@ class Run:
         self.fresh = False
 
     def _check(
-        self, config: Config, counts: Counts, stuck: ImuWatch, gyro: Vec, raw: Vec, step_ns: i64
+        self,
+        config: Config,
+        counts: Counts,
+        stuck: StuckImuDetector,
+        gyro: Vec,
+        raw: Vec,
+        step_ns: i64,
     ) -> tuple[Vec, Vec]:
-        """Look a sample over, and give the rates and the acceleration in m/s² to use for it."""
+        """Check a sample, and give the rates and the acceleration in m/s² to use for it."""
         self._time_stuck(config, stuck, step_ns)
         if stuck.frozen:
             return self.estimator.bias, vector.zero()
@@ -200,14 +206,16 @@ class Run:
         contradicted = self.rates.state == CONTRADICTED and self.source != INPUT
         return self.estimator.levelled and not contradicted and self.stale_ns == 0
 
-    def _time_stuck(self, config: Config, stuck: ImuWatch, step_ns: i64) -> None:
+    def _time_stuck(self, config: Config, stuck: StuckImuDetector, step_ns: i64) -> None:
         if stuck.frozen or stuck.channel >= 0:
             self.stale_ns += step_ns
         elif self.stale_ns > 0:
             self.interrupt(config, self.stale_ns + SECOND // 2)
             self.stale_ns = 0
 
-    def _check_clipping(self, config: Config, stuck: ImuWatch, gyro: Vec, step_ns: i64) -> bool:
+    def _check_clipping(
+        self, config: Config, stuck: StuckImuDetector, gyro: Vec, step_ns: i64
+    ) -> bool:
         if not self.clipping.clips(config, gyro, stuck.gyro):
             return False
         missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
@@ -218,7 +226,7 @@ class Run:
         return channel.has_moved()  # else it is stuck, and a wider range would not help
 
     def _check_rates(
-        self, config: Config, stuck: ImuWatch, gyro: Vec, accel: Vec, step_ns: i64
+        self, config: Config, stuck: StuckImuDetector, gyro: Vec, accel: Vec, step_ns: i64
     ) -> None:
         before = self.rates.state
         if self.stale_ns > 0:

@@ -1,6 +1,6 @@
-"""What a backward pass needs of a run, and how its answer is put onto a second run.
+"""Records a run for the smoother's backward pass, and applies the result to a second run.
 
-Both only watch the pipeline. They are no part of its state, and change none of its outputs.
+Both only observe the pipeline. They are no part of its state, and change none of its outputs.
 """
 
 import struct

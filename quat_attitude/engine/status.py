@@ -11,7 +11,7 @@ from quat_attitude.engine.checkpoint import AIDS, AidRecord
 from quat_attitude.engine.counts import Counts
 from quat_attitude.engine.result import Result
 
-STARTING_NS: Final[i64] = 3 * SECOND  # within which an aid that is required must be heard
+STARTING_NS: Final[i64] = 3 * SECOND  # within which an aid that is required must give a reading
 
 # What the controller does. From EXPIRED on, these are reasons for a command of zero.
 NO_SETPOINT: Final = 0
@@ -25,7 +25,7 @@ UNSURE_TILT: Final = 7
 
 
 class Status:
-    """As of when it was asked for, but for `counts`, which go on counting."""
+    """A snapshot, except for `counts`, which is live."""
 
     def __init__(self, counts: Counts, latest: Result) -> None:
         self.counts = counts
@@ -40,12 +40,12 @@ class Status:
 
         self.rates_in_degrees = False
         self.rates_absent = False
-        self.gyro_contradicted = False  # gravity keeps overruling the gyro
+        self.gyro_contradicted = False  # gravity's direction disagrees with the rates
         self.gyro_wiring: Vec = (0, 0, 0)  # what would fit, as in `Wiring`; zero if unclear
         self.gyro_scale: i64 = 0  # Q16
         self.frozen = False
         self.stuck_channel: i64 = -1  # the gyro's x, y and z, then the accelerometer's
-        self.in_parts = False  # rates and acceleration come in separate messages
+        self.split_samples = False  # rates and acceleration come in separate messages
         self.control: i64 = NO_SETPOINT
 
         self.aids = [AidRecord() for _ in range(AIDS)]
@@ -54,13 +54,13 @@ class Status:
         self.conflict: i64 = 0  # a binary angle between two sources of heading
         self.conflicting: tuple[i64, i64] = (0, 0)  # those two
         self.reference_tilt: i64 = 0  # the binary angle from its frame's z to up
-        self.north_known = False  # by the receiver
-        self.climb_reversed = False  # likewise
+        self.north_known = False  # from GNSS
+        self.climb_reversed = False  # GNSS has up and down swapped
         self.ahead: Vec = (UNIT, 0, 0)  # Q24: the velocity for each m/s of odometry
         self.tilt_from_reference = False
         self.field_disturbed = False
 
-        # Once the magnetometer has proved sound: Q12.20 µT, times two to the exponent.
+        # Once the magnetometer is confirmed by rotation: Q12.20 µT, times two to the exponent.
         self.mag_exponent: i64 = 0
         self.field_strength: i64 = 0
         self.iron: Vec = (0, 0, 0)  # on top of the stated offset
@@ -70,7 +70,7 @@ class Status:
         """Give numbers that change whenever a finding may have."""
         counts, latest = self.counts, self.latest
         flags = (self.started, self.gravity_present, self.rates_in_degrees, self.rates_absent)
-        more = (self.gyro_contradicted, self.frozen, self.in_parts, latest.accel_in_g)
+        more = (self.gyro_contradicted, self.frozen, self.split_samples, latest.accel_in_g)
         others = (self.north_known, self.climb_reversed, self.tilt_from_reference)
         aids = [n for a in self.aids for n in a.signature()]
         return [

@@ -30,7 +30,7 @@ REQUIRED = "required"  # starts the key of a finding about such an aid
 
 _NAMES = {
     ODOMETRY_AID: "odometry",
-    GNSS_AID: "receiver's velocity",
+    GNSS_AID: "GNSS receiver",
     REFERENCE_AID: "reference",
     MAGNETOMETER_AID: "magnetometer",
 }
@@ -40,8 +40,8 @@ _CONTRADICTED = {
     ODOMETRY_AID: ("odometry", "The odometry contradicts the IMU."),
     GNSS_AID: (
         "velocity",
-        "The receiver's velocity contradicts the IMU. It must be east, north and "
-        "up, in m/s, and at most 0.5 s late. Buildings and trees can spoil it too.",
+        "The GNSS receiver's velocity contradicts the IMU. It must be east, north and up, in m/s, "
+        "and at most 0.5 s late. Multipath near buildings and trees can cause this too.",
     ),
     REFERENCE_AID: (
         "reference",
@@ -50,16 +50,16 @@ _CONTRADICTED = {
     ),
     MAGNETOMETER_AID: (
         "unfit_mag",
-        "The magnetometer does not turn as the gyro does. If it has other axes "
-        "than the IMU, quat-attitude calibrate will find them. If it is near motors or steel, move "
-        "it, or set use_mag to false.",
+        "The magnetometer does not turn as the gyro does. If it has other axes than the IMU, "
+        "quat-attitude calibrate will find them. If it is near motors or steel, move it, or set "
+        "use_mag to false.",
     ),
 }
 
 # For each source of north: its name, and what to check when another disagrees with it.
 _SOURCES = {
     COMPASS: ("magnetometer", "declination, the magnetometer's axes and calibration"),
-    GNSS: ("receiver", "that the receiver's velocity is east, north and up"),
+    GNSS: ("GNSS receiver", "that the receiver's velocity is east, north and up"),
     REFERENCE: ("reference", "that the reference's yaw is counter-clockwise from east"),
 }
 
@@ -79,9 +79,13 @@ def find(status: Status) -> Iterator[Finding]:
 def fault_of(status: Status, aid: int) -> Finding | None:
     record, name = status.aids[aid], _NAMES[aid]
     if record.state == SILENT and record.blank and aid == GNSS_AID:
-        return Finding("no fix", WARNING, "The receiver has no fix, and the rest carry on.")
+        return Finding(
+            "no fix", WARNING, "The GNSS receiver has no fix. The other sensors carry on."
+        )
     if record.state == SILENT:
-        return Finding(f"no {name}", WARNING, f"The {name} has stopped, and the rest carry on.")
+        return Finding(
+            f"no {name}", WARNING, f"The {name} has stopped. The other sensors carry on."
+        )
     if record.blank and (record.frozen or record.contradicted):
         text = (
             "The odometry's twist has been zero all along, while the robot moves. "
@@ -95,7 +99,7 @@ def fault_of(status: Status, aid: int) -> Finding | None:
             "gravity's, so it is not used. Is it in a camera's optical axes, or is z down? Put its "
             "frame and the IMU's in /tf_static, and set base_frame."
         )
-        return Finding("leaning reference", WARNING, text)
+        return Finding("tilted reference", WARNING, text)
     if record.frozen:
         text = f"The {name} repeats one value while the robot moves"
         other = " Or is it the command, and not the motion?" * (aid == ODOMETRY_AID)
@@ -106,16 +110,16 @@ def fault_of(status: Status, aid: int) -> Finding | None:
         return Finding(key, WARNING, text + fault)
     if record.losses:
         times = "once" if record.losses == 1 else f"{record.losses:,} times"
-        text = f"The {name} was set aside {times}, for jumping or drifting against the rest."
+        text = f"The {name} was rejected {times}, for jumping or drifting from the estimate."
         return Finding(f"lost {name}", NOTE, text, record.losses)
     return None
 
 
 def _missing(status: Status, aid: int) -> tuple[int, str] | None:
-    """One that only waits for the robot to move is no error, or the robot might never move."""
+    """An aid that is waiting for motion is no error, since an error may keep the robot parked."""
     record = status.aids[aid]
     if record.state == ABSENT:
-        return NOTE if status.age_ns < STARTING_NS else ERROR, "has not been heard"
+        return NOTE if status.age_ns < STARTING_NS else ERROR, "no message has come from it"
     faulty = record.state == SILENT or record.frozen or record.contradicted
     lost = record.state == REJECTED and record.lasting
     if faulty or lost:
@@ -124,7 +128,7 @@ def _missing(status: Status, aid: int) -> tuple[int, str] | None:
 
 
 def _odometry_fault(status: Status) -> str:
-    """Say what is wrong by the velocity that the filter has learned for each m/s of odometry."""
+    """Name the fault from the scale and alignment that the filter has estimated."""
     ahead = edge.from_vec(status.ahead, UNIT)
     size, degrees = math.hypot(*ahead), round(math.degrees(math.atan2(ahead[1], ahead[0])))
     frames = (
@@ -153,10 +157,10 @@ def _north(status: Status) -> Iterator[Finding]:
     gnss = status.aids[GNSS_AID]
     if gnss.state == WAITING and not (status.north_known or gnss.contradicted):
         how = "moved" if status.aids[ODOMETRY_AID].state == FUSING else "accelerated or turned"
-        text = f"The receiver will give north once the vehicle has {how}."
+        text = f"The GNSS receiver will give north once the vehicle has {how}."
         yield Finding("unaligned", NOTE, text)
     if status.climb_reversed:
-        text = "The receiver's climb has the wrong sign. Up must be positive."
+        text = "The GNSS receiver's climb rate has the wrong sign. Up must be positive."
         yield Finding("climb_reversed", WARNING, text)
     if status.conflict:
         yield Finding("two_norths", WARNING, _conflict(status))
@@ -166,7 +170,7 @@ def _conflict(status: Status) -> str:
     degrees = f"{abs(int(status.conflict) / edge.PER_DEGREE):.0f}°"
     if status.conflicting[1] == REFERENCE and not status.latest.config.reference_from_north:
         return (
-            f"The reference has turned by {degrees} against the receiver's north, and yaw has "
+            f"The reference has turned by {degrees} against GNSS north, and yaw has "
             "followed it. If it is from north, as two antennas are, set reference_frame to north."
         )
     (one, checks), (other, more) = (_SOURCES[source] for source in status.conflicting)
@@ -176,7 +180,7 @@ def _conflict(status: Status) -> str:
 
 
 def _hard_iron(status: Status) -> Iterator[Finding]:
-    # Only the axes that turning has pinned down.
+    # Report only the axes that rotation has made observable.
     strength, calibration = int(status.field_strength), status.latest.config.calibration
     limit = max(strength / 16, math.hypot(*status.iron) / 8)
     known = [int(sigma) < limit for sigma in status.iron_stddev]

@@ -1,4 +1,4 @@
-"""One thing that there is to say about a stream."""
+"""A note, a warning or an error about a stream."""
 
 from dataclasses import dataclass
 

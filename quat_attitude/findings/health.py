@@ -25,7 +25,7 @@ from quat_attitude.findings.finding import NOTE, WARNING, Finding
 from quat_attitude.settings import AIDS
 from quat_attitude.wire import edge, outputs
 
-_RECENT_NS = 5 * SECOND  # how long something that happened colours the status
+_RECENT_NS = 5 * SECOND  # how long a past event stays in the status
 _UNKNOWN_DEG = 90
 _SHORT_NAMES = {
     MAGNETOMETER_AID: "compass",
@@ -34,10 +34,10 @@ _SHORT_NAMES = {
     REFERENCE_AID: "reference",
 }
 _MEANINGS = (
-    "Absent: nothing has come.",
-    "Waiting: it is heard, and will be used once the robot's motion allows.",
+    "Absent: no message has come.",
+    "Waiting: it is publishing, and will be used once the robot's motion allows.",
     "Fusing: it is in use.",
-    "Rejected: it counts for little until it agrees with the IMU again.",
+    "Rejected: it is given little weight until it agrees with the IMU again.",
     "Silent: nothing usable is coming.",
 )
 _CONTROL = {NO_SETPOINT: "no set-point", STEERING: "steering", UNSURE_YAW: "steering tilt alone"}

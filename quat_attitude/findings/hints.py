@@ -1,4 +1,4 @@
-"""Topics that might serve as an aid, but that are not taken unasked."""
+"""Topics that might serve as an aid, but that are used only if the user names them."""
 
 from __future__ import annotations
 
@@ -33,10 +33,10 @@ _HINTS = {
         f"|{_SATELLITES}|global",
     ),
     topics.VELOCITY: _Hint(
-        "a velocity", "a satellite receiver's, in east, north and up", (_SATELLITES, "(^|/)vel$")
+        "a velocity", "a GNSS receiver's, in east, north and up", (_SATELLITES, "(^|/)vel$")
     ),
     topics.FIX: _Hint(
-        "a position", "from a receiver on this robot", ("/fix$", ""), "|origin|home|datum|base"
+        "a position", "from a GNSS receiver on this robot", ("/fix$", ""), "|origin|home|datum|base"
     ),
 }
 
@@ -59,7 +59,7 @@ def _offers(types: Mapping[str, str], aid: str) -> list[str]:
     hint, ranked = _HINTS[aid], []
     for topic, kind in types.items():
         name = topic.lower()
-        if topics.takes(aid, kind) and not re.search(_NEVER + hint.never, name):
+        if topics.accepts(aid, kind) and not re.search(_NEVER + hint.never, name):
             ranks = [rank for rank, each in enumerate(hint.ranks) if re.search(each, name)]
             if ranks or kind == ODOMETRY_TYPE:
                 localiser = bool(re.search(_LOCALISERS, name))

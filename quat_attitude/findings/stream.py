@@ -23,7 +23,7 @@ from quat_attitude.wire import edge
 
 UNMOUNTED = "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
 
-_CRAWL_NS = 80_000  # no IMU is this fast
+_SHORTEST_STEP_NS = 80_000  # no IMU is this fast
 _FEW = 5  # jolts that clip, or gaps barely over max_dt: any robot has so many
 
 # For each counter: how serious it is while it rises, and what to say.
@@ -116,7 +116,7 @@ _COUNTED = {
     "bad_velocities": (
         NOTE,
         "{} skipped as over the limit of 250 m/s, or for a negative or huge covariance.",
-        "receiver message",
+        "GNSS message",
     ),
     "bad_setpoints": (
         WARNING,
@@ -189,7 +189,7 @@ def raise_if_unusable(status: Status, finished: bool) -> None:
     counts = status.counts
     if (
         counts.accepted >= (10 if finished else 200)
-        and 0 < counts.stepped_ns < counts.accepted * _CRAWL_NS
+        and 0 < counts.stepped_ns < counts.accepted * _SHORTEST_STEP_NS
     ):
         raise UnusableStreamError(
             f"The stamps advance by only {counts.stepped_ns // counts.accepted:,} ns a sample, so "
@@ -269,7 +269,7 @@ def _gyro_fault(status: Status) -> str:
 
 
 def _share(scale: float) -> str:
-    """Describe readings that must be multiplied by this."""
+    """Describe rates that are right only when multiplied by `scale`."""
     for name, factor in (("half of", 2.0), ("twice", 0.5), ("a quarter of", 4.0)):
         if abs(scale / factor - 1) < 0.15:
             return f"{name} what gravity shows"
@@ -293,7 +293,7 @@ def _sources(status: Status) -> Iterator[Finding]:
             "The IMU lacks rates or gravity, so the driver's orientation is used (source: input)."
         )
         yield Finding("input", NOTE, text)
-    if status.in_parts:
+    if status.split_samples:
         text = "Rates and acceleration come in separate messages, and were joined."
         yield Finding("in_parts", NOTE, text)
     as_asked = (config.source == GYRO and status.levelled) or status.tilt_from_reference

@@ -33,7 +33,7 @@ class DamagedBlockError(JournalError):
 
 @dataclass(frozen=True)
 class Start:
-    """How things stood before a block's first record."""
+    """The settings and the state before a block's first record."""
 
     settings: Change
     sensor_frame: str  # empty if it is not known

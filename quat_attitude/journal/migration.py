@@ -1,4 +1,4 @@
-"""Brings the names of a checkpoint of release 0.1.0, 0.2.0 or 0.3.0 up to date."""
+"""Migrates a checkpoint of release 0.1.0, 0.2.0 or 0.3.0."""
 
 from __future__ import annotations
 

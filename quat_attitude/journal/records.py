@@ -32,7 +32,7 @@ class SensorFrame:
 
 @dataclass(frozen=True)
 class Recall:
-    """The node starts with what an earlier run has learned."""
+    """A warm start from the state file."""
 
     named: Change  # its checkpoint, as stored, so that the node and a replay read the same bits
     absence_ns: int

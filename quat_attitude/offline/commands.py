@@ -24,10 +24,12 @@ from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.options import Options
 from quat_attitude.offline.readers.storage import Bag
 from quat_attitude.offline.replay import Replay, Sink, Summary, reading
-from quat_attitude.offline.text import say
+from quat_attitude.offline.text import print_lines
 from quat_attitude.offline.writers.bag import BagWriter
 from quat_attitude.offline.writers.csv_file import CsvWriter
 from quat_attitude.offline.writers.extract import extract as extract_inputs
+from quat_attitude.offline.writers.flight import write_flight
+from quat_attitude.offline.writers.mcap_file import McapFile
 from quat_attitude.offline.writers.panels import panels
 from quat_attitude.offline.writers.traces import Traces
 from quat_attitude.settings import IGNORED, Settings
@@ -43,15 +45,15 @@ def demo(args: Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("flight.mcap", "attitude.csv", "replay.png", "loop.png"):
         files.refuse_to_replace(folder / name)
-    with files.whole(folder / "flight.mcap") as draft:
-        flights.write_flight(draft)
+    with files.atomic_write(folder / "flight.mcap") as draft, ExitStack() as stack:
+        write_flight(McapFile(draft, stack, files.SIGNATURE))
     summary, _ = _replay(
         folder / "flight.mcap", Options(), folder / "attitude.csv", folder / "replay.png"
     )
-    say(*_describe(folder / "flight.mcap", summary))
-    with files.whole(folder / "loop.png") as draft:
+    print_lines(*_describe(folder / "flight.mcap", summary))
+    with files.atomic_write(folder / "loop.png") as draft:
         ours, theirs = flights.draw_loop(draft)
-    say(
+    print_lines(
         f"Flying that loop, our controller is never more than {ours:.0f}° off the set-point; "
         f"one on Euler angles is up to {theirs:.0f}° off.",
         f"Wrote loop.png, replay.png, attitude.csv and flight.mcap in {folder}.",
@@ -72,7 +74,7 @@ def replay(args: Namespace) -> int:
     if args.json:
         print(json.dumps(summary.to_json() | ({"truth": scores} if scores else {})))
     else:
-        say(*_describe(args.recording, summary))
+        print_lines(*_describe(args.recording, summary))
         if scores:
             print(describe_scores(scores))
     return 0
@@ -94,11 +96,11 @@ def check(args: Namespace) -> int:
     if args.json:
         print(json.dumps({"recordings": [each.to_json() for each in worst_first(verdicts)]}))
     else:
-        say(*(line for verdict in verdicts for line in verdict.lines()))
+        print_lines(*(line for verdict in verdicts for line in verdict.lines()))
     for path, write in ((args.junit, write_junit), (args.report, write_report)):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with files.whole(path) as draft:
+            with files.atomic_write(path) as draft:
                 write(verdicts, draft)
     return max(verdict.status() for verdict in verdicts)
 
@@ -116,11 +118,11 @@ def calibrate(args: Namespace) -> int:
         run = Replay(args.recording, stack, options)
         taken = samples.collect(run.recording, run.settings, progress)
         outcome = fitting.calibrate(taken)
-    say(*report.describe(f"{args.recording} ({run.recording.description})", taken, outcome))
+    print_lines(*report.describe(f"{args.recording} ({run.recording.description})", taken, outcome))
     if args.plot:
         from quat_attitude.offline.calibration.sheet import draw
 
-        with files.whole(args.plot, [args.recording]) as draft:
+        with files.atomic_write(args.plot, [args.recording]) as draft:
             draw(draft, args.recording.resolve().name, taken, outcome)
     if not outcome.better():
         print("Nothing was written, because no calibration is better than the present settings.")
@@ -130,28 +132,28 @@ def calibrate(args: Namespace) -> int:
         report.refuse_to_lose_corrections(args.output, values)
     text = report.parameter_file(values)
     if args.output:
-        with files.whole(args.output, [args.recording]) as draft:
+        with files.atomic_write(args.output, [args.recording]) as draft:
             draft.write_text(text, encoding="utf-8")
-    say(*([f"Wrote {args.output}."] if args.output else ["", *text.splitlines()]))
+    print_lines(*([f"Wrote {args.output}."] if args.output else ["", *text.splitlines()]))
     return 0
 
 
 def verify(args: Namespace) -> int:
     with reading(args.bag) as stack, _progress("Verifying") as progress:
         identical, text = verify_journal(Bag(args.bag, stack), args.topic, progress)
-    say(text)
+    print_lines(text)
     return 0 if identical else 1
 
 
 def extract(args: Namespace) -> int:
     _check_new_bag(args.output)
     with (
-        files.whole(args.output) as draft,
+        files.atomic_write(args.output) as draft,
         reading(args.bag) as stack,
         _progress("Copying") as progress,
     ):
         text = extract_inputs(Bag(args.bag, stack), draft, stack, progress)
-    say(text)
+    print_lines(text)
     return 0
 
 
@@ -169,7 +171,7 @@ def _check_plot(plot: Path | None) -> None:
 
 
 def _remark(text: str) -> None:
-    say(text, file=sys.stderr)
+    print_lines(text, file=sys.stderr)
 
 
 def _options(args: Namespace) -> Options:
@@ -195,8 +197,8 @@ def _replay(
 ) -> tuple[Summary, Scores | None]:
     sources = [path, Path(wanted_truth or path)]
     with ExitStack() as drafts:
-        output_draft = drafts.enter_context(files.whole(output, sources)) if output else None
-        plot_draft = drafts.enter_context(files.whole(plot, sources)) if plot else None
+        output_draft = drafts.enter_context(files.atomic_write(output, sources)) if output else None
+        plot_draft = drafts.enter_context(files.atomic_write(plot, sources)) if plot else None
         with reading(path) as stack:
             run, knots, traces = Replay(path, stack, options), None, None
             truth = TruthScore(run, wanted_truth, 0.0) if wanted_truth else None
@@ -242,5 +244,12 @@ def _progress(doing: str) -> Iterator[Callable[[float], None]]:
 
 
 def _describe(path: Path, summary: Summary) -> list[str]:
-    said = [f"- {text}" for text in summary.said()] or ["Nothing is wrong with the stream."]
-    return [f"{path} ({summary.input})", summary.describe(), *said, f"Digest: {summary.digest}"]
+    sentences = [f"- {text}" for text in summary.sentences()] or [
+        "Nothing is wrong with the stream."
+    ]
+    return [
+        f"{path} ({summary.input})",
+        summary.describe(),
+        *sentences,
+        f"Digest: {summary.digest}",
+    ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -12,29 +11,15 @@ from quat_attitude import simulation
 from quat_attitude.api.rotation import Quaternion
 from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array, wrapped
-from quat_attitude.offline.files import SIGNATURE
-from quat_attitude.offline.writers.mcap_file import McapFile
 from quat_attitude.offline.writers.panels import COLOURS, WARNING_COLOUR
 from quat_attitude.offline.writers.sheet import legend_beside, save
 from quat_attitude.settings import Settings
 from quat_attitude.simulation import RigidBody
-from quat_attitude.wire import edge, inputs, topics
-from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
+from quat_attitude.wire import edge, inputs
 from quat_attitude.wire.config import start
 
 _HZ = 200
 _SETTINGS = Settings().updated({"max_rate": 3.0, "kp": 8.0})
-
-
-def write_flight(path: Path) -> None:
-    """Write the simulated flight as one MCAP file."""
-    flight = simulation.demo_flight()
-    samples = zip(flight.stamp_ns.tolist(), flight.gyro, flight.accel, strict=True)
-    with ExitStack() as stack:
-        bag = McapFile(path, stack, SIGNATURE)
-        for stamp_ns, gyro, accel in samples:
-            message = encode_imu(stamp_ns, "imu_link", gyro, accel)
-            bag.write(f"/{topics.RAW}", IMU_TYPE, stamp_ns, message)
 
 
 def euler_command(attitude: Quaternion, setpoint: Quaternion) -> Array:

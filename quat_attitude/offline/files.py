@@ -1,4 +1,4 @@
-"""Output that appears whole or not at all, and replaces only what we wrote."""
+"""Atomic writes, which replace only a file that this program wrote."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def refuse_to_replace(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 @contextmanager
-def whole(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def atomic_write(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give a scratch path to write, and move it to `path` if all goes well."""
     refuse_to_replace(path, inputs)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".quat_attitude-") as scratch:

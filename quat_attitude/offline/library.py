@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from quat_attitude.api.track import Track
+from quat_attitude.engine.packing import PackedResults
 from quat_attitude.engine.result import Result
-from quat_attitude.engine.tape import Take
 from quat_attitude.offline.options import Paths, from_keywords
 from quat_attitude.offline.replay import Replay, Sink, reading
 from quat_attitude.wire.columns import Columns
 
 
-class _Takes(Sink):
+class _Chunks(Sink):
     def __init__(self) -> None:
-        self.takes: list[Take] = []
+        self.chunks: list[PackedResults] = []
 
     def flush(self, columns: Columns, latest: Result) -> None:
-        self.takes += columns.takes
+        self.chunks += columns.chunks
 
 
 def replay(
@@ -46,6 +46,6 @@ def replay(
     given = {**(settings or {}), **more}
     options = from_keywords(topic, params_file, node, given, columns, time_unit, **aids)
     with reading(Path(path)) as stack:
-        run, kept = Replay(Path(path), stack, options), _Takes()
+        run, kept = Replay(Path(path), stack, options), _Chunks()
         summary = run.run([kept], knots=run.smooth() if smooth else None)
-    return Track(kept.takes, summary.dropped, summary.findings, summary.episodes)
+    return Track(kept.chunks, summary.dropped, summary.findings, summary.episodes)

@@ -11,11 +11,11 @@ from pathlib import Path
 from quat_attitude import findings
 from quat_attitude.api.smoother import Smoother
 from quat_attitude.core.scalar import SECOND
+from quat_attitude.engine.packing import ResultPacker
 from quat_attitude.engine.pipeline import Emit
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.smoothing import SmoothedResults
 from quat_attitude.engine.status import Status
-from quat_attitude.engine.tape import Tape
 from quat_attitude.findings import LEVELS, NOTE
 from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.options import Options
@@ -53,7 +53,7 @@ class Summary:
             f"Gimbal warnings: {self.gimbal_warnings}. Resets: {self.resets}."
         )
 
-    def said(self) -> list[str]:
+    def sentences(self) -> list[str]:
         """Give the findings, with their levels and times."""
         timed = [
             f"{LEVELS[each.finding.level].capitalize()}: " * (each.finding.level > NOTE)
@@ -131,25 +131,25 @@ class Replay:
             for sink in sinks:
                 sink.note(status)
 
-        tape = Tape(pipeline, note)
+        packer = ResultPacker(pipeline, note)
         for sink in sinks:
             sink.begin(pipeline.status)
-        takers = [sink.record for sink in sinks if type(sink).record is not Sink.record]
+        recorders = [sink.record for sink in sinks if type(sink).record is not Sink.record]
 
         def to_all(result: Result) -> None:
-            tape.record(result)
-            for take in takers:
-                take(result)
+            packer.record(result)
+            for record in recorders:
+                record(result)
 
         def flush(finished: bool) -> None:
-            status, take = pipeline.status(), tape.take()
+            status, chunk = pipeline.status(), packer.drain()
             findings.raise_if_unusable(status, finished)
-            digest.update(take.attitudes)
-            columns = Columns([take])
+            digest.update(chunk.attitudes)
+            columns = Columns([chunk])
             for sink in sinks if len(columns) else ():
                 sink.flush(columns, status.latest)
 
-        emit: Emit = to_all if takers else tape.record
+        emit: Emit = to_all if recorders else packer.record
         if knots is not None:
             emit = SmoothedResults(pipeline, knots, emit).record
         for share in self.recording.play(pipeline, self.settings, emit):

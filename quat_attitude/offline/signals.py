@@ -1,4 +1,4 @@
-"""Turns a request to stop into an exception, so that drafts and workers are cleared away."""
+"""Turns a request to stop into an exception, so that temporary files and workers are cleaned up."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def say(*lines: str, file: TextIO | None = None) -> None:
+def print_lines(*lines: str, file: TextIO | None = None) -> None:
     """Print lines that no name in them can split, or turn into a command to a CI runner."""
     for line in map(printable, lines):
         line = line.replace("##[", r"#\x23[").replace("##vso[", r"#\x23vso[")

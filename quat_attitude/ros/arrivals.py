@@ -9,12 +9,12 @@ _CHECKS_REMEMBERED = 80  # longer than a reliable sender takes to resend: 3 s in
 
 
 class Arrivals:
-    """Ages messages by the time at which they were sent.
+    """Measures a message's age from its source timestamp.
 
     The time of reception is no use: Cyclone DDS gives that of the take, and any DDS is paused along
     with the node. The sender's clock may differ from ours by any amount, so a message's age is by
-    how much its delay exceeds the least of late. That is forgotten only while the node keeps up, so
-    a backlog never becomes the new normal.
+    how much its delay exceeds the recent minimum. That is forgotten only while the node keeps up,
+    so a backlog never becomes the new normal.
     """
 
     def __init__(self, now_ns: int) -> None:

@@ -10,15 +10,13 @@ import rosbag2_py
 from ament_index_python.packages import get_package_prefix
 from rclpy.serialization import deserialize_message
 
-from quat_attitude import simulation
 from quat_attitude.build import MISSING_PACKAGE
 from quat_attitude.ros import ports
 from quat_attitude.wire import topics
-from quat_attitude.wire.cdr import IMU_TYPE, encode_imu
 
 
 def playable(bag: Path, scratch: Path) -> tuple[Path, str]:
-    """Give a bag that `ros2 bag play` takes, and what there is to say of it.
+    """Give a bag that `ros2 bag play` takes, and any remark for the log.
 
     Any but a whole, uncompressed folder is copied by the command line, which reads more than ROS.
     """
@@ -69,30 +67,3 @@ def _metadata(bag: Path) -> Any:
 
 def _has_plugin(metadata: Any) -> bool:
     return metadata.storage_identifier in rosbag2_py.get_registered_readers()
-
-
-def open_bag(path: Path) -> Any:
-    """Start a bag, which is closed when the writer is dropped."""
-    writer = rosbag2_py.SequentialWriter()
-    writer.open(
-        rosbag2_py.StorageOptions(uri=str(path), storage_id="sqlite3"),
-        rosbag2_py.ConverterOptions("cdr", "cdr"),
-    )
-    return writer
-
-
-def add_topic(writer: Any, name: str, kind: str) -> None:
-    numbered = {"id": 0} if hasattr(rosbag2_py.TopicMetadata, "id") else {}  # not on Humble
-    writer.create_topic(
-        rosbag2_py.TopicMetadata(name=name, type=kind, serialization_format="cdr", **numbered)
-    )
-
-
-def write_demo_bag(path: Path) -> None:
-    """Record the simulator's loop through 90° of pitch."""
-    flight, topic, writer = simulation.demo_flight(), f"/{topics.RAW}", open_bag(path)
-    add_topic(writer, topic, IMU_TYPE)
-    for stamp_ns, gyro, accel in zip(
-        flight.stamp_ns.tolist(), flight.gyro, flight.accel, strict=True
-    ):
-        writer.write(topic, encode_imu(stamp_ns, "imu_link", gyro, accel), stamp_ns)

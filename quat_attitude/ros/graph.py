@@ -1,4 +1,4 @@
-"""What the ROS graph offers the node: publishers that it cannot hear, and aids that go unused."""
+"""Inspects the ROS graph for incompatible publishers, and for aids that go unused."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from quat_attitude.wire import inputs, topics
 
 _FIRST_SURVEY_NS = 2 * SECOND  # listing a large graph is slow, so each wait is twice the last
 _LONGEST_WAIT_NS = 64 * SECOND
-_DEMANDING = {"reliability": "reliable", "durability": "transient_local"}
+_STRICT_QOS = {"reliability": "reliable", "durability": "transient_local"}
 
 
 class Graph:
@@ -45,7 +45,7 @@ class Graph:
             self._mismatches = [
                 Finding(f"mismatch {topic}", ERROR if topic == topics.RAW else WARNING, text)
                 for topic, subscription in subscriptions.items()
-                for text in sorted(set(self._unheard(topic, subscription)))
+                for text in sorted(set(self._incompatibilities(topic, subscription)))
             ]
         return self._mismatches
 
@@ -60,19 +60,19 @@ class Graph:
         """Take our own name for a topic. rclpy remaps it, and would remap a resolved one again."""
         return self._node.get_publishers_info_by_topic(topic)
 
-    def _unheard(self, topic: str, subscription: Any) -> Iterator[str]:
+    def _incompatibilities(self, topic: str, subscription: Any) -> Iterator[str]:
         name, ours = subscription.topic_name, subscription.qos_profile
         for publisher in self._publishers(topic):
             theirs = publisher.qos_profile
-            if not topics.takes(topic, publisher.topic_type):
+            if not topics.accepts(topic, publisher.topic_type):
                 yield (
                     f"{name} is published as {publisher.topic_type}, and we need "
                     f"{topics.TYPES[topic]}."
                 )
             elif qos_check_compatible(theirs, ours)[0] == QoSCompatibility.ERROR:
-                for policy, demanding in _DEMANDING.items():
+                for policy, strict in _STRICT_QOS.items():
                     wanted, offered = (getattr(q, policy).name.lower() for q in (ours, theirs))
-                    if wanted == demanding != offered:
+                    if wanted == strict != offered:
                         yield (
                             f"Incompatible QoS on {name}: its publisher's {policy} is {offered}, "
                             f"and we ask for {wanted}, so nothing arrives. Set "

@@ -49,7 +49,7 @@ class Health:
             reports = monitor.reports(status)
             self._diagnostics.publish(cdr.encode_diagnostics(stamp_ns, self._name, reports))
 
-    def say_stopped(self) -> Any:
+    def publish_stopped(self) -> Any:
         """Replace the line that subscribers hold. Give its publisher, to wait for."""
         self._status.publish(cdr.encode_text("ERROR | The node has stopped"))
         return self._status

@@ -23,7 +23,9 @@ class JournalPublisher:
         self._number = 0
         self._opened = (0, 0)  # when, and after how many samples
 
-    def tend(self, pipeline: Pipeline, settings: Settings, sensor_frame: str, now_ns: int) -> None:
+    def update(
+        self, pipeline: Pipeline, settings: Settings, sensor_frame: str, now_ns: int
+    ) -> None:
         """Open, close or go on with a block. Call this between events only."""
         if not self._publisher.get_subscription_count():
             # The state moves on unrecorded, which a skipped number shows.

@@ -28,7 +28,7 @@ from quat_attitude.ros import bags, ports
 from quat_attitude.settings import Settings, differences
 from quat_attitude.wire import topics
 
-# A subscriber that misses the node's first announcements hears the next one three seconds later.
+# A subscriber that misses the node's first announcements gets the next one three seconds later.
 _DELAY_S = "4"
 _PLAYER_HISTORY = 5000  # covers the time that matching takes
 _TF_ARGUMENTS = {topics.TF: "tf_topic", topics.TF_STATIC: "tf_static_topic"}
@@ -140,10 +140,10 @@ def _resolved(arguments: dict[str, str], name: str) -> str:
     return posixpath.join("/", arguments.get("ros_namespace", ""), arguments["namespace"], name)
 
 
-def _replay_settings(arguments: dict[str, str], path: Path, say: Callable[[str], None]) -> str:
+def _replay_settings(arguments: dict[str, str], path: Path, log: Callable[[str], None]) -> str:
     """Write the settings that the command line would take. A robot's QoS would lose messages."""
     node = _resolved(arguments, params.NODE) if arguments["namespace"] else None
-    values = params.read_files(_params_files(arguments), node, say, "namespace:=")
+    values = params.read_files(_params_files(arguments), node, log, "namespace:=")
     playback = {"lossless": True, "state_file": ""}
     settings = Settings().updated(values | _overrides(arguments) | playback)
     changed = {n: params.to_ros(v) for n, v in differences(Settings(), settings).items()}

@@ -25,9 +25,9 @@ from quat_attitude.ros.arrivals import Arrivals
 from quat_attitude.ros.graph import Graph
 from quat_attitude.ros.health import Health
 from quat_attitude.ros.journal import JournalPublisher
-from quat_attitude.ros.memory import Memory
 from quat_attitude.ros.parameters import SettingsNode
 from quat_attitude.ros.remapping import InputTopic
+from quat_attitude.ros.state_store import StateStore
 from quat_attitude.ros.waitset import Handler, RawReader, raw_publish, subscription_counter
 from quat_attitude.ros.watchdog import Watchdog
 from quat_attitude.settings import UNSET, Change
@@ -38,9 +38,9 @@ from quat_attitude.wire.inputs import Event, Input
 from quat_attitude.wire.messages import MessageReader
 from quat_attitude.wire.outputs import Build, Outputs
 
-_CHORES_NS: Final = 100 * MILLISECOND
-_AUDIENCE_NS: Final = 25 * MILLISECOND  # how soon a new subscriber is served
-_POLL_NS: Final = 20 * MILLISECOND  # how soon an input's first message is
+_HOUSEKEEPING_NS: Final = 100 * MILLISECOND
+_SUBSCRIBER_CHECK_NS: Final = 25 * MILLISECOND  # how soon a new subscriber is served
+_POLL_NS: Final = 20 * MILLISECOND  # how soon an input's first message is read
 _QUEUED_NS: Final = MILLISECOND
 _DRAIN_NS: Final = 2 * SECOND
 _DROPPED = "setpoint_rpy was dropped, because yaw has a new zero after the restart. Set it again."
@@ -51,7 +51,9 @@ class AttitudeNode:
         self.node = SettingsNode()
         self._settings = self.node.at_start
         self._pipeline = start(self._settings)
-        self._audience_ns = self._chores_ns = self._poll_ns = self._now_ns = monotonic_ns()
+        self._subscriber_check_ns = self._housekeeping_ns = self._poll_ns = self._now_ns = (
+            monotonic_ns()
+        )
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         clock = None if self._settings.lossless else self._watchdog.ros_time
         self._outputs = Outputs(self._settings, clock)
@@ -67,29 +69,29 @@ class AttitudeNode:
         self._publishers = {
             topic: ports.publisher(self.node, self._settings, topic) for topic in published
         }
-        self._outlets = [
+        self._all_outputs = [
             ((builders[topic], raw_publish(publisher)), subscription_counter(publisher))
             for topic, publisher in self._publishers.items()
             if topic in builders
         ]
-        self._audience: list[tuple[Build, Callable[[bytes], None]]] = []
+        self._subscribed: list[tuple[Build, Callable[[bytes], None]]] = []
         self._arrivals = Arrivals(self._now_ns)
         self._journal = JournalPublisher(self._publishers[topics.JOURNAL])
         self._health = Health(self.node, self._now_ns)
         self._graph = Graph(self.node, self._now_ns)
         path = self._settings.state_file
-        self._memory = Memory(path, self.node, self._pipeline, self._graph) if path else None
-        self._unrecalled = bool(path)
-        self._aimed_at_launch = self._settings.setpoint_rpy is not None  # and not set since
+        self._store = StateStore(path, self.node, self._pipeline, self._graph) if path else None
+        self._restore_pending = bool(path)
+        self._launch_setpoint = self._settings.setpoint_rpy is not None  # and not set since
         self._types: dict[str, str] = {}  # with which each input topic is subscribed
-        self._heard: set[str] = set()  # since the last chores
+        self._received: set[str] = set()  # since the last housekeeping
         self._subscriptions: dict[str, Any] = {}
         self._reader = RawReader(self.node, self._subscribe(), strict=self._settings.lossless)
         self.node.create_service(Trigger, "~/reset", self._service(inputs.RESET, "Started afresh"))
         self.node.create_service(Trigger, "~/zero_yaw", self._service(inputs.ZERO_YAW, "Yaw is 0"))
         self.node.watch(self._change)
         self._setpoint_lapse = self.node.create_guard_condition(self._clear_lapsed_setpoint)
-        self._show_warning(False)
+        self._publish_gimbal_lock(False)
         listening = f"{build.describe_build()} is listening on {self._watchdog.topic}."
         self.node.get_logger().info(" ".join([listening, *build.advice()]))
 
@@ -98,19 +100,19 @@ class AttitudeNode:
         arrivals = self._arrivals
         arrivals.due_ns = monotonic_ns()  # the time spent on starting is no backlog
         while not stopping():
-            due_ns = min(self._chores_ns, self._watchdog.deadline_ns, arrivals.due_ns)
+            due_ns = min(self._housekeeping_ns, self._watchdog.deadline_ns, arrivals.due_ns)
             if not self._serve(max(0, due_ns - self._now_ns)):
                 arrivals.caught_up(self._now_ns)
         deadline_ns = monotonic_ns() + _DRAIN_NS
         while self._serve(0) and (self._settings.lossless or self._now_ns < deadline_ns):
             pass
         with self._lock:
-            self._fall_silent()
+            self._note_silence()
             self._journal.flush()
-            for finding in self._remember(self._pipeline.status(), last=True):
+            for finding in self._save_state(self._pipeline.status(), last=True):
                 if finding.count == 0:
                     self.node.get_logger().warning(finding.text)
-        for publisher in [self._health.say_stopped(), *self._publishers.values()]:
+        for publisher in [self._health.publish_stopped(), *self._publishers.values()]:
             publisher.wait_for_all_acked(Duration(seconds=10 if self._settings.lossless else 0.2))
         self._reader.close()
 
@@ -122,15 +124,15 @@ class AttitudeNode:
                 self._poll_ns = now_ns + _POLL_NS
                 ready += self._reader.poll()
             if ready:
-                if now_ns - self._audience_ns > 2 * _AUDIENCE_NS:
-                    self._count_audience()
+                if now_ns - self._subscriber_check_ns > 2 * _SUBSCRIBER_CHECK_NS:
+                    self._check_subscribers()
                 self._reader.dispatch(ready)
-                if now_ns - self._audience_ns > _AUDIENCE_NS:
-                    self._count_audience()
+                if now_ns - self._subscriber_check_ns > _SUBSCRIBER_CHECK_NS:
+                    self._check_subscribers()
             if now_ns >= self._watchdog.deadline_ns and self._watchdog.times_out(now_ns):
-                self._fall_silent()
-            if now_ns >= self._chores_ns:
-                self._do_chores()
+                self._note_silence()
+            if now_ns >= self._housekeeping_ns:
+                self._do_housekeeping()
         return bool(ready)
 
     def _subscribe(self) -> list[tuple[Any, Handler]]:
@@ -171,7 +173,7 @@ class AttitudeNode:
             delay_ns = time_ns() - info["source_timestamp"]
             age_ns = self._arrivals.age(name, delay_ns, now_ns)
             age_ns = age_ns if age_ns > _QUEUED_NS and not self._settings.lossless else 0
-            self._heard.add(name)
+            self._received.add(name)
             for row in readers:
                 self._take(row, kind, data, age_ns)
 
@@ -183,7 +185,7 @@ class AttitudeNode:
 
     def _take(self, row: Input, kind: str, data: bytes, age_ns: int) -> None:
         if row is inputs.SETPOINT:
-            if self._memory and not self._memory.gate.admits():
+            if self._store and not self._store.gate.admits():
                 return
             # /clock may have run on while it waited.
             arrival_ns = self._watchdog.arrival(self._now_ns) - age_ns
@@ -198,7 +200,7 @@ class AttitudeNode:
             self._log_unreadable(row.topic, data)
             return
         for event in events:
-            if self._unrecalled and event[0] is inputs.IMU:
+            if self._restore_pending and event[0] is inputs.IMU:
                 self._recall(event[2])
             self._feed(event)
 
@@ -224,15 +226,15 @@ class AttitudeNode:
 
     def _recall(self, stamp_ns: int) -> None:
         """Start from the state file, as soon as the IMU's frame and mounting are known."""
-        if self._memory and self._messages.mounted():
-            self._unrecalled, frame = False, self._outputs.sensor_frame
+        if self._store and self._messages.mounted():
+            self._restore_pending, frame = False, self._outputs.sensor_frame
             yaw_kept = False
-            if recall := self._memory.recall(self._settings, frame, stamp_ns):
+            if recall := self._store.recall(self._settings, frame, stamp_ns):
                 if self._journal.block:
                     self._journal.block.recall(recall)
                 yaw_kept = self._pipeline.recall(recall.checkpoint(), recall.absence_ns)
-            self._memory.gate.restart(yaw_kept)
-            if self._memory.restarted and self._aimed_at_launch and not yaw_kept:
+            self._store.gate.restart(yaw_kept)
+            if self._store.restarted and self._launch_setpoint and not yaw_kept:
                 self._drop_launch_setpoint()
 
     def _drop_launch_setpoint(self) -> None:
@@ -241,11 +243,11 @@ class AttitudeNode:
         self._command_zero()
         self.node.get_logger().warning(_DROPPED)
 
-    def _remember(self, status: Status, last: bool = False) -> list[Finding]:
-        if not self._memory:
+    def _save_state(self, status: Status, last: bool = False) -> list[Finding]:
+        if not self._store:
             return []
-        self._memory.tend(status, self._settings, self._outputs.sensor_frame, last)
-        return self._memory.findings()
+        self._store.update(status, self._settings, self._outputs.sensor_frame, last)
+        return self._store.findings()
 
     def _on_clock(self, data: bytes, _: Any) -> None:
         self._watchdog.tick(cdr.clock_ns(data), self._now_ns)
@@ -256,7 +258,7 @@ class AttitudeNode:
         inputs.feed(self._pipeline, event, self._emit)
 
     def _emit(self, result: Result) -> None:
-        for encode, publish in self._audience:
+        for encode, publish in self._subscribed:
             message = encode(result)
             if message is not None:
                 publish(message)
@@ -264,30 +266,32 @@ class AttitudeNode:
             self._command_zero()
         self._commanding = result.has_setpoint
         if result.gimbal_warning != self._warning:
-            self._show_warning(result.gimbal_warning)
+            self._publish_gimbal_lock(result.gimbal_warning)
         if self._journal.block:
             self._journal.block.result(result)
         self._watchdog.feed(self._now_ns, result.timeout_ns)
 
-    def _show_warning(self, warning: bool) -> None:
+    def _publish_gimbal_lock(self, warning: bool) -> None:
         self._warning = warning
         self._publishers[topics.GIMBAL_LOCK].publish(cdr.encode_bool(warning))
-        self._chores_ns = self._now_ns
+        self._housekeeping_ns = self._now_ns
 
-    def _count_audience(self) -> None:
-        self._audience_ns = self._now_ns
-        self._audience = [output for output, count in self._outlets if count()]
-        self._tend_journal()
+    def _check_subscribers(self) -> None:
+        self._subscriber_check_ns = self._now_ns
+        self._subscribed = [output for output, count in self._all_outputs if count()]
+        self._update_journal()
 
-    def _tend_journal(self) -> None:
-        self._journal.tend(self._pipeline, self._settings, self._outputs.sensor_frame, self._now_ns)
+    def _update_journal(self) -> None:
+        self._journal.update(
+            self._pipeline, self._settings, self._outputs.sensor_frame, self._now_ns
+        )
 
     def _has_setpoint(self) -> bool:
         return self._pipeline.status().latest.has_setpoint
 
-    def _do_chores(self) -> None:
-        self._chores_ns = self._now_ns + _CHORES_NS
-        self._tend_journal()
+    def _do_housekeeping(self) -> None:
+        self._housekeeping_ns = self._now_ns + _HOUSEKEEPING_NS
+        self._update_journal()
         status = self._pipeline.status()
         if self._watchdog.silent and status.latest.has_setpoint:
             self._command_zero()
@@ -296,14 +300,14 @@ class AttitudeNode:
         frames = self._settings.base_frame, self._messages.sensor_frame
         silence = self._watchdog.finding(self._now_ns, status, frames)
         for topic in self._input_topics:
-            if topic.name not in self._heard and len(topic.types()) > 1:
+            if topic.name not in self._received and len(topic.types()) > 1:
                 self._match_type(topic)
-        self._heard.clear()
+        self._received.clear()
         self._find_transforms()
         more = [
             *self._graph.mismatches(self._subscriptions, self._now_ns),
             *([silence] if silence else []),
-            *self._remember(status),
+            *self._save_state(status),
             *self._graph.unused_aids(self._settings.use_mag, self._now_ns),
         ]
         self._health.update(status, more, self._now_ns, self._watchdog.ros_time())
@@ -322,19 +326,19 @@ class AttitudeNode:
         if lapsed:
             self.node.unset("setpoint_rpy")
 
-    def _fall_silent(self) -> None:
+    def _note_silence(self) -> None:
         self._feed((inputs.SILENCE, 0, 0, ()))
         if self._commanding or self._has_setpoint():
             self._command_zero()
-        self._chores_ns = self._now_ns
+        self._housekeeping_ns = self._now_ns
 
     def _command_zero(self) -> None:
         self._commanding = False
         message = self._outputs.zero_command(self._watchdog.ros_time())
         self._publishers[topics.COMMAND].publish(message)
 
-    def _interject(self, action: Callable[[], None]) -> None:
-        """Act from the executor's thread. Whoever followed a dropped set-point must stop."""
+    def _run_locked(self, action: Callable[[], None]) -> None:
+        """Act from the executor's thread, and command zero if that drops the set-point."""
         with self._lock:
             controlling = self._has_setpoint()
             action()
@@ -344,12 +348,12 @@ class AttitudeNode:
     def _service(self, row: Input, done: str) -> Callable[[Any, Any], Any]:
         def move_zero() -> None:
             self._feed((row, 0, 0, ()))
-            if self._memory:
-                self._memory.gate.open()
-                self._memory.save_soon()
+            if self._store:
+                self._store.gate.open()
+                self._store.save_soon()
 
         def serve(request: Any, response: Any) -> Any:
-            self._interject(move_zero)
+            self._run_locked(move_zero)
             self._clear_lapsed_setpoint()
             response.success, response.message = True, f"{done}; any set-point was dropped."
             return response
@@ -357,11 +361,11 @@ class AttitudeNode:
         return serve
 
     def _change(self, change: Change) -> None:
-        self._interject(lambda: self._apply(change))
+        self._run_locked(lambda: self._apply(change))
 
     def _apply(self, change: Change) -> None:
         settings = apply_change(self._pipeline, self._settings, change)
         self._settings = self._outputs.settings = settings
-        self._aimed_at_launch = self._aimed_at_launch and "setpoint_rpy" not in change
+        self._launch_setpoint = self._launch_setpoint and "setpoint_rpy" not in change
         if self._journal.block:
             self._journal.block.change({name: getattr(settings, name) for name in change})

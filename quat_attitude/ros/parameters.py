@@ -22,7 +22,7 @@ from quat_attitude.settings import (
 
 
 class SettingsNode(Node):  # type: ignore[misc]
-    """A node whose parameters are our settings, and which takes back what it has dumped."""
+    """A node whose parameters are our settings, and which accepts its own `ros2 param dump`."""
 
     def __init__(self) -> None:
         super().__init__(NODE)

@@ -34,7 +34,7 @@ class SetpointGate:
         """`publishers` gives the GIDs that are on the set-point's topic now."""
         self._senders, self._pipeline, self._publishers = before, pipeline, publishers
         self._closed = bool(before.publishers)
-        self._active_ns = 0  # when the old publishers last sent, or could not be heard
+        self._active_ns = 0  # when the old publishers last sent, or were not connected
         self._ignoring = False
         self._admitted = False  # a message, since `follow` last ran
 
@@ -75,7 +75,7 @@ class SetpointGate:
         return False
 
     def senders(self) -> SetpointSenders:
-        """Give what to save. Those who are kept out still have the zero of an earlier run."""
+        """Give what to save. Publishers that are kept out still have the zero of an earlier run."""
         return self._senders if self._closed else replace(self._senders, yaw_zero=self._yaw_zero())
 
     def findings(self) -> list[Finding]:

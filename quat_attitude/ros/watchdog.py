@@ -1,4 +1,4 @@
-"""The node's sense of time: when messages arrive, and whether the input has stopped."""
+"""Arrival times of messages, on the steady clock or /clock, and the IMU's time-out."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What stands between the engine and the world: floats, messages, frames and topics."""
+"""The engine's interface to the outside: float conversion, messages, frames and topics."""

@@ -1,4 +1,4 @@
-"""Whole arrays across the edge: samples into the pipeline, and vectors through a rotation."""
+"""Whole arrays in fixed point: samples into the pipeline, and vectors through a rotation."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The user's settings, across the edge."""
+"""Converts the user's settings to the engine's integers."""
 
 from __future__ import annotations
 

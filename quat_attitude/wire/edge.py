@@ -1,4 +1,4 @@
-"""The edge between floats and integers: one multiplication and one rounding each way.
+"""Conversion between floats and integers: one multiplication and one rounding each way.
 
 IEEE 754 fixes the result of a lone multiplication or division, so it is the same everywhere.
 Nothing here adds floats, which a compiler could fuse with the multiplication.

@@ -51,10 +51,7 @@ IN_THE_BODY: Final = 2.0
 _TURNING: Final = 0.003  # rad/s
 _HIGHEST: Final = 1e6  # m
 _WORST_FIX: Final = 50.0**2  # m²
-_AUGMENTED: Final = {
-    1.0: 1.0**2,
-    2.0: 0.2**2,
-}  # m², by status: from satellites, and from the ground
+_AUGMENTED: Final = {1.0: 1.0**2, 2.0: 0.2**2}  # m², by status: SBAS and GBAS
 
 
 class Input:
@@ -135,14 +132,18 @@ def _feed_mag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
     _measure(pipeline, reading(MAGNETOMETER_AID, stamp_ns, field, exponent, vector.zero()), v, 3)
 
 
-def _aim(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    """A rate that is NaN is absent, and one that is absurd spoils the set-point."""
+def _feed_setpoint(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
+    """A rate that is NaN is absent, and one that is absurd makes the set-point invalid."""
     setpoint, frame, rate = edge.to_direction((v[0], v[1], v[2], v[3])), v[4:5], vector.zero()
     if len(v) > 5 and edge.within((v[5], v[6], v[7]), FASTEST_TARGET):
         rate = edge.to_vec((v[5], v[6], v[7]), edge.PER_RAD_S)
     elif not all(map(math.isnan, v[5:])):
         setpoint = quaternion.zero()
-    pipeline.aim(arrival_ns, stamp_ns, setpoint, rate, IN_THE_BODY in frame, ELSEWHERE in frame)
+    pipeline.take_setpoint(
+        arrival_ns, stamp_ns, setpoint, rate, IN_THE_BODY in frame, ELSEWHERE in frame
+    )
 
 
 def _feed_reference(
@@ -201,50 +202,60 @@ def _velocity(speeds: Floats3, variances: Floats3) -> tuple[Vec, Vec]:
 
 
 def _if_measured(speed: float, variance: float) -> tuple[float, float]:
-    """A variance that is only a little negative is a driver's slip, and so unstated."""
+    """A variance that is only a little negative is a driver's bug, and counts as unstated."""
     usable = abs(speed) < ABSURD_SPEED and -1.0 < variance < UNMEASURED
     return (speed, max(0.0, variance)) if usable else (0.0, UNMEASURED)
 
 
-def _mount(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_mounting(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
     pipeline.mount(edge.to_direction((v[0], v[1], v[2], v[3])))
 
 
-def _lag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_lag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     pipeline.lag(stamp_ns)
 
 
-def _skip(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_other_imu(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
     pipeline.skip_other_imu()
 
 
-def _change(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_new_imu(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
     pipeline.change_imu()
 
 
-def _silence(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    pipeline.fall_silent(emit)
+def _feed_silence(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
+    pipeline.note_silence(emit)
 
 
-def _reset(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_reset(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
     pipeline.reset()
 
 
-def _zero_yaw(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
+def _feed_zero_yaw(
+    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
+) -> None:
     pipeline.zero_yaw()
 
 
 _IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
 
 IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", decoders.IMU, _IMU_ROLES)
-SETPOINT: Final = Input(3, 8, _aim, "attitude/setpoint", decoders.SETPOINT)
-MOUNTING: Final = Input(5, 4, _mount)  # wxyz of the sensor in the body
-SILENCE: Final = Input(6, 0, _silence)
-RESET: Final = Input(7, 0, _reset)
-ZERO_YAW: Final = Input(8, 0, _zero_yaw)
-LAG: Final = Input(11, 0, _lag)  # its stamp is how long the next sample has waited
-OTHER_IMU: Final = Input(12, 0, _skip)
-NEW_IMU: Final = Input(13, 0, _change)
+SETPOINT: Final = Input(3, 8, _feed_setpoint, "attitude/setpoint", decoders.SETPOINT)
+MOUNTING: Final = Input(5, 4, _feed_mounting)  # wxyz of the sensor in the body
+SILENCE: Final = Input(6, 0, _feed_silence)
+RESET: Final = Input(7, 0, _feed_reset)
+ZERO_YAW: Final = Input(8, 0, _feed_zero_yaw)
+LAG: Final = Input(11, 0, _feed_lag)  # its stamp is how long the next sample has waited
+OTHER_IMU: Final = Input(12, 0, _feed_other_imu)
+NEW_IMU: Final = Input(13, 0, _feed_new_imu)
 
 # fmt: off
 MAG: Final = Input(2, 3, _feed_mag, "imu/mag", decoders.MAG, ("mx", "my", "mz"),

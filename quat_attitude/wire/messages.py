@@ -1,4 +1,4 @@
-"""From serialised messages to events. The engine knows no names, so all about frames is here."""
+"""From serialised messages to events. The engine has no frame names, so they are resolved here."""
 
 from __future__ import annotations
 
@@ -96,10 +96,15 @@ class MessageReader:
     def _read_other_frame(self, frame: str, event: Event) -> list[Event]:
         _, arrival_ns, _, values = event
         ours, before = self._last, []
-        if lacks(ours[3:6]) and lacks(values[:3]) and not lacks(values[3:6]) and ours:
+        if (
+            is_missing(ours[3:6])
+            and is_missing(values[:3])
+            and not is_missing(values[3:6])
+            and ours
+        ):
             return [event]  # the accelerations that go with our rates
         # Likewise the other way round; and the rates' frame is the one that counts.
-        if ours and not (lacks(ours[:3]) and lacks(values[3:6])):
+        if ours and not (is_missing(ours[:3]) and is_missing(values[3:6])):
             if abs(arrival_ns - self._last_ns) < _STOPPED_NS:
                 return [(inputs.OTHER_IMU, arrival_ns, 0, ())]
             before, self._mounting = [(inputs.NEW_IMU, arrival_ns, 0, ())], None
@@ -112,6 +117,6 @@ class MessageReader:
         return inputs.IN_THE_BODY if frame in (self._body, self.sensor_frame) else inputs.ELSEWHERE
 
 
-def lacks(part: Values) -> bool:
+def is_missing(part: Values) -> bool:
     """Tell whether a quantity is zero, or marked absent."""
     return not any(part) or part[0] != part[0]

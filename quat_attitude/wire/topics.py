@@ -59,7 +59,7 @@ class TopicError(ValueError):
     """A recording does not have the topic that is needed, or has several."""
 
 
-def takes(name: str, kind: str) -> bool:
+def accepts(name: str, kind: str) -> bool:
     """Tell whether one of our topics can have this message type."""
     return (
         kind in inputs.BY_TOPIC[name].decoders if name in inputs.BY_TOPIC else kind == TYPES[name]
@@ -71,7 +71,7 @@ def named(recorded: Mapping[str, str], name: str) -> list[str]:
     return sorted(
         topic
         for topic, kind in recorded.items()
-        if takes(name, kind) and f"/{topic}".endswith("/" + name.lstrip("/"))
+        if accepts(name, kind) and f"/{topic}".endswith("/" + name.lstrip("/"))
     )
 
 
@@ -81,7 +81,7 @@ def namespace_of(topic: str) -> str:
     return match[1] if match else ""
 
 
-def same(recorded: Mapping[str, str], wanted: str) -> str | None:
+def find(recorded: Mapping[str, str], wanted: str) -> str | None:
     """Find a recorded topic by its name, with or without the leading slash."""
     return next((topic for topic in recorded if topic.lstrip("/") == wanted.lstrip("/")), None)
 
@@ -96,7 +96,7 @@ def choose_inputs(
     if reference := wanted.get(REFERENCE):
         _refuse_our_own(recorded, reference)
     # An Imu topic that is the reference is no candidate for the IMU, unless it is the only one.
-    references = {same(recorded, reference or ""), *named(recorded, REFERENCE)}
+    references = {find(recorded, reference or ""), *named(recorded, REFERENCE)}
     others = {t: kind for t, kind in recorded.items() if t not in references}
     imus = others if IMU_TYPE in others.values() and not wanted.get(RAW) else recorded
     imu = _choose_imu(imus, wanted.get(RAW), option)
@@ -114,7 +114,9 @@ def choose_inputs(
             chosen[name] = min(
                 topics, key=lambda topic: (-_shared_depth(topic, imu), len(topic), topic)
             )
-    return chosen | {name: insist(recorded, name, topic) for name, topic in wanted.items() if topic}
+    return chosen | {
+        name: require(recorded, name, topic) for name, topic in wanted.items() if topic
+    }
 
 
 def choose_transforms(recorded: Mapping[str, str], imu: str) -> list[str]:
@@ -141,10 +143,10 @@ def choose_transforms(recorded: Mapping[str, str], imu: str) -> list[str]:
     return [*(parts if len(parts) == 1 else []), *shared, *ours[-1:]]
 
 
-def insist(recorded: Mapping[str, str], name: str, wanted: str) -> str:
-    """Give the recorded topic that the user named for an input."""
-    fitting = sorted(topic for topic, kind in recorded.items() if takes(name, kind))
-    found = same(recorded, wanted)
+def require(recorded: Mapping[str, str], name: str, wanted: str) -> str:
+    """Give the recorded topic that the user named for an input, or raise TopicError."""
+    fitting = sorted(topic for topic, kind in recorded.items() if accepts(name, kind))
+    found = find(recorded, wanted)
     if found is None or found not in fitting:
         kinds = " or ".join(kind.rpartition("/")[2] for kind in inputs.BY_TOPIC[name].decoders)
         others = f", only {', '.join(fitting)}" if fitting else ""
@@ -158,8 +160,8 @@ def _refuse_our_own(recorded: Mapping[str, str], wanted: str) -> None:
     for name in (ATTITUDE, ERROR, IMU_MOVED, IMU, HEADING):
         if topic.endswith(f"/{name}"):
             outputs = (ATTITUDE, EULER, JOURNAL, STATUS, GIMBAL_LOCK)
-            beside = any(same(recorded, topic.removesuffix(name) + each) for each in outputs)
-            moved = name == IMU and same(recorded, topic.removesuffix(name) + IMU_MOVED)
+            beside = any(find(recorded, topic.removesuffix(name) + each) for each in outputs)
+            moved = name == IMU and find(recorded, topic.removesuffix(name) + IMU_MOVED)
             if (beside or name not in (IMU, HEADING)) and not moved:
                 raise TopicError(
                     f"{wanted} is this filter's own output, and as a reference it would only "
@@ -173,7 +175,7 @@ def _choose_imu(recorded: Mapping[str, str], wanted: str | None, option: str) ->
         others = ", ".join(sorted(recorded)[:12]) or "none"
         raise TopicError(f"it has no sensor_msgs/Imu messages (its topics: {others})")
     if wanted:
-        return insist(recorded, RAW, wanted)
+        return require(recorded, RAW, wanted)
     imus = [topic for topic in imus if topic not in named(recorded, HEADING)] or imus
     best = imus if len(imus) == 1 else named(recorded, RAW)
     if len(best) != 1:

@@ -68,7 +68,7 @@ def test_a_slow_robot_has_north_from_its_direction_of_travel(speed, crab):
     assert covered(out, motion)
 
 
-def test_sound_sources_are_all_used_and_together_are_as_good_as_the_best():
+def test_healthy_sources_are_all_used_and_together_are_as_good_as_the_best():
     sources = compass(), receiver(), reference()
     alone = [rms(off(run(aided(DRIVE, each), **VOUCHED))[T > 40]) for each in sources]
     out = run(aided(DRIVE, *sources), **VOUCHED)
@@ -138,7 +138,7 @@ def test_a_reference_in_optical_axes_is_named_and_not_used():
     assert np.array_equal(out.wxyz, run(DRIVE).wxyz)
     assert not out.from_north.any()
     assert "frozen reference" not in out.episodes
-    assert "tilt is 90° from gravity's" in out.said["leaning reference"].text
+    assert "tilt is 90° from gravity's" in out.said["tilted reference"].text
 
 
 @pytest.mark.parametrize("lost", [False, True], ids=["stuck", "the identity"])
@@ -153,14 +153,14 @@ def test_a_reference_that_fails_for_a_while_costs_nothing_and_is_then_used_again
 
 
 @pytest.mark.parametrize("gain", [1.7, -1])
-def test_wrong_wheels_cost_a_sound_receiver_neither_north_nor_its_name(gain):
+def test_wrong_wheels_cost_a_healthy_receiver_neither_north_nor_its_name(gain):
     out = run(aided(DRIVE, CAR.odometry(lambda t, speed: gain * speed, hz=25), receiver()))
     assert off(out)[T > 40].max() < 3
     assert covered(out)
     assert [key for key, episode in out.episodes.items() if episode.finding.level] == ["odometry"]
 
 
-def test_a_sound_receiver_overrules_an_estimate_that_has_gone_wrong():
+def test_a_healthy_receiver_overrules_an_estimate_that_has_gone_wrong():
     missed = np.outer((T > 50) & (T <= 51), [0.15, 0, 0])
     out = run(aided(replace(DRIVE, gyro=DRIVE.gyro + missed), receiver()))
     assert tilt_deg(out.wxyz, DRIVE.truth)[T > 65].max() < 1.3
@@ -181,7 +181,7 @@ def test_a_receiver_finds_north_again_on_a_vehicle_that_never_stops_turning():
     [
         ("magnetometer", MAGNETOMETER_AID),
         ("odometry", ODOMETRY_AID),
-        ("receiver's velocity", GNSS_AID),
+        ("GNSS receiver", GNSS_AID),
         ("reference", REFERENCE_AID),
     ],
 )
@@ -288,7 +288,7 @@ def test_a_late_compass_on_the_level_is_given_no_advice_about_its_vertical_axis(
     assert "mag_bias_z" not in advice
 
 
-def test_advice_for_the_level_axes_leaves_the_third_unknown_so_a_slope_does_not_mislead():
+def test_advice_for_the_level_axes_leaves_the_third_unknown_so_a_slope_is_not_overconfident():
     def attitude(t):
         slope = Rotation.from_rotvec(np.outer(0.2 * ease(t, 8, 12), [0, -1, 0]))
         return wxyz(slope * Rotation.from_rotvec(np.outer(0.5 + squares(t - 10), [0, 0, 1])))

@@ -1,4 +1,4 @@
-"""A command moves a machine: it is zero unless attitude, sample and set-point are all sound."""
+"""A command moves a machine: it is zero unless attitude, sample and set-point are all healthy."""
 
 import random
 from dataclasses import replace
@@ -9,12 +9,12 @@ from helpers import (
     NO_ORIENTATION,
     angle_deg,
     carry_on,
+    corrupted,
     imu_events,
     merged,
     rotation,
     rows,
     run,
-    spoiled,
     still,
     tilt_deg,
     yaw_deg,
@@ -85,7 +85,7 @@ def test_in_arrays_too_a_gap_ages_the_setpoint():
 def test_without_gravity_the_command_ends_before_tilt_is_far_off(source):
     motion = still(90, 50).with_noise(gyro_bias=(np.radians(1), 0, 0))
     if source == "auto":  # the accelerometer dies at once
-        motion = spoiled(motion, "accel", np.s_[3:], 0)
+        motion = corrupted(motion, "accel", np.s_[3:], 0)
     out = run(motion, source=source, setpoint_rpy=[0.3, 0, 0])
     commanding = out.command.any(axis=1)
     assert commanding[0]
@@ -221,7 +221,7 @@ class World:
             self.sample()
         self.waited_ns = 0
 
-    def fall_silent(self, count):
+    def note_silence(self, count):
         self.now_ns += 100 * MS + count * 20 * MS
         self.stamp_ns += 100 * MS + count * 20 * MS
         self.feed(inputs.SILENCE)
@@ -246,7 +246,7 @@ class World:
 def test_the_rule_holds_in_any_order_of_events(seed):
     world = World(seed)
     world.steer(60)
-    moves = [world.stream, world.freeze, world.pause, world.fall_silent, world.jump, world.restart]
+    moves = [world.stream, world.freeze, world.pause, world.note_silence, world.jump, world.restart]
     for _ in range(60):
         move = world.random.choice([*moves, world.lose_gravity, *[world.steer] * 4])
         move(world.random.randint(1, 80))

@@ -1,4 +1,4 @@
-"""Sensors that lie, and sound ones that only look as if they did."""
+"""Sensors that lie, and healthy ones that only look as if they did."""
 
 from dataclasses import replace
 
@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from helpers import (
     angle_deg,
+    corrupted,
     driving,
     imu_events,
-    misleading,
+    overconfident,
     ramp,
     rotation,
     rows,
     run,
-    spoiled,
     still,
     tilt_deg,
     tumbling,
@@ -98,7 +98,7 @@ def test_fast_shaking_is_no_fault_of_the_gyro(hz):
     assert run(motion.with_noise()).episodes == {}
 
 
-def test_a_fault_too_small_to_name_widens_sigma_by_degrees():
+def test_a_fault_too_small_to_name_raises_sigma_by_degrees():
     motion = tumbling(40).with_noise()
     outs = [run(replace(motion, gyro=motion.gyro * scale)) for scale in (1, 0.85, 0.7)]
     sigmas = [np.mean(out.sigma_deg[1000:, 0].clip(max=20)) for out in outs]
@@ -110,7 +110,7 @@ def test_distrust_outlasts_the_motion_and_ends_only_when_the_gyro_is_shown_right
     assert_distrusted(run(replace(motion, gyro=motion.gyro * [1, -1, 1])), slice(1000, None))
 
     motion = waved(60).with_noise(gyro_bias=BIAS)
-    out = run(spoiled(motion, "gyro", slice(1500), motion.gyro[:1500] * [1, -1, 1]))
+    out = run(corrupted(motion, "gyro", slice(1500), motion.gyro[:1500] * [1, -1, 1]))
     assert not out.said
     ((began, ended),) = out.episodes["gyro_contradicted"].intervals
     assert 3 < began < 9
@@ -125,7 +125,7 @@ def test_axes_that_have_not_turned_are_not_blamed():
     assert "The gyro's y is reversed." in track.findings[0]
 
 
-def test_turning_about_a_sound_axis_does_not_clear_the_faulty_one():
+def test_turning_about_a_healthy_axis_does_not_clear_the_faulty_one():
     def attitude(t):
         pitch = 0.5 * np.sin(t) * ease(t, 3, 5) * (1 - ease(t, 14, 15))
         return from_angles(0 * t, pitch, 0.5 * np.sin(1.4 * t) * ease(t, 16, 17))
@@ -138,7 +138,7 @@ def test_turning_about_a_sound_axis_does_not_clear_the_faulty_one():
 @pytest.mark.parametrize("zero", [False, True], ids=["repeats", "all zero"])
 def test_a_frozen_imu_is_distrusted_and_its_rate_is_not_integrated(motion, zero):
     for field in ("gyro", "accel"):
-        motion = spoiled(
+        motion = corrupted(
             motion, field, slice(1000, 1500), getattr(motion, field)[1000] * (not zero)
         )
     out = run(motion, **AIMED)
@@ -147,13 +147,13 @@ def test_a_frozen_imu_is_distrusted_and_its_rate_is_not_integrated(motion, zero)
     assert out.episodes["frozen"].seconds() == pytest.approx(4.9, abs=0.1)
     assert out.trusted[-1]
     assert tilt_deg(out.wxyz, motion.truth)[-1] < 1
-    assert misleading(out, motion) < 0.01
+    assert overconfident(out, motion) < 0.01
 
 
 @pytest.mark.parametrize("field", ["gyro", "accel"])
 @pytest.mark.parametrize("axis", range(3))
 def test_a_stuck_axis_is_named(field, axis):
-    out = run(spoiled(WAVED, field, (slice(800, None), axis), getattr(WAVED, field)[800, axis]))
+    out = run(corrupted(WAVED, field, (slice(800, None), axis), getattr(WAVED, field)[800, axis]))
     assert f"{'xyz'[axis]} axis is stuck" in out.said["stuck"].text
     assert field in out.said["stuck"].text
     assert_distrusted(out, slice(860, None))
@@ -162,13 +162,13 @@ def test_a_stuck_axis_is_named(field, axis):
 @pytest.mark.parametrize("value", [0.003, -0.4, 21.5, 56.7])
 @pytest.mark.parametrize("axes", [[2], [1, 2]])
 def test_an_axis_that_is_stuck_from_the_first_sample_is_named(axes, value):
-    out = run(spoiled(ROVER, "gyro", (slice(None), axes), value), **AIMED)
+    out = run(corrupted(ROVER, "gyro", (slice(None), axes), value), **AIMED)
     assert out.episodes.keys() - {"unsure_tilt", "unsure_yaw"} == {"stuck"}
     assert_distrusted(out, slice(100, None))
 
 
 def test_a_whole_gyro_that_is_stuck_from_the_first_sample_is_named():
-    assert "stuck" in run(spoiled(ROVER, "gyro", slice(None), (0.3, -2, 1))).said
+    assert "stuck" in run(corrupted(ROVER, "gyro", slice(None), (0.3, -2, 1))).said
 
 
 def parking(accel_step):
@@ -182,7 +182,7 @@ def parking(accel_step):
 
 
 def test_a_coarse_axis_that_sticks_while_the_others_shake_is_named():
-    out = run(spoiled(parking(0.01), "gyro", (slice(500, None), 2), 0.02))
+    out = run(corrupted(parking(0.01), "gyro", (slice(500, None), 2), 0.02))
     assert "z axis is stuck" in out.said["stuck"].text
     assert not out.trusted[600:].any()
 
@@ -222,7 +222,7 @@ SOUND = {
 
 
 @pytest.mark.parametrize("name", SOUND)
-def test_what_is_sound_is_never_distrusted(name):
+def test_what_is_healthy_is_never_distrusted(name):
     out = run(SOUND[name])
     assert out.trusted.all()
     assert not out.episodes
@@ -248,7 +248,7 @@ def test_rates_and_acceleration_in_separate_messages_are_joined(missing, every):
 @pytest.mark.parametrize(("field", "size"), [("gyro", 8.7), ("gyro", -35), ("accel", -327.68)])
 def test_a_lone_wild_sample_is_rejected_and_counted(field, size, axis):
     where = slice(450, None, 300), axis
-    out = run(spoiled(WAVED, field, where, getattr(WAVED, field)[where] + size))
+    out = run(corrupted(WAVED, field, where, getattr(WAVED, field)[where] + size))
     assert angle_deg(out.wxyz, run(WAVED).wxyz).max() < 0.1
     assert out.counts.spikes == len(out.episodes["spikes"].intervals) == 7
 
@@ -290,7 +290,7 @@ def test_a_stop_is_a_gap_with_constant_dt_too(arrivals):
     motion = rows(ROVER, np.r_[:800, 1100:2001])
     out = run(imu_events(motion, arrival=motion.stamp_ns * arrivals), constant_dt=0.01)
     assert out.counts.gaps == 1
-    assert misleading(out, motion) == 0
+    assert overconfident(out, motion) == 0
 
 
 @pytest.mark.parametrize("start_s", [0.3, 1.5, 10])
@@ -299,7 +299,7 @@ def test_an_accelerometer_in_g_may_fall_freely_soon_after_the_start(start_s):
     motion = motion.with_noise()
     fall = slice(round(100 * start_s), round(100 * start_s) + 300)
     weightless = np.random.default_rng(0).normal(size=(300, 3)) * 0.003
-    out = run(spoiled(replace(motion, accel=motion.accel / GRAVITY), "accel", fall, weightless))
+    out = run(corrupted(replace(motion, accel=motion.accel / GRAVITY), "accel", fall, weightless))
     assert angle_deg(out.wxyz[1:], out.wxyz[:-1])[fall.start :].max() < 2
     assert out.said.keys() == {"in_g"}
     assert out.trusted[-1]

@@ -58,10 +58,10 @@ def test_jumps_do_no_harm(metres):
             * metres
         )
 
-    sound, out = mow(MOWER.fixes(errors=RTK)), mow(MOWER.fixes(errors=RTK, offset=offset))
-    assert angle_deg(out.wxyz, sound.wxyz)[1000:].max() < 4
-    assert angle_deg(out.wxyz[-1], sound.wxyz[-1]) < 1.5
-    assert angle_deg(out.wxyz[:150], sound.wxyz[:150]).max() < 0.2
+    healthy, out = mow(MOWER.fixes(errors=RTK)), mow(MOWER.fixes(errors=RTK, offset=offset))
+    assert angle_deg(out.wxyz, healthy.wxyz)[1000:].max() < 4
+    assert angle_deg(out.wxyz[-1], healthy.wxyz[-1]) < 1.5
+    assert angle_deg(out.wxyz[:150], healthy.wxyz[:150]).max() < 0.2
     assert warnings(out) == []
 
 
@@ -69,12 +69,12 @@ def test_without_a_fix_the_position_is_not_used_and_that_is_said():
     def wild(t):
         return np.outer(np.maximum(t - 20, 0) ** 1.5, [0.3, 0, 0])
 
-    sound, spoiled = (
+    healthy, corrupted = (
         mow(with_status(MOWER.fixes(offset=offset), -1.0, lambda t: t >= 20))
         for offset in (lambda t: 0, wild)
     )
-    assert np.array_equal(spoiled.wxyz, sound.wxyz)
-    assert warnings(spoiled) == ["no fix"]
+    assert np.array_equal(corrupted.wxyz, healthy.wxyz)
+    assert warnings(corrupted) == ["no fix"]
     never = mow(with_status(MOWER.fixes(), -1.0))
     assert never.sigma_deg[-1, 1] > 90
     assert warnings(never) == ["no fix"]

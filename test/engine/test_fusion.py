@@ -57,7 +57,7 @@ def test_a_car_accelerates_corners_and_brakes(rough):
     assert rms(yaw_deg(out.wxyz, motion.truth)) < 1.5
 
 
-def test_a_turn_the_gyro_never_saw_is_not_believed_for_ever():
+def test_a_turn_the_gyro_never_saw_is_not_trusted_for_ever():
     motion = still(40).with_noise()
     gyro = motion.gyro.copy()
     gyro[500:550, 0] += np.radians(24)

@@ -263,7 +263,7 @@ def test_a_slow_turn_after_a_long_stay_is_followed():
 
 
 @pytest.mark.parametrize("fault", ["scale", "bias"])
-def test_a_sound_compass_wins_over_a_gyro_that_drifts_while_turning(fault):
+def test_a_healthy_compass_wins_over_a_gyro_that_drifts_while_turning(fault):
     motion = driving(240, lambda t: 0 * t, lambda t: 0.3 * ramp(t, 5, 999), hz=20).with_noise()
     share = np.linspace(0, 1, len(motion.gyro))[:, None]
     gyro = (
@@ -274,15 +274,15 @@ def test_a_sound_compass_wins_over_a_gyro_that_drifts_while_turning(fault):
     assert not out.said
 
 
-@pytest.mark.parametrize("sound", [True, False])
-def test_switched_off_live_the_compass_is_let_go_with_its_warning(sound):
-    stream = merged(imu_events(MOTION), mags(MOTION.mag * ([1, 1, 1] if sound else [1, -1, -1])))
+@pytest.mark.parametrize("healthy", [True, False])
+def test_switched_off_live_the_compass_is_disabled_with_its_warning(healthy):
+    stream = merged(imu_events(MOTION), mags(MOTION.mag * ([1, 1, 1] if healthy else [1, -1, -1])))
     before = run(stream[:6000])
-    assert ("unfit_mag" in before.said) != sound
+    assert ("unfit_mag" in before.said) != healthy
     apply_change(before.pipeline, Settings(), {"use_mag": False})
     after = carry_on(before.pipeline, stream[6000:])
     assert not after.said
     assert after.status.heading_source == after.status.aids[MAGNETOMETER_AID].state == 0
-    left_at = 0 if sound else yaw_deg(before.wxyz[-1], MOTION.truth[2999])
+    left_at = 0 if healthy else yaw_deg(before.wxyz[-1], MOTION.truth[2999])
     assert angle_deg(after.wxyz[-1], turned(left_at)[-1]) < 1.5
     assert after.sigma_deg[-1, 1] < 15

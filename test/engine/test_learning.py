@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import carry_on, imu_events, misleading, rms, run, still, tilt_deg, yaw_deg
+from helpers import carry_on, imu_events, overconfident, rms, run, still, tilt_deg, yaw_deg
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town
 
 from quat_attitude import estimate
@@ -36,7 +36,7 @@ def test_with_a_velocity_the_accelerometers_drift_is_learned_too():
     motion = cooled((-2, 4, -2), (0.5, 0.3, 1))
     out = run(aided(motion, ROVER.odometry(hz=25), ROVER.receiver()))
     assert rms(tilt_deg(out.wxyz, motion.truth)) < 1.5
-    assert misleading(out, motion) < 0.02
+    assert overconfident(out, motion) < 0.02
 
 
 def after_a_step_in_the_bias(deg_s):
@@ -58,7 +58,7 @@ def test_a_step_that_is_too_large_for_that_shows_in_the_stddev():
     assert np.mean(np.abs(errors) > np.maximum(5, 3 * stddevs)) < 0.05
 
 
-def test_doubt_about_drift_does_not_turn_the_yaw_of_a_calibrated_gyro():
+def test_uncertainty_about_drift_does_not_turn_the_yaw_of_a_calibrated_gyro():
     def robot(crab):
         def heading(t):
             return -1.5 * (ease(t, 140, 152) + ease(t, 180, 192) + ease(t, 228, 235))
@@ -105,7 +105,7 @@ def test_wheels_at_rest_show_that_a_rate_about_the_vertical_alone_is_bias():
     motion = parked.motion.with_noise(1, np.radians([0, 0, 0.8]))
     out = run(aided(motion, parked.odometry()))
     assert np.abs(yaw_deg(out.wxyz, motion.truth))[2000:].max() < 2
-    assert misleading(out, motion) == 0
+    assert overconfident(out, motion) == 0
     assert out.sigma_deg[-1, 1] < 3
 
 
@@ -116,14 +116,14 @@ DRIVE = CAR.motion.with_noise(2, CHEAP)
 @pytest.mark.parametrize("per_g", [256, 1000, 16384])
 def test_acceleration_in_counts_is_scaled_to_gravity_and_that_is_said(per_g):
     events = list(imu_events(replace(DRIVE, accel=np.rint(DRIVE.accel * per_g / GRAVITY))))
-    out, sound = run(events[:4000]), run(DRIVE).wxyz
-    assert tilt_deg(out.wxyz, sound[:4000])[300:].max() < 1.5
+    out, healthy = run(events[:4000]), run(DRIVE).wxyz
+    assert tilt_deg(out.wxyz, healthy[:4000])[300:].max() < 1.5
     said = out.said["in_counts"].text.split()[3]
     assert int(said.replace(",", "")) == pytest.approx(per_g, rel=0.03)
 
     resumed = start(Settings())
     resumed.resume(portable.from_names(portable.to_names(out.pipeline.checkpoint())))
-    assert tilt_deg(carry_on(resumed, events[4000:]).wxyz, sound[4000:]).max() < 1
+    assert tilt_deg(carry_on(resumed, events[4000:]).wxyz, healthy[4000:]).max() < 1
 
 
 def test_a_hard_knock_at_the_start_is_not_a_unit():

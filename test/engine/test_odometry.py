@@ -1,10 +1,10 @@
-"""Odometry on simulated ground vehicles: sound, badly installed, and failing."""
+"""Odometry on simulated ground vehicles: healthy, badly installed, and failing."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import learned, misleading, rms, rows, run, still, tilt_deg, yaw_deg
+from helpers import learned, overconfident, rms, rows, run, still, tilt_deg, yaw_deg
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town, mounted
 
@@ -32,16 +32,16 @@ def alone():
 
 
 @pytest.fixture(scope="module")
-def sound():
+def healthy():
     return run(aided(DRIVE, CAR.odometry()))
 
 
-def test_a_car_that_starts_in_a_corner(alone, sound):
-    assert tilt(sound) < 0.35
-    assert tilt(alone) > 2 * tilt(sound)
-    assert misleading(sound, DRIVE) == 0
-    assert sound.status.aids[ODOMETRY_AID].state == FUSING
-    assert sound.said == {}
+def test_a_car_that_starts_in_a_corner(alone, healthy):
+    assert tilt(healthy) < 0.35
+    assert tilt(alone) > 2 * tilt(healthy)
+    assert overconfident(healthy, DRIVE) == 0
+    assert healthy.status.aids[ODOMETRY_AID].state == FUSING
+    assert healthy.said == {}
 
 
 def test_scale_lever_arm_and_delay_are_learned():
@@ -59,11 +59,11 @@ def test_a_mounting_that_is_askew_is_learned_and_the_stated_one_is_published():
     assert np.degrees(learned(out)["ahead"][1:]) == pytest.approx([-8, -6], abs=1)
 
 
-def test_odometry_is_in_the_body_however_the_imu_is_mounted(sound):
+def test_odometry_is_in_the_body_however_the_imu_is_mounted(healthy):
     rpy = [np.pi, 0.3, 2.0]
     motion = mounted(DRIVE, Rotation.from_euler("xyz", rpy))
     out = run(aided(motion, CAR.odometry()), mounting_rpy=rpy)
-    assert tilt(out) == pytest.approx(tilt(sound), abs=0.05)
+    assert tilt(out) == pytest.approx(tilt(healthy), abs=0.05)
 
 
 def shuttle(t):
@@ -106,12 +106,12 @@ SPINS = {
 
 
 @pytest.mark.parametrize("spin", SPINS.values(), ids=SPINS)
-def test_wheelspin_and_twenty_seconds_of_silence_cost_little(spin, sound):
+def test_wheelspin_and_twenty_seconds_of_silence_cost_little(spin, healthy):
     def fault(t, speed):
         return np.where(during(t, 55, 75), np.nan, speed + spin(t))
 
     out = run(aided(DRIVE, CAR.odometry(fault)))
-    assert tilt(out) < tilt(sound) + 0.3
+    assert tilt(out) < tilt(healthy) + 0.3
     assert largest_step_deg(out) < 0.3
     assert out.status.aids[ODOMETRY_AID].state == FUSING
 
@@ -129,7 +129,7 @@ def test_odometry_that_fails_leaves_the_imu_alone_without_a_step(fault, words, a
     out, later = run(aided(DRIVE, CAR.odometry(fault))), CAR.t > 40
     assert tilt(out, rows=later) < 1.2 * tilt(alone, rows=later) + 0.2
     assert largest_step_deg(out) < 0.3
-    assert misleading(out, DRIVE) < 0.03
+    assert overconfident(out, DRIVE) < 0.03
     assert any(words in finding.text for finding in out.said.values())
 
 
@@ -151,7 +151,7 @@ def test_odometry_that_was_never_right_is_named_and_does_no_harm(yaw, gain, word
     # The fault takes some seconds to show, so the IMU alone may start that late.
     alone = [tilt_deg(run(rows(motion, np.s_[k:])).wxyz, motion.truth[k:]) for k in (0, 500, 1500)]
     assert tilt(out, motion, later) < 1.2 * max(rms(each[-9000:]) for each in alone) + 0.2
-    assert misleading(out, motion) < 0.03
+    assert overconfident(out, motion) < 0.03
 
 
 def wheels(motion, speed, turning=0.0):
@@ -182,13 +182,13 @@ def test_moving_wheels_rule_out_a_standstill(speed):
     motion = robot.motion.with_noise(6, CALIBRATED / 4)
     out = run(aided(motion, wheels(motion, lambda t: speed, turning=0.012)))
     assert yaw_deg(out.wxyz[-1]) == pytest.approx(np.degrees(0.72), abs=4)
-    assert misleading(out, motion) == 0
+    assert overconfident(out, motion) == 0
 
 
-def test_estimate_takes_a_speed(sound):
+def test_estimate_takes_a_speed(healthy):
     speed = np.full(len(CAR.t), np.nan)
     speed[::5] = [values[0] for *_, values in CAR.odometry()]
     track = estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, speed=speed)
-    assert np.array_equal(track.wxyz, sound.wxyz)
+    assert np.array_equal(track.wxyz, healthy.wxyz)
     with pytest.raises(ValueError, match=r"speed must have shape \(12001, 3\)"):
         estimate(DRIVE.stamp_ns, DRIVE.gyro, DRIVE.accel, speed=DRIVE.truth)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import learned, misleading, rms, rows, run, tilt_deg, warnings, wxyz, yaw_deg
+from helpers import learned, overconfident, rms, rows, run, tilt_deg, warnings, wxyz, yaw_deg
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, aided, bends, in_town
@@ -41,7 +41,7 @@ def test_a_multirotor_learns_its_drag_and_has_its_tilt_from_the_imu_alone():
     out = run(flight)
     assert learned(out)["medium"][2] == pytest.approx(3, abs=0.6)
     assert rms(tilt_deg(out.wxyz, flight.truth)[2000:]) < 0.6
-    assert misleading(out, flight) == 0
+    assert overconfident(out, flight) == 0
 
 
 def test_a_boat_in_a_current_finds_north_from_its_log_and_a_receiver():

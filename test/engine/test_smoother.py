@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import angle_deg, ramp, rms, rows, spoiled, still, tilt_deg, tumbling, yaw_deg
+from helpers import angle_deg, corrupted, ramp, rms, rows, still, tilt_deg, tumbling, yaw_deg
 from vehicles import CHEAP, Vehicle, bends, in_town
 
 from quat_attitude import estimate
@@ -64,7 +64,7 @@ def test_a_receivers_north_is_carried_back_to_the_standstill():
     assert np.abs(yaw_deg(smooth.wxyz, motion.truth)).max() < 2
 
 
-def test_a_receiver_that_takes_over_from_the_compass_mends_the_start_too():
+def test_a_receiver_that_takes_over_from_the_compass_corrects_the_start_too():
     car = Vehicle(40, in_town, bends)
     motion, velocity = car.motion.with_noise(gyro_bias=CHEAP), velocity_of(car)
     speed = in_town((motion.stamp_ns - motion.stamp_ns[0]) / 1e9)
@@ -93,8 +93,8 @@ def test_nothing_leaks_across_a_restart():
 
 
 def test_what_was_distrusted_stays_so():
-    frozen = spoiled(MOVING, "gyro", slice(2000, 2300), MOVING.gyro[2000])
-    causal, smooth = both(spoiled(frozen, "accel", slice(2000, 2300), MOVING.accel[2000]))
+    frozen = corrupted(MOVING, "gyro", slice(2000, 2300), MOVING.gyro[2000])
+    causal, smooth = both(corrupted(frozen, "accel", slice(2000, 2300), MOVING.accel[2000]))
     assert np.array_equal(smooth.trusted, causal.trusted)
     assert smooth.tilt_stddev[~smooth.trusted].min() > 1.5
     assert tilt_deg(smooth.wxyz, MOVING.truth)[np.r_[:1950, 2350:4001]].max() < 1

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import driving, misleading, ramp, rms, run, still, tilt_deg, yaw_deg
+from helpers import driving, overconfident, ramp, rms, run, still, tilt_deg, yaw_deg
 
 from quat_attitude import estimate
 from quat_attitude.simulation import ease, from_angles, simulate
@@ -44,7 +44,7 @@ def test_a_slow_turn_is_followed_for_ten_minutes(deg_s, ease_s):
     out = run(motion)
     assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 0.1 * abs(deg_s) * 600
     assert tilt_deg(out.wxyz, motion.truth)[200:].max() < 0.3
-    assert misleading(out, motion) == 0
+    assert overconfident(out, motion) == 0
 
 
 def test_a_slow_turn_is_not_absorbed_in_hours_even_with_knocks():
@@ -60,7 +60,7 @@ def test_a_slow_turn_is_not_absorbed_in_hours_even_with_knocks():
 @pytest.mark.parametrize("deg_s", [0.1, -0.2, 0.35, 0.42])
 def test_a_slower_turn_is_covered(deg_s):
     motion = turntable(300, lambda t: deg_s * ramp(t, 10, 999), hz=20)
-    assert misleading(run(motion), motion) == 0
+    assert overconfident(run(motion), motion) == 0
 
 
 @pytest.mark.parametrize("deg_s", [1, -3, 8])
@@ -109,9 +109,9 @@ def test_a_noisy_gyro_has_standstills_too(hz, noise):
 
 
 @pytest.mark.parametrize(("deg_s", "share"), [(2, 0.01), (9, 0.3), (20, 0.4)])
-def test_a_bias_about_the_vertical_alone_passes_for_a_turn_and_widens_the_stddev(deg_s, share):
+def test_a_bias_about_the_vertical_alone_passes_for_a_turn_and_raises_the_stddev(deg_s, share):
     motion = still(60, 50).with_noise(gyro_bias=np.radians([0, 0, deg_s]))
-    assert misleading(run(motion), motion) < share
+    assert overconfident(run(motion), motion) < share
 
 
 @pytest.mark.parametrize("step", [(2, 1, 1), (-0.3, 0.25, -0.3)])
@@ -120,7 +120,7 @@ def test_a_bias_that_changes_is_learned_again(step):
     out = run(motion)
     np.testing.assert_allclose(out.bias_deg[-1], np.degrees(BIAS) + step, atol=0.05)
     assert tilt_deg(out.wxyz[-1], motion.truth[-1]) < 0.5
-    assert misleading(out, motion) < 0.03
+    assert overconfident(out, motion) < 0.03
 
 
 @pytest.mark.parametrize("bias", [(0.5, -0.5, 1), (0.1, 0.1, 0.8), (2, 1, -3)])
@@ -128,7 +128,7 @@ def test_a_chip_that_removes_its_own_bias(bias):
     motion = with_bias(still(120, 50).with_noise(), lambda t: (t < 8) * np.array(bias))
     out = run(motion)
     assert np.abs(out.bias_deg[-1]).max() < 0.05
-    assert misleading(out, motion) < 0.03
+    assert overconfident(out, motion) < 0.03
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_gyro_that_warms_up_while_parked(axes, seconds):
     motion = still(400, 20).with_noise(gyro_bias=BIAS)
     motion = with_bias(motion, lambda t: 0.5 * (1 - np.exp(-t / seconds)) * np.array(axes))
     out = run(motion)
-    assert misleading(out, motion) == 0
+    assert overconfident(out, motion) == 0
     assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() < 10
     assert not all(axes) or out.sigma_deg[-1, 1] < 6
 
@@ -148,7 +148,7 @@ def test_a_slow_smooth_tilt_is_no_standstill():
     motion = motion.with_noise(gyro_bias=BIAS)
     out = run(motion)
     assert tilt_deg(out.wxyz, motion.truth)[2000:].max() < 3
-    assert misleading(out, motion) < 0.03
+    assert overconfident(out, motion) < 0.03
 
 
 def test_a_fast_turntable_with_the_sensor_askew_is_no_standstill():

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from helpers import (
     angle_deg,
+    corrupted,
     driving,
     imu_events,
     ramp,
     rotation,
     rows,
     run,
-    spoiled,
     still,
     tilt_deg,
     tumbling,
@@ -34,7 +34,7 @@ ABSENT = np.full_like(MOTION.gyro, np.nan)
 
 @pytest.mark.parametrize("junk", [np.nan, np.inf, -1e300])
 def test_a_bad_rate_leaves_no_trace(junk):
-    out = run(spoiled(MOTION, "gyro", (700, 1), junk))
+    out = run(corrupted(MOTION, "gyro", (700, 1), junk))
     assert np.array_equal(out.wxyz, run(rows(MOTION, np.arange(1501) != 700)).wxyz)
     assert out.counts.non_finite == 1
 
@@ -42,7 +42,7 @@ def test_a_bad_rate_leaves_no_trace(junk):
 @pytest.mark.parametrize("junk", [np.nan, np.inf, -1e300])
 @pytest.mark.parametrize("field", ["accel", "mag"])
 def test_a_bad_acceleration_or_field_does_not_cost_the_step(field, junk):
-    out = run(imu_events(spoiled(MOTION, field, (slice(700, 720), 0), junk), mag=True))
+    out = run(imu_events(corrupted(MOTION, field, (slice(700, 720), 0), junk), mag=True))
     assert angle_deg(out.wxyz, run(imu_events(MOTION, mag=True)).wxyz).max() < 0.6
     assert out.counts.bad_accel + out.counts.bad_mags == 20
 
@@ -50,7 +50,7 @@ def test_a_bad_acceleration_or_field_does_not_cost_the_step(field, junk):
 @pytest.mark.parametrize("seconds", [0.3, 4])
 def test_zero_acceleration_at_the_start_waits_for_gravity(seconds):
     motion, end = still(6, rpy_deg=(40, -25, 0)).with_noise(), int(seconds * 100)
-    out = run(spoiled(motion, "accel", slice(end), 0))
+    out = run(corrupted(motion, "accel", slice(end), 0))
     assert np.all(out.sigma_deg[:end] > 90)
     assert tilt_deg(out.wxyz[end:], motion.truth[end:]).max() < 1
     assert abs(yaw_deg(out.wxyz[end], out.wxyz[end - 1])) < 0.1 or seconds < 1
@@ -61,7 +61,7 @@ def test_zero_acceleration_at_the_start_waits_for_gravity(seconds):
 @pytest.mark.parametrize("noise", [0, 0.05])
 def test_free_fall_is_flown_on_the_gyro(noise, seconds):
     fall = np.random.default_rng(0).normal(size=(100 * seconds, 3)) * noise
-    out = run(spoiled(MOTION, "accel", slice(600, 600 + 100 * seconds), fall))
+    out = run(corrupted(MOTION, "accel", slice(600, 600 + 100 * seconds), fall))
     assert tilt_deg(out.wxyz, MOTION.truth).max() < 2.3
 
 
@@ -88,7 +88,7 @@ def test_without_gravity_it_never_levels_on_noise():
 
 
 def test_a_first_reading_of_one_without_gravity_is_soon_forgotten():
-    out = run(spoiled(WEIGHTLESS, "accel", 0, (0.6, -0.8, 0)), setpoint_rpy=[0, 0, 1])
+    out = run(corrupted(WEIGHTLESS, "accel", 0, (0.6, -0.8, 0)), setpoint_rpy=[0, 0, 1])
     assert angle_deg(out.wxyz[25:], run(WEIGHTLESS).wxyz[25:]).max() < 0.2
     assert not out.command.any()
     assert out.said.keys() == {"no_gravity"}
@@ -179,7 +179,7 @@ def test_degrees_show_on_a_ground_robot_too_but_a_fast_turntable_is_no_such_thin
 def test_a_crash_is_flagged_as_clipping_and_tilt_recovers_in_two_seconds(rate, samples):
     motion = still(10, rpy_deg=(10, 5, 0)).with_noise(gyro_bias=(0.005, 0, 0))
     crash = np.random.default_rng(2).choice([-rate, rate], (samples, 3))
-    out = run(spoiled(motion, "gyro", slice(500 - samples, 500), crash))
+    out = run(corrupted(motion, "gyro", slice(500 - samples, 500), crash))
     assert out.said.keys() == {"clipped"}
     assert tilt_deg(out.wxyz[700:], motion.truth[700:]).max() < 1
     assert out.sigma_deg[-1, 1] > 10
@@ -238,6 +238,6 @@ def test_g_is_recognised_under_vibration():
 
 
 def test_an_accelerometer_outage_does_not_hand_over_to_the_driver():
-    motion = spoiled(MOTION, "accel", slice(600, 1100), 0)
+    motion = corrupted(MOTION, "accel", slice(600, 1100), 0)
     out = run(imu_events(motion, orientation=np.full((1501, 4), 0.5)))
     assert np.array_equal(out.wxyz, run(motion).wxyz)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import misleading, ramp, rms, rotation, rows, run, tilt_deg, wxyz, yaw_deg
+from helpers import overconfident, ramp, rms, rotation, rows, run, tilt_deg, wxyz, yaw_deg
 from scipy.spatial.transform import Rotation
 from vehicles import CALIBRATED, CHEAP, Vehicle, bends, cruising, in_town
 
@@ -32,7 +32,7 @@ def test_an_aeroplane_that_starts_in_a_bank_converges():
         flight = flight.with_noise(seed, CALIBRATED)
         out = run(flight)
         tilts.append(rms(tilt_deg(out.wxyz, flight.truth)[3000:]))
-        assert misleading(out, flight) < 0.03
+        assert overconfident(out, flight) < 0.03
         assert not out.said
     assert np.mean(tilts) < 2
 
@@ -44,7 +44,7 @@ def test_a_vehicle_under_way_converges_and_its_turns_are_not_learned_as_bias(nam
     assert rms(tilt_deg(out.wxyz, motion.truth)[3000:]) < 2
     assert np.abs(out.bias_deg[4000:] - np.degrees(CALIBRATED)).max() < 0.6
     assert abs(yaw_deg(out.wxyz, motion.truth)[-1] - yaw_deg(out.wxyz, motion.truth)[1000]) < 10
-    assert misleading(out, motion) < 0.03
+    assert overconfident(out, motion) < 0.03
     assert not out.said
 
 
@@ -53,7 +53,7 @@ def test_with_an_uncalibrated_gyro_it_converges_later_and_says_so(name):
     motion = VEHICLES[name].with_noise(gyro_bias=CHEAP)
     out = run(motion)
     assert rms(tilt_deg(out.wxyz, motion.truth)[-3000:]) < 3
-    assert misleading(out, motion) < 0.1
+    assert overconfident(out, motion) < 0.1
 
 
 def test_it_needs_no_forward_axis():
@@ -72,7 +72,7 @@ def test_a_start_in_mid_corner_or_mid_acceleration_shows_in_the_stddev(rocking):
     pulling_away = vehicle(40, lambda t: 1.5 * ramp(t, -5, 4), lambda t: 0 * t, rocking=rocking)
     for motion in (corner, pulling_away):
         motion = motion.with_noise(gyro_bias=CALIBRATED)
-        assert misleading(run(motion), motion) < 0.33
+        assert overconfident(run(motion), motion) < 0.33
 
 
 def test_a_gyro_that_warms_up_on_a_robot_that_never_stops_shows_in_the_stddev():
@@ -83,10 +83,10 @@ def test_a_gyro_that_warms_up_on_a_robot_that_never_stops_shows_in_the_stddev():
     motion = motion.with_noise(gyro_bias=CHEAP + np.radians(np.outer(warming, [1, -1, 1])))
     out = run(motion)
     assert np.abs(yaw_deg(out.wxyz, motion.truth)).max() > 30
-    assert misleading(out, motion) < 0.03
+    assert overconfident(out, motion) < 0.03
 
 
-def test_vibration_that_aliases_into_the_gyro_widens_the_stddev():
+def test_vibration_that_aliases_into_the_gyro_raises_the_stddev():
     motion = vehicle(90, lambda t: ease(t, 5, 7), lambda t: 2 * np.sin(0.2 * ramp(t, 5, 99)))
     moving = (np.arange(9001) > 500)[:, None]
     shake = 0.05 * moving * np.diff(np.random.default_rng(0).normal(size=(9002, 3)), axis=0)
@@ -95,4 +95,4 @@ def test_vibration_that_aliases_into_the_gyro_widens_the_stddev():
     fast, slow = run(motion), run(thinned)
     assert slow.sigma_deg[200:, 0].mean() > 1.3 * fast.sigma_deg[2000:, 0].mean()
     assert rms(tilt_deg(slow.wxyz, thinned.truth)) < 2.3
-    assert misleading(slow, thinned) < 0.03
+    assert overconfident(slow, thinned) < 0.03

@@ -125,7 +125,7 @@ def test_each_input_has_a_kind_of_its_own():
 
 @pytest.mark.parametrize("version", STORED)
 @pytest.mark.parametrize(
-    ("spoil", "reason"),
+    ("corrupt", "reason"),
     [
         (lambda data: b"", "cut short"),
         (lambda data: b"x" * 200, "not a journal block"),
@@ -140,9 +140,9 @@ def test_each_input_has_a_kind_of_its_own():
     ],
     ids=["empty", "foreign", "cut", "oversized", "newer", "inflating", "cut and resealed"],
 )
-def test_a_bad_block_is_refused_with_the_reason(version, spoil, reason):
+def test_a_bad_block_is_refused_with_the_reason(version, corrupt, reason):
     with pytest.raises(JournalError, match=reason):
-        Block.from_bytes(spoil(STORED[version])).entries()
+        Block.from_bytes(corrupt(STORED[version])).entries()
 
 
 def mutated(data, generator):

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 
+import rosbag2_py
 from ament_index_python.packages import get_package_share_path
 from helpers import still
 from launch.actions import IncludeLaunchDescription
@@ -17,7 +18,6 @@ from scipy.spatial.transform import Rotation
 from vehicles import mounted
 
 from launch import LaunchDescription
-from quat_attitude.ros.bags import add_topic, open_bag
 from quat_attitude.wire import inputs, topics
 
 
@@ -30,10 +30,14 @@ def description(name, **arguments):
 
 def write_bag(path, messages):
     """Take (recorded name, our name for such a topic, time, message)."""
-    writer, known = open_bag(path), set()
+    writer, known = rosbag2_py.SequentialWriter(), set()
+    storage = rosbag2_py.StorageOptions(uri=str(path), storage_id="sqlite3")
+    writer.open(storage, rosbag2_py.ConverterOptions("cdr", "cdr"))
+    numbered = {"id": 0} if hasattr(rosbag2_py.TopicMetadata, "id") else {}  # not on Humble
     for name, topic, time_ns, message in sorted(messages, key=lambda each: each[2]):
         if name not in known:
-            add_topic(writer, name, topics.TYPES[topic])
+            kind = {"type": topics.TYPES[topic], "serialization_format": "cdr"}
+            writer.create_topic(rosbag2_py.TopicMetadata(name=name, **kind, **numbered))
             known.add(name)
         writer.write(name, serialize_message(message), int(time_ns))
     return str(path)

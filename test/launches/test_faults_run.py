@@ -54,16 +54,16 @@ def launched(name, topic, count, *arguments):
     """Run a launch file to its own end, and give the topic's messages and the log."""
     namespace = unique_namespace()
     with Rig(namespace) as rig:
-        heard = rig.listen(topic)
+        received = rig.listen(topic)
         with ros2(
             "launch", "quat_attitude", f"{name}.launch.py", f"namespace:={namespace}", *arguments
         ) as launch:
             rig.wait(lambda: launch.poll() is not None)
-        rig.wait(lambda: len(heard) >= count)
+        rig.wait(lambda: len(received) >= count)
     assert launch.returncode == 0
     assert "Traceback" not in launch.log
     assert "process has died" not in launch.log
-    return heard, launch.log
+    return received, launch.log
 
 
 @pytest.mark.parametrize("case", CASES)

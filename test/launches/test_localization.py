@@ -23,7 +23,7 @@ def turn_across_a_restart(tmp_path, settings, **parameters):
     (tmp_path / "ekf.yaml").write_text(f"/**:{settings}")
     ekf = "run", "robot_localization", "ekf_node", "--ros-args", "-r", f"__ns:={namespace}"
 
-    def hear(message):
+    def receive(message):
         q = message.pose.pose.orientation
         fused.append(2 * np.arctan2(q.z, q.w))
 
@@ -38,19 +38,19 @@ def turn_across_a_restart(tmp_path, settings, **parameters):
             rig.idle(0.015)
 
     with Rig(namespace) as rig, ros2(*ekf, "--params-file", tmp_path / "ekf.yaml"):
-        rig.node.create_subscription(Odometry, "odometry/filtered", hear, 100)
+        rig.node.create_subscription(Odometry, "odometry/filtered", receive, 100)
         outputs, settled = rig.listen(topics.IMU), None
         for turn_s in (3, 0):
             node = NodeProcess(namespace, parameters)
             try:
                 rig.connect(topics.RAW, topics.ODOMETRY, names={topics.ODOMETRY: "wheel/odom"})
-                heard = len(outputs)
+                received = len(outputs)
                 drive(2)
                 drive(turn_s, 0.5)
                 drive(2)
             finally:
                 assert node.finish(signal.SIGINT)[0] == 0
-            assert len(outputs) > heard + 150
+            assert len(outputs) > received + 150
             settled = settled or len(fused)
     assert abs(fused[settled - 1]) > 1
     return np.abs(np.array(fused[settled:]) - fused[settled - 1]).max()

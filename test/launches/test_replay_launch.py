@@ -45,7 +45,7 @@ def generate_test_description():
     namespace, scratch = unique_namespace(), tempfile.TemporaryDirectory()
     bag = write_bag(Path(scratch.name, "bag"), recorded(namespace))
     rig = Rig(namespace)
-    heard = [rig.listen(topic) for topic in (topics.ATTITUDE, topics.ERROR, topics.GIMBAL_LOCK)]
+    received = [rig.listen(topic) for topic in (topics.ATTITUDE, topics.ERROR, topics.GIMBAL_LOCK)]
     # In a process of its own, since the launch file shuts down whatever includes it.
     command = ["ros2", "launch", "quat_attitude", "replay.launch.py", f"bag:={bag}", "rate:=4"]
     # The filter sees the command, and so when each set-point came. Without a gain there is none.
@@ -55,14 +55,14 @@ def generate_test_description():
     replay = ExecuteProcess(cmd=command, name="replay")
     return LaunchDescription([replay, ReadyToTest()]), {
         "rig": rig,
-        "heard": heard,
+        "received": received,
         "scratch": scratch,
     }
 
 
 class TestReplay(unittest.TestCase):
-    def test_the_flight_comes_out(self, rig, heard, proc_info):
-        attitude, error, lock = heard
+    def test_the_flight_comes_out(self, rig, received, proc_info):
+        attitude, error, lock = received
         with rig:
             rig.wait(lambda: len(attitude) >= len(FLIGHT.gyro) and len(lock) >= 5)
             rig.wait(lambda: error[-1].header.stamp == attitude[-1].header.stamp)

@@ -91,13 +91,13 @@ def test_both_robots_of_a_bag_are_replayed_at_once_as_by_the_command_line(tmp_pa
         expected.append(np.loadtxt(out, delimiter=",", skiprows=1)[:, 1:5])
     launch = "launch", "quat_attitude", "replay.launch.py", f"bag:={bag}", f"params_file:={path}"
     with Rig(unique_namespace()) as rig, ExitStack() as stack:
-        heard = [rig.listen(topics.ATTITUDE, f"{name}/{topics.ATTITUDE}") for name in names]
+        received = [rig.listen(topics.ATTITUDE, f"{name}/{topics.ATTITUDE}") for name in names]
         replays = [
             stack.enter_context(ros2(*launch, f"namespace:={n}", f"imu_topic:={n}/{topics.RAW}"))
             for n in names
         ]
         rig.wait(lambda: all(each.poll() is not None for each in replays))
         rig.idle(1)
-    for attitude, bits in zip(heard, expected, strict=True):
+    for attitude, bits in zip(received, expected, strict=True):
         assert tilt_deg(wxyz_of(attitude)[-1], LEVEL.truth[-1]) < 1
         assert np.array_equal(wxyz_of(attitude), bits)

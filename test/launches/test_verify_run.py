@@ -74,12 +74,12 @@ def test_ros2_bag_play_accepts_the_bag_that_replay_writes(tmp_path, command):
     command.summary(tmp_path / "flight.mcap", "-o", tmp_path / "out")
     namespace = unique_namespace()
     with Rig(namespace) as rig:
-        heard = rig.listen(topics.ATTITUDE)
+        received = rig.listen(topics.ATTITUDE)
         options = "--rate", 6, "--delay", 4, "--remap", f"/attitude:={namespace}/attitude"
         with ros2(
             "bag", "play", tmp_path / "out", "--disable-keyboard-controls", *options
         ) as player:
-            rig.wait(lambda: len(heard) > 100)
+            rig.wait(lambda: len(received) > 100)
             assert player.wait(PATIENCE_S) == 0
     expected = np.loadtxt(tmp_path / "attitude.csv", delimiter=",", skiprows=1)[:, 1:5]
-    assert set(map(tuple, wxyz_of(heard))) <= set(map(tuple, expected))
+    assert set(map(tuple, wxyz_of(received))) <= set(map(tuple, expected))

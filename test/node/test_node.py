@@ -46,18 +46,18 @@ def test_every_output_follows_the_sample_that_made_it():
     }
     with running(**settings) as rig:
         names = (topics.ATTITUDE, topics.IMU, topics.EULER, topics.ERROR, topics.RPY)
-        attitude, imu, euler, error, rpy = heard = [rig.listen(name) for name in names]
+        attitude, imu, euler, error, rpy = received = [rig.listen(name) for name in names]
         lock = rig.listen(topics.GIMBAL_LOCK)
         rig.connect(topics.RAW)
         rig.play(FLIGHT, attitude, frame="/imu_link")
-        rig.wait(lambda: all(len(each) == len(attitude) for each in heard) and len(lock) == 3)
+        rig.wait(lambda: all(len(each) == len(attitude) for each in received) and len(lock) == 3)
         _, values = rig.status()
         assert rig.node.count_publishers("/tf") == 0
 
     assert np.array_equal(wxyz_of(attitude), TRACK.wxyz)
     assert np.array_equal(wxyz_of(imu, "orientation"), TRACK.wxyz)
     for messages, frame in zip(
-        heard, ("odom", "imu_link", "odom", "imu_link", "imu_link"), strict=True
+        received, ("odom", "imu_link", "odom", "imu_link", "imu_link"), strict=True
     ):
         assert [stamp_of(m) for m in messages] == FLIGHT.stamp_ns.tolist()
         assert {m.header.frame_id for m in messages} == {frame}
@@ -79,13 +79,13 @@ def test_every_output_follows_the_sample_that_made_it():
 
 def test_best_effort_peers_connect_and_two_namespaces_keep_apart():
     with running(stop=signal.SIGTERM) as one, running() as two:
-        heard = one.listen(topics.ATTITUDE, best_effort=True), two.listen(topics.ATTITUDE)
+        received = one.listen(topics.ATTITUDE, best_effort=True), two.listen(topics.ATTITUDE)
         one.connect(topics.RAW, best_effort=True)
         two.connect(topics.RAW)
-        one.play(rows(REST, slice(20)), heard[0])
-        two.play(rows(FLIGHT, slice(30)), heard[1])
-    assert [len(each) for each in heard] == [20, 30]
-    assert angle_deg(wxyz_of(heard[0]), REST.truth[0]).max() < 0.01
+        one.play(rows(REST, slice(20)), received[0])
+        two.play(rows(FLIGHT, slice(30)), received[1])
+    assert [len(each) for each in received] == [20, 30]
+    assert angle_deg(wxyz_of(received[0]), REST.truth[0]).max() < 0.01
 
 
 def test_parameters_are_described_and_bad_values_refused():

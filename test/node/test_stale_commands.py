@@ -106,11 +106,11 @@ def test_the_controllers_status_says_why_the_command_is_zero():
         row = iter(range(len(REST.stamp_ns)))
 
         def says(text, aim):
-            heard = len(rig.diagnostics)
-            while not any(text in each[2].message for each in rig.diagnostics[heard:]):
+            received = len(rig.diagnostics)
+            while not any(text in each[2].message for each in rig.diagnostics[received:]):
                 rig.play(rows(REST, [next(row)]), attitude, each=lambda: aim and rig.aim(ASKEW))
                 rig.idle(0.01)
-            return next(each[2] for each in rig.diagnostics[heard:] if text in each[2].message)
+            return next(each[2] for each in rig.diagnostics[received:] if text in each[2].message)
 
         assert says("no set-point", False).level == b"\0"
         assert says("Steering", True).level == b"\0"
@@ -178,10 +178,10 @@ def test_sighup_sends_a_zero_before_the_node_exits():
         rig.connect(topics.RAW)
         rig.play(rows(REST, slice(50)), attitude)
         rig.wait(lambda: 49 in moving(command))
-        heard = len(command)
+        received = len(command)
         rig.process.send_signal(signal.SIGHUP)
-        rig.wait(lambda: rig.process.poll() is not None and len(command) > heard)
-    assert {xyz_of(m.twist.angular) for m in command[heard:]} == {(0, 0, 0)}
+        rig.wait(lambda: rig.process.poll() is not None and len(command) > received)
+    assert {xyz_of(m.twist.angular) for m in command[received:]} == {(0, 0, 0)}
 
 
 def test_a_setpoint_in_the_sensors_frame_is_refused():

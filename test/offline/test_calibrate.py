@@ -75,7 +75,7 @@ CIRCLES = driving(60, lambda t: ease(t, 5, 7), lambda t: 1 + 0.25 * ramp(t, 7, 9
     ],
     ids=["cheap", "miswired, in gauss", "reversed, in deg/s"],
 )
-def test_two_minutes_by_hand_mend_a_cheap_miswired_sensor(tmp_path, command, faults, expected):
+def test_two_minutes_by_hand_correct_a_cheap_miswired_sensor(tmp_path, command, faults, expected):
     settings, text = calibrated(command, tmp_path, cheap(HAND, **faults))
     tilt, yaw = errors(cheap(OTHER, 2, **faults), settings)
     assert tilt < 0.2

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import rotation, rows, spoiled, still, tumbling
+from helpers import corrupted, rotation, rows, still, tumbling
 from matplotlib.image import imread
 from recordings import Messages, read_bag, write_bag
 
@@ -75,8 +75,8 @@ def test_a_setpoints_frame_is_checked(tmp_path, command, frame, words):
 
 
 def test_a_fault_that_passes_is_told_with_its_time_and_fails_a_check(tmp_path, command):
-    frozen = spoiled(MOTION, "gyro", slice(500, 800), MOTION.gyro[500])
-    frozen = spoiled(frozen, "accel", slice(500, 800), MOTION.accel[500])
+    frozen = corrupted(MOTION, "gyro", slice(500, 800), MOTION.gyro[500])
+    frozen = corrupted(frozen, "accel", slice(500, 800), MOTION.accel[500])
     bag, plot = write_bag(tmp_path / "bag", M.imu(frozen)), tmp_path / "sheet.png"
     summary = command.summary(bag, "--plot", plot)
     (episode,) = summary["episodes"]

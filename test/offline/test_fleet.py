@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -14,7 +15,9 @@ from recordings import ROS1, Messages, write_bag
 from scipy.spatial.transform import Rotation
 from vehicles import Vehicle, mounted
 
-from quat_attitude.offline.demo import write_flight
+from quat_attitude.offline.files import SIGNATURE
+from quat_attitude.offline.writers.flight import write_flight
+from quat_attitude.offline.writers.mcap_file import McapFile
 from quat_attitude.simulation import ease
 
 M, KIND = Messages(), "geometry_msgs/QuaternionStamped"
@@ -79,14 +82,14 @@ def test_finding_north_is_not_drift_and_a_gyro_that_drifts_is(tmp_path, command,
 
 
 def test_warnings_are_shown_and_can_fail(tmp_path, command):
-    sound, gapped = (write_bag(tmp_path / n, M.imu(m)) for n, m in (("a", MOTION), ("b", GAPPED)))
+    healthy, gapped = (write_bag(tmp_path / n, M.imu(m)) for n, m in (("a", MOTION), ("b", GAPPED)))
     status, text = command("check", gapped, "--max-dropped", 0)
     assert status == 0
     assert re.search(r"\n  - Warning: 1 gap was not integrated.*\(At 10.0 s.\)", text)
     assert command("check", gapped, "--fail-on", "warning")[0] == 1
-    assert command("check", sound, "--fail-on", "warning") == (
+    assert command("check", healthy, "--fail-on", "warning") == (
         0,
-        f"ok {sound}: warnings: none; no baseline compared\n",
+        f"ok {healthy}: warnings: none; no baseline compared\n",
     )
 
 
@@ -160,7 +163,8 @@ def test_every_kind_of_recording_in_a_folder_is_found_and_nothing_else(tmp_path,
             for each in json.loads(text)["recordings"]
         }
 
-    write_flight(tmp_path / "flight.mcap")
+    with ExitStack() as stack:
+        write_flight(McapFile(tmp_path / "flight.mcap", stack, SIGNATURE))
     assert found() == {"flight.mcap"}
     for name in ("old", "pictures"):
         (tmp_path / name).mkdir()

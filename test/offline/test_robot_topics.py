@@ -98,7 +98,7 @@ def test_extract_copies_them_and_check_requires_them(tmp_path, command):
     assert command(*required, "--fix", "/fix")[0] == 0
     status, text = command(*required)
     assert status == 1
-    assert "The receiver is required, and has not been heard." in text
+    assert "The receiver is required, and no message has come from it." in text
     assert "distrusted" not in text
 
 

@@ -1,4 +1,7 @@
-"""What users stored with releases 0.2.0 and 0.3.0. These files are never written again."""
+"""What users stored with earlier releases. These files are never written again.
+
+test_verify.py has the journal of 0.1.0, and test_check.py the baselines of 0.1.0 and 0.2.0.
+"""
 
 import pickle
 
@@ -15,13 +18,12 @@ from quat_attitude import params
 from quat_attitude.journal.block import Block
 from quat_attitude.journal.state_file import State
 from quat_attitude.offline.checks import baseline
-from quat_attitude.settings import SPECS, Settings
+from quat_attitude.settings import SPECS, UNSET, Settings
 from quat_attitude.wire.config import start
 from quat_attitude.wire.inputs import IMU
 
 JOURNAL = vectors.DATA / "journal_0_2_0"
 CALIBRATION = vectors.DATA / "calibration_0_2_0.yaml"
-DUMP = vectors.DATA / "parameters_0_2_0.yaml"
 RELEASE_0_3_0 = vectors.DATA / "stored_0_3_0"
 BAG_0_3_0 = RELEASE_0_3_0 / "journal"
 M = Messages()
@@ -40,7 +42,7 @@ def test_the_journal_of_0_2_0_replays_as_the_robot_ran(tmp_path, command, overri
     assert not any(episode["level"] == "error" for episode in summary["episodes"])
 
 
-def test_a_calibration_of_0_2_0_still_mends_the_sensor(tmp_path, command):
+def test_a_calibration_of_0_2_0_still_corrects_the_sensor(tmp_path, command):
     motion = cheap(tumbling(40, yaw=2.0), 2)
     bag, out = write_bag(tmp_path / "bag", M.imu(motion), M.mag(motion)), tmp_path / "out.csv"
     assert command.summary(bag, "--params-file", CALIBRATION, "-o", out)["findings"] == []
@@ -49,14 +51,18 @@ def test_a_calibration_of_0_2_0_still_mends_the_sensor(tmp_path, command):
     assert rms(yaw_deg(found, motion.truth)[200:]) < 1
 
 
-def test_every_setting_of_a_parameter_dump_of_0_2_0_is_read():
-    (section,) = yaml.safe_load(DUMP.read_text()).values()
+@pytest.mark.parametrize("release", ["0_1_0", "0_2_0", "0_3_0"])
+def test_every_setting_of_a_parameter_dump_is_read(release):
+    path = vectors.DATA / f"parameters_{release}.yaml"
+    (section,) = yaml.safe_load(path.read_text()).values()
     dumped, said = section["ros__parameters"], []
-    settings = Settings().updated(params.read_files([DUMP], None, said.append))
+    settings = Settings().updated(params.read_files([path], None, said.append))
     assert said == []
     assert dumped.keys() - SPECS.keys() <= {"qos_overrides", "start_type_description_service"}
     for name in dumped.keys() & SPECS.keys():
-        assert params.to_ros(getattr(settings, name)) == dumped[name]
+        assert params.to_ros(getattr(settings, name)) == (
+            UNSET if dumped[name] is None else dumped[name]
+        )
 
 
 def events_of_0_3_0():

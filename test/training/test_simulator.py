@@ -22,7 +22,7 @@ from training.simulator.scene import Scene
 PLATFORMS = list(recipe.TYPICAL | recipe.VARIED | recipe.PLAIN | recipe.LONG)
 WIDTHS = {
     "mag": {3},
-    "speed": {1, 3, 6},
+    "speed": {1, 3, 7},
     "world_velocity": {3, 6},
     "fix": {3, 7},
     "reference": {4, 7},
@@ -34,7 +34,7 @@ def rotation(wxyz):
     return Rotation.from_quat(np.roll(wxyz[..., :4], -1, axis=-1).astype(float))
 
 
-def heard(readings):
+def received(readings):
     return np.isfinite(readings[:, 0])
 
 
@@ -66,7 +66,7 @@ def test_odometry_is_the_velocity_in_the_body():
 def test_fixes_follow_the_track():
     scene = ideal(ground.car, 90)
     aids.add_fixes(scene, noisy=False)
-    rows = heard(scene.aids["fix"])
+    rows = received(scene.aids["fix"])
     latitude, longitude = np.radians(scene.aids["fix"][rows, :2].T)
     moved = 6_371_000 * np.array([np.cos(latitude[0]) * np.diff(longitude), np.diff(latitude)])
     true = scene.motion.velocity[:, :2].sum(axis=0) / 100
@@ -81,9 +81,9 @@ def test_a_body_that_is_held_turns_against_its_bias():
 
 def test_map_yaw_follows_a_map_that_moves_two_seconds_later():
     scene = ideal(ground.rover)
-    sound = scene.draw.sampled(scene.motion.attitude, 100)
-    moved = aid_faults.moves_its_map(scene, sound)
-    turn = (rotation(moved) * rotation(sound).inv()).as_rotvec()[:, 2]
+    healthy = scene.draw.sampled(scene.motion.attitude, 100)
+    moved = aid_faults.moves_its_map(scene, healthy)
+    turn = (rotation(moved) * rotation(healthy).inv()).as_rotvec()[:, 2]
     assert abs(turn[-1]) > 0.01
     assert scene.map_yaw[200:] == pytest.approx(turn[:-200], abs=1e-9)
 
@@ -103,31 +103,31 @@ def check_layout(run):
         assert np.isfinite(values).all()
     for name, readings in run.aids.items():
         assert readings.shape in {(count, width) for width in WIDTHS[name]}
-        assert np.all(np.isfinite(readings) == heard(readings)[:, None])
+        assert np.all(np.isfinite(readings) == received(readings)[:, None])
     assert np.shape(run.map_yaw) in ((), (count,))
     Settings().updated(run.settings)
 
 
-def check_sound_reference(run):
-    rows = heard(run.aids["reference"])
+def check_healthy_reference(run):
+    rows = received(run.aids["reference"])
     error = rotation(run.aids["reference"][rows]) * rotation(run.truth[rows]).inv()
     residual = Rotation.from_rotvec([0, 0, -run.map_yaw]) * error
     assert np.median(np.abs(residual.as_rotvec()[:, 2])) < 0.08  # the noisiest has a σ of 0.1
 
 
 def test_runs_are_well_formed_and_of_every_kind():
-    unseen, sound = {platform.__name__ for platform in PLATFORMS}, []
+    unseen, healthy = {platform.__name__ for platform in PLATFORMS}, []
     for sensor, faults in (aid_faults.FAULTS | {"imu": imu_faults.FAULTS}).items():
         unseen |= {f"fault: {sensor} {fault.__name__.replace('_', ' ')}" for fault in faults}
-    while unseen and len(sound) < 6000:
-        run = simulated(len(sound))
+    while unseen and len(healthy) < 6000:
+        run = simulated(len(healthy))
         check_layout(run)
         unseen -= set(run.words)
-        sound.append(not any(word.startswith("fault") for word in run.words))
-        if sound[-1] and "reference" in run.aids:
-            check_sound_reference(run)
+        healthy.append(not any(word.startswith("fault") for word in run.words))
+        if healthy[-1] and "reference" in run.aids:
+            check_healthy_reference(run)
     assert unseen == set()
-    assert 0.4 < np.mean(sound) < 0.6
+    assert 0.4 < np.mean(healthy) < 0.6
 
 
 def write_trial(path):

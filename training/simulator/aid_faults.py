@@ -1,4 +1,4 @@
-"""Faults of the aids. Each is named by its function, and gives the readings that it spoils."""
+"""Faults of the aids. Each is named by its function, and gives the readings that it corrupts."""
 
 from __future__ import annotations
 
@@ -338,17 +338,17 @@ _USELESS += creeps, moves_its_map
 _TOLERANCES = {"mag": 2.5e-6, "reference": 0.02}
 
 
-def spoil(scene: Scene, name: str, fault: Fault) -> None:
+def corrupt(scene: Scene, name: str, fault: Fault) -> None:
     """Give an aid a fault, and note the rows in which its last reading is of no use."""
-    sound = scene.aids[name]
-    scene.aids[name] = spoiled = fault(scene, sound)
-    last = np.maximum.accumulate(np.arange(len(sound)) * np.isfinite(sound[:, 0]))
+    healthy = scene.aids[name]
+    scene.aids[name] = corrupted = fault(scene, healthy)
+    last = np.maximum.accumulate(np.arange(len(healthy)) * np.isfinite(healthy[:, 0]))
     if fault is gains_a_field_slowly:
-        off = norm(spoiled - sound)[last, 0]
+        off = norm(corrupted - healthy)[last, 0]
         scene.wrong["field changing"] = (off > 1e-6) & (off < 0.99 * off[-1])
     if fault in _USELESS and name in _TOLERANCES:
         frame = np.ravel(scene.map_yaw)  # a map that has moved is of use once it is followed
-        off = norm(spoiled - sound)[last, 0] > _TOLERANCES[name]
+        off = norm(corrupted - healthy)[last, 0] > _TOLERANCES[name]
         scene.wrong[name] = off & (frame == frame[0])
 
 

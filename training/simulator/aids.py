@@ -1,4 +1,4 @@
-"""What sound aids read, and what the controller commands."""
+"""What healthy aids read, and what the controller commands."""
 
 from __future__ import annotations
 

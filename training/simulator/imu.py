@@ -1,4 +1,4 @@
-"""What a sound IMU reads."""
+"""What a healthy IMU reads."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Situations that chance would put together too seldom for the model to learn them.
 
-Where a filter has set a sound aid aside, or taken a turn for bias, a small change of its noises
+Where a filter has rejected a healthy aid, or taken a turn for bias, a small change of its noises
 changes nothing, so the errors have no slope. A lesson's hints lead out of such a place.
 """
 
@@ -56,9 +56,9 @@ _ANY = *_TURNING, ground.parked, ground.mower
 # frees that bias altogether, which would let any turn pass for it.
 EVERY_RUN = (
     Hint(n.Q_BIAS_BY_FIELD, most=3.5),
-    Hint(n.Q_BIAS_BY_FIELD, least=-1, when="sound mag"),
+    Hint(n.Q_BIAS_BY_FIELD, least=-1, when="healthy mag"),
     Hint(n.Q_BIAS_BY_MAP, most=5),
-    Hint(n.Q_BIAS_BY_MAP, least=0, when="sound reference"),
+    Hint(n.Q_BIAS_BY_MAP, least=0, when="healthy reference"),
     Hint(n.Q_RESET_EAST, least=9, when="wrong east"),
     Hint(n.Q_RESET_IRON, least=8, when="wrong iron"),
     Hint(n.R_FIELD, least=5, when="mag"),
@@ -103,27 +103,27 @@ _STAYS_SURE = *AS_IT_IS, Hint(n.Q_YAW, most=2, when="settled")
 KEEPS_MOVING = (Hint(n.R_ZUPT, least=10, when="started"),)
 _SMALLER_BIAS = Hint(n.R_YAW_RATE, most=-6, when="still"), Hint(n.Q_BIAS_UP, 9, when="drifting")
 _CHANGES_SPEED = (Hint(n.Q_SPEED, least=1.5),)
-_SOUND_COMPASS = tuple(
+_HEALTHY_COMPASS = tuple(
     Hint(noise, most=1, when="started") for noise in (n.R_FIELD, n.Q_FIELD, n.Q_IRON)
 )
 _PARKED_COMPASS = (
     *AS_IT_IS,
-    *_SOUND_COMPASS,
+    *_HEALTHY_COMPASS,
     Hint(n.Q_RESET_IRON, most=-7.5, when="started"),
     Hint(n.Q_IRON_STEP, most=-3),
 )
 _KNOWN_IRON = Hint(n.Q_IRON, most=3), Hint(n.Q_FIELD, most=6), Hint(n.R_FIELD, most=1)
 _NEW_IRON = (Hint(n.Q_IRON_STEP, least=2),)
 _NEW_MAP = (Hint(n.Q_MAP_STEP, least=0, when="wrong map"),)
-_SOUND_REFERENCE = Hint(n.R_MAP, most=2), Hint(n.Q_MAP, most=2, when="started")
-_COMPASS_WINS = *_SOUND_COMPASS, Hint(n.Q_BIAS_BY_FIELD, least=2), _ANY_BIAS
-_REFERENCE_WINS = *_SOUND_REFERENCE, Hint(n.Q_BIAS_BY_MAP, least=1), _ANY_BIAS
-_SOUND_WHEELS = tuple(
+_HEALTHY_REFERENCE = Hint(n.R_MAP, most=2), Hint(n.Q_MAP, most=2, when="started")
+_COMPASS_WINS = *_HEALTHY_COMPASS, Hint(n.Q_BIAS_BY_FIELD, least=2), _ANY_BIAS
+_REFERENCE_WINS = *_HEALTHY_REFERENCE, Hint(n.Q_BIAS_BY_MAP, least=1), _ANY_BIAS
+_HEALTHY_WHEELS = tuple(
     Hint(each, most=1) for each in (n.R_ODOMETRY_X, n.Q_WHEEL_SCALE, n.Q_WHEEL_SKEW)
 )
-_SOUND_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
-_SOUND_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
-_SOUND_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
+_HEALTHY_IMU = Hint(n.Q_TILT, most=0, when="started"), Hint(n.Q_VELOCITY, most=0, when="started")
+_HEALTHY_VELOCITY = Hint(n.R_GNSS, most=1), Hint(n.R_GNSS_UP, most=1)
+_HEALTHY_FIXES = (Hint(n.R_GNSS, most=-1, when="started"),)
 _NORTH_STAYS = (
     Hint(n.Q_EAST, most=0, when="right east"),
     Hint(n.Q_RESET_EAST, most=2, when="right east"),
@@ -175,12 +175,12 @@ LESSONS = {
     Lesson((craft.slow_pitch,), hints=AS_IT_IS): 1,
     Lesson((craft.slow_pitch,), hints=AS_IT_IS, under_way=True): 3,
     Lesson(_LIVELY, (), imu_faults.is_well_calibrated, hints=_NO_BIAS, under_way=True): 6,
-    # A sound heading wins over a gyro that changes.
+    # A healthy heading wins over a gyro that changes.
     Lesson(_TURNING, ("reference",), imu_faults.drifts_in_yaw, hints=_REFERENCE_WINS): 5,
     Lesson(_TURNING, ("mag",), imu_faults.drifts_in_yaw, hints=_COMPASS_WINS): 5,
     Lesson((ground.circling,), ("mag",), imu_faults.changes_its_scale, hints=_COMPASS_WINS): 2,
     Lesson(_DRIVEN, ("world_velocity",), imu_faults.invents_a_turn): 2,
-    Lesson(_DRIVEN, ("reference",), hints=_SOUND_REFERENCE, gap=True): 1,
+    Lesson(_DRIVEN, ("reference",), hints=_HEALTHY_REFERENCE, gap=True): 1,
     Lesson(_CARRIED, ("mag",), None, aid_faults.is_indoors, REAL_TURNS): 3,
     Lesson(
         _CARRIED, ("mag",), imu_faults.is_uncalibrated, aid_faults.is_indoors, REAL_TURNS, True
@@ -188,7 +188,7 @@ LESSONS = {
     Lesson(
         _CARRIED, ("mag",), imu_faults.has_a_vertical_bias, aid_faults.is_indoors, _BIAS_SHOWS, True
     ): 10,
-    # A sound gyro wins over a heading that is not.
+    # A healthy gyro wins over a heading that is not.
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 3,
     Lesson(_TURNING, ("reference",), None, aid_faults.has_outliers): 2,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 4,
@@ -203,7 +203,7 @@ LESSONS = {
     Lesson(_TURNING, ("reference",), None, aid_faults.freezes): 1.5,
     Lesson(_TURNING, ("reference",), None, aid_faults.loses_tracking): 1.5,
     Lesson(_PARKED, ("speed", "reference"), None, aid_faults.creeps, AS_IT_IS): 2,
-    # A stated calibration is believed until the readings contradict it.
+    # A stated calibration is trusted until the readings contradict it.
     Lesson(_ANY, ("mag",), hints=_KNOWN_IRON, calibrated=True): 6,
     Lesson(
         (ground.hillside,),
@@ -221,18 +221,18 @@ LESSONS = {
         _ROUND, ("mag",), None, aid_faults.gains_a_load_halfway, _NEW_IRON, handover=RECALLED
     ): 2,
     # North and tilt, where there is little to find them by.
-    Lesson(_MOWER, ("speed", "fix"), hints=_SOUND_FIXES + _SOUND_WHEELS): 3,
-    Lesson(_MOWER, ("speed", "fix"), imu_faults.has_a_large_accel_bias, hints=_SOUND_WHEELS): 2,
-    Lesson(_MOWER, ("speed", "world_velocity"), hints=_SOUND_VELOCITY): 2,
+    Lesson(_MOWER, ("speed", "fix"), hints=_HEALTHY_FIXES + _HEALTHY_WHEELS): 3,
+    Lesson(_MOWER, ("speed", "fix"), imu_faults.has_a_large_accel_bias, hints=_HEALTHY_WHEELS): 2,
+    Lesson(_MOWER, ("speed", "world_velocity"), hints=_HEALTHY_VELOCITY): 2,
     Lesson(_MOWER, ("speed", "fix"), None, aid_faults.leaps): 2,
-    Lesson(_DRIVEN, ("fix",), hints=_SOUND_FIXES + _SOUND_IMU, under_way=True): 3,
+    Lesson(_DRIVEN, ("fix",), hints=_HEALTHY_FIXES + _HEALTHY_IMU, under_way=True): 3,
     Lesson(
         (craft.multirotor,),
         ("world_velocity",),
         aid_fault=aid_faults.has_a_wrong_climb,
-        hints=_SOUND_VELOCITY,
+        hints=_HEALTHY_VELOCITY,
     ): 1.5,
-    Lesson((craft.hoisted,), ("world_velocity",), hints=_SOUND_VELOCITY): 1,
+    Lesson((craft.hoisted,), ("world_velocity",), hints=_HEALTHY_VELOCITY): 1,
     Lesson((craft.hoisted,), ("world_velocity",), None, aid_faults.has_a_wrong_climb): 1,
     Lesson(_CRAWLING, ("fix",), hints=_NO_CURRENT): 3,
     Lesson(_CRAWLING, ("world_velocity",), hints=_NO_CURRENT, under_way=True): 4,
@@ -271,7 +271,7 @@ LESSONS = {
     Lesson((ground.motorway,), hints=_CHANGES_SPEED + _NO_DRAG, under_way=True): 8,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, under_way=True): 4,
     Lesson((ground.town_car, ground.car), hints=_CHANGES_SPEED, midway=True): 3,
-    Lesson(_DRIVEN, ("world_velocity",), hints=_SOUND_VELOCITY, missed_turn=True): 2,
+    Lesson(_DRIVEN, ("world_velocity",), hints=_HEALTHY_VELOCITY, missed_turn=True): 2,
     Lesson(_ANY, (), imu_faults.shares_its_topic, hints=_UNKNOWN_TILT): 2.5,
     # A wrong aid is not explained away by turning north or the wheels after it.
     Lesson((ground.town_car, ground.rover), ("speed",), None, aid_faults.freezes): 1.5,
@@ -297,7 +297,7 @@ BRIEF_LESSONS = {
     Lesson(_SLOW, hints=AS_IT_IS): 15,
     Lesson(_PARKED, ("mag",), imu_faults.warms, hints=_PARKED_COMPASS): 5,
     Lesson(_PARKED, ("mag",), hints=_PARKED_COMPASS): 25,
-    Lesson((craft.waved,), ("mag",), hints=_SOUND_IMU, handover=OLD): 30,
+    Lesson((craft.waved,), ("mag",), hints=_HEALTHY_IMU, handover=OLD): 30,
     Lesson((ground.smooth_road,), (), imu_faults.gives_counts): 20,
     Lesson(_TURNING, ("reference",), None, aid_faults.moves_its_map, _NEW_MAP): 15,
     Lesson(_TURNING, ("reference",), None, aid_faults.jumps): 10,

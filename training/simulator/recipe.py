@@ -202,7 +202,7 @@ def _taught(lessons: Mapping[Lesson, float], draw: Draw) -> Run:
         lesson.imu_fault(scene)
         scene.words.append(_fault("imu", lesson.imu_fault.__name__))
     if lesson.aid_fault:
-        aid_faults.spoil(scene, names[-1], lesson.aid_fault)
+        aid_faults.corrupt(scene, names[-1], lesson.aid_fault)
         scene.words.append(_fault(names[-1], lesson.aid_fault.__name__))
     _state_variances(scene)
     run = _finished(scene, _true_settings(scene) if lesson.calibrated else {}, wait)
@@ -318,9 +318,9 @@ def _add_faults(scene: Scene) -> None:
     for name in scene.aids:
         for table in aid_faults.OUTAGES, aid_faults.FAULTS[name]:
             fault = _one_or_none(scene.draw, table)
-            heard = np.isfinite(scene.aids[name]).any()
-            if fault and heard and aid_faults.detectable(scene, fault):
-                aid_faults.spoil(scene, name, fault)
+            received = np.isfinite(scene.aids[name]).any()
+            if fault and received and aid_faults.detectable(scene, fault):
+                aid_faults.corrupt(scene, name, fault)
                 scene.words.append(_fault(name, fault.__name__))
 
 

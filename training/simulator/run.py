@@ -31,11 +31,11 @@ When = Literal[
     "mag",  # while that aid's reading is of no use
     "reference",
     "right east",  # the filter has found north
-    "wrong east",  # it is sure of a wrong north, though the receiver is sound
+    "wrong east",  # it is sure of a wrong north, though the receiver is healthy
     "wrong iron",  # likewise, though the magnetometer is of use
     "wrong map",  # likewise, the reference
-    "sound mag",  # it has no fault, though it may have iron
-    "sound reference",
+    "healthy mag",  # it has no fault, though it may have iron
+    "healthy reference",
     "field changing",  # slowly, by something near the magnetometer
 ]
 
@@ -69,7 +69,7 @@ class Run:
     truth: NDArray[np.float32]  # wxyz, the IMU in ENU; NaN where unseen
     aids: dict[str, Array]
     settings: dict[str, object]
-    map_yaw: float | Array  # rad: a sound reference is Rz(map_yaw) · truth
+    map_yaw: float | Array  # rad: a healthy reference is Rz(map_yaw) · truth
     truth_error: float  # rad
     words: list[str]  # the platform, then its conditions and faults
     hints: tuple[Hint, ...] = ()
@@ -101,8 +101,8 @@ def thinned(run: Run, rng: np.random.Generator) -> Run:
         thin.gyro = run.gyro[:end].reshape(-1, factor, 3).mean(axis=1)
         thin.accel = run.accel[:end].reshape(-1, factor, 3).mean(axis=1)
     for name, values in run.aids.items():
-        heard = np.where(np.isfinite(values[:end, 0]), np.arange(end), -1)
-        newest = heard.reshape(-1, factor).max(axis=1)
+        received = np.where(np.isfinite(values[:end, 0]), np.arange(end), -1)
+        newest = received.reshape(-1, factor).max(axis=1)
         thin.aids[name] = np.where(newest[:, None] >= 0, values[newest], np.nan)
     return thin
 

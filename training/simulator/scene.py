@@ -26,7 +26,7 @@ class Scene:
     plain: bool = False  # a common IMU that nothing shakes, as on a bench or in a simulator
     phone: bool = False  # its receiver is a phone's
     aids: dict[str, Array] = field(default_factory=dict)
-    stddevs: dict[str, Array] = field(default_factory=dict)  # of a sound aid's three axes
+    stddevs: dict[str, Array] = field(default_factory=dict)  # of a healthy aid's three axes
     true_settings: dict[str, float] = field(default_factory=dict)  # the least that are true
     wrong: dict[str, NDArray[np.bool_]] = field(default_factory=dict)  # rows, by aid
     unseen: slice = field(default_factory=lambda: slice(0))  # rows in which nothing is sent

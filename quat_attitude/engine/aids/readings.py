@@ -6,7 +6,7 @@ from quat_attitude.core import matrix, vector
 from quat_attitude.core.scalar import MILLISECOND, div
 from quat_attitude.core.vector import Mat, Vec
 from quat_attitude.core.word import i64
-from quat_attitude.engine.intake.stuck import StuckWatch
+from quat_attitude.engine.intake.stuck import StuckDetector
 
 # A stamp that lags or leads the IMU's by more than these is on another clock, such as GNSS time.
 _LATEST_NS: Final[i64] = 750 * MILLISECOND
@@ -26,7 +26,7 @@ class Readings:
         self.total_ns: i64 = 0  # the sum of their times since the first
         self.first_ns: i64 = 0
         self.variances: Vec = (0, 0, 0)  # of the last; 0 where unstated
-        self.stuck = StuckWatch(0)
+        self.stuck = StuckDetector(0)
 
     def add(self, time_ns: i64, values: Vec, variances: Vec) -> None:
         if self.count in (0, _MOST_READINGS):

@@ -1,1 +1,1 @@
-"""What is made of an attitude: the gimbal warning, the error and the rate command."""
+"""What is derived from the attitude: the gimbal warning, the error and the rate command."""

@@ -41,7 +41,12 @@ class Controller:
         self.command: Vec = (0, 0, 0)
         self.target: Quat = (ONE, 0, 0, 0)  # on its way to the set-point
         self.pace: i64 = 0  # at which it closes in, before any limit; 0 until worked out
-        self.to_go: Quat = (ONE, 0, 0, 0)  # from the body to the target; its sign is the way round
+        self.remaining: Quat = (
+            ONE,
+            0,
+            0,
+            0,
+        )  # from the body to the target; its sign is the way round
         self.integral: Vec = (0, 0, 0)
 
     def drop_setpoint(self) -> None:
@@ -49,7 +54,7 @@ class Controller:
         self.halt(NO_SAMPLES)
 
     def halt(self, reason: i64) -> None:
-        """Command zero, and start from nothing next time."""
+        """Command zero, and clear the integral."""
         self.state = reason
         self.command = self.integral = vector.zero()
 
@@ -60,16 +65,16 @@ class Controller:
         self, config: Config, attitude: Quat, rate: Vec, step_ns: i64, with_yaw: bool
     ) -> None:
         if self.state not in (STEERING, UNSURE_YAW):
-            self.target, self.to_go, self.pace = attitude, quaternion.identity(), LIMIT
+            self.target, self.remaining, self.pace = attitude, quaternion.identity(), LIMIT
         elif self.setpoint.just_changed():
             self.pace = 0
         self.state = STEERING if with_yaw else UNSURE_YAW
         target_rate = self._advance_target(config, step_ns)
-        to_go = quaternion.nearest(quaternion.relative(attitude, self.target), self.to_go)
-        self.to_go = quaternion.negate(to_go) if to_go[0] < -_HYSTERESIS else to_go
-        error = _tilt_first(self.to_go, config.yaw_weight if with_yaw else 0)
+        remaining = quaternion.nearest(quaternion.relative(attitude, self.target), self.remaining)
+        self.remaining = quaternion.negate(remaining) if remaining[0] < -_HYSTERESIS else remaining
+        error = _tilt_first(self.remaining, config.yaw_weight if with_yaw else 0)
 
-        feed_forward = quaternion.rotate(self.to_go, target_rate)
+        feed_forward = quaternion.rotate(self.remaining, target_rate)
         damping = _gain(vector.sub(feed_forward, rate), config.kd)
         wanted = vector.add(vector.add(feed_forward, _gain(error, config.kp)), damping)
         wanted = vector.add(wanted, vector.shifted(self.integral, _INTEGRAL_BITS))
@@ -125,14 +130,14 @@ class Controller:
         return vector.add(along, slew)
 
 
-def _tilt_first(to_go: Quat, yaw_weight: i64) -> Vec:
+def _tilt_first(remaining: Quat, yaw_weight: i64) -> Vec:
     """Give the error in Q8.24 radians, along a path that has all the tilt and part of the yaw."""
     # Upside down, yaw has no meaning, so the weight fades to 1 between 120° and 150° of tilt.
-    upright = hypot(to_go[0], to_go[3])
+    upright = hypot(remaining[0], remaining[3])
     fade = min(ONE, max(0, 2 * ONE - 4 * upright))
     weight = yaw_weight + mul(ONE - yaw_weight, fade)
-    spared = mul(atan2(to_go[3], to_go[0]), weight - ONE)
-    _, x, y, z = quaternion.multiply(to_go, quaternion.about((0, 0, ONE), spared))
+    unweighted_yaw = mul(atan2(remaining[3], remaining[0]), weight - ONE)
+    _, x, y, z = quaternion.multiply(remaining, quaternion.about((0, 0, ONE), unweighted_yaw))
     # Dividing by the weight keeps the gain on small yaw errors at kp.
     z = clamp(ratio(z, weight), 2 * ONE) if weight > ONE >> 10 else 0
     return vector.divided((x, y, z), _HALF_ANGLE_TO_RATE)

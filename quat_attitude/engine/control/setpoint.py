@@ -25,7 +25,7 @@ class Setpoint:
         self.rate: Vec = (0, 0, 0)  # Q8.24 rad/s, in its own axes
         self.new = False  # no sample has come since it did
         self.arrival_ns: i64 = 0
-        self.unclocked_ns: i64 = 0  # of its age, which only the samples' stamps have shown
+        self.unclocked_ns: i64 = 0  # the part of its age that only the samples' stamps show
         self.last_sample_ns: i64 = 0  # the arrival of the last sample
 
         self.changed = False  # since the last sample
@@ -43,12 +43,12 @@ class Setpoint:
         self.arrival_ns, self.unclocked_ns = arrival_ns, -ahead_ns
 
     def hold(self, config: Config) -> None:
-        """Take the setting's."""
+        """Take `setpoint_rpy` as the set-point."""
         self.take(config, config.setpoint, vector.zero(), 0, 0)
         self.expires = False
 
     def skip(self, arrival_ns: i64, gap_ns: i64) -> None:
-        """Count as much of a gap as the clock of arrival has missed."""
+        """Add to the age the part of a gap that the arrival times do not show."""
         missed_ns = min(gap_ns, 2 * _LONGEST_NS) - magnitude(arrival_ns - self.last_sample_ns)
         self.unclocked_ns = min(self.unclocked_ns + max(0, missed_ns), 2 * _LONGEST_NS)
         self.last_sample_ns, self.unchanged_ns = arrival_ns, _STREAM_NS
@@ -56,7 +56,7 @@ class Setpoint:
     def follow(
         self, config: Config, arrival_ns: i64, lag_ns: i64, step_ns: i64, gap_ns: i64
     ) -> None:
-        """Move on to the time of a sample. The clock of arrival may have stopped."""
+        """Move on to the time of a sample. Arrival times may stand still, as /clock can."""
         waited_ns = magnitude(arrival_ns - self.last_sample_ns)
         self.unclocked_ns = (
             self.unclocked_ns + step_ns if waited_ns == 0 else max(0, self.unclocked_ns - waited_ns)

@@ -32,7 +32,7 @@ from quat_attitude.engine.checkpoint import (
 from quat_attitude.engine.config import Config
 from quat_attitude.engine.estimation.filter import UNKNOWN, AttitudeFilter
 from quat_attitude.engine.estimation.kalman import Kalman
-from quat_attitude.engine.estimation.sources import CONFLICT_WINDOWS, Choice, MapWatch
+from quat_attitude.engine.estimation.sources import CONFLICT_WINDOWS, Choice, MapMonitor
 from quat_attitude.engine.status import Status
 
 _SETTLING_NS: Final[i64] = SECOND
@@ -55,7 +55,7 @@ class Heading:
         self.conflict_windows: i64 = 0  # for how long the conflict has lasted
         self.resets: i64 = 0  # the count of yaw resets
         self.resetting = False  # the slew after the last reset is under way
-        self.map_watch = MapWatch()
+        self.map_monitor = MapMonitor()
         self.frame_offset: i64 = 0  # from the filter's yaw to the target, less `yaw_offset`
         self.zeroed = False  # by the user, so no source sets the frame any more
         self.zero: i64 = 0  # the angle that zeroing added
@@ -77,7 +77,7 @@ class Heading:
                 if self.north_found:
                     variance += ekf.variance(FROM_GNSS)
                     delta = wrap(_east(kf) - angle)
-                    self.map_watch.check(choice, delta, variance, self.conflict_windows)
+                    self.map_monitor.check(choice, delta, variance, self.conflict_windows)
         before = _frame(config, self.source)
         self.source, self.variance = choice.source, choice.variance
         self.conflict, self.conflicting = choice.conflict, choice.conflicting
@@ -119,7 +119,7 @@ class Heading:
 
     def forget_frames(self) -> None:
         """Keep the present yaw after a reset of the filter, which loses the aids' frames."""
-        self.source, self.north_found, self.map_watch = GYRO_ONLY, False, MapWatch()
+        self.source, self.north_found, self.map_monitor = GYRO_ONLY, False, MapMonitor()
 
     def set_zero(self, angle: i64) -> None:
         """Add an angle to the published yaw without a slew, and stay in that frame."""

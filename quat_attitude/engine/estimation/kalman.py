@@ -169,7 +169,7 @@ class Kalman:
                     tile.m = matrix.sub(tile.m, matrix.outer(u, other))
         if self.tape.on:
             row = self.tape.measurements
-            self._record(kinds.SLOPE, h, row)
+            self._record(kinds.JACOBIAN, h, row)
             self.tape.add(kinds.INNOVATION, 0, noise, row, (root_s >> 20, root_s & 0xFFFFF, sigmas))
             self.tape.measurements += 1
 

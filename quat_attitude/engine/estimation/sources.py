@@ -54,7 +54,7 @@ class Choice:
                 self.variance = _conflict_variance(delta)
 
 
-class MapWatch:
+class MapMonitor:
     """Detects a map that rotates relative to GNSS north."""
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""What makes a raw sample fit to use: its time step, its units, and whether it can be believed."""
+"""Preprocessing of raw samples: their time step, their units, and the IMU's faults."""

@@ -7,21 +7,21 @@ from quat_attitude.core.scalar import GRAVITY, MILLISECOND, RATE_ONE, magnitude
 from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.config import Config
-from quat_attitude.engine.intake.stuck import StuckWatch
+from quat_attitude.engine.intake.stuck import StuckDetector
 
 _SMALLEST_RANGE: Final[i64] = 4 * RATE_ONE  # just under 250 °/s, the lowest common full scale
 _LEAST_ACCEL_RANGE: Final[i64] = GRAVITY * 19 // 10
 _RECURRENCES: Final = 3
 
 
-class ClipWatch:
-    """Sees a rate at the gyro's range, or one that lies flat at the highest it has been."""
+class GyroClipDetector:
+    """Detects a rate at `gyro_range`, or one that stays constant at its highest value so far."""
 
     def __init__(self) -> None:
         self.peak: i64 = 0
         self.flat = False
 
-    def clips(self, config: Config, gyro: Vec, watch: StuckWatch) -> bool:
+    def clips(self, config: Config, gyro: Vec, watch: StuckDetector) -> bool:
         size = vector.largest(gyro)
         self.peak = max(self.peak, min(size, config.gyro_range))
         self.flat = False
@@ -32,15 +32,15 @@ class ClipWatch:
         return self.flat or size >= config.gyro_range
 
 
-class AccelClipWatch:
-    """Sees a peak that keeps coming back to the last bit. Vibration clips one sample at a time."""
+class AccelClipDetector:
+    """Detects a peak value that recurs exactly. Vibration clips one sample at a time."""
 
     def __init__(self) -> None:
         self.peak: i64 = 0
         self.recurrences: i64 = 0
 
-    def clips(self, watch: StuckWatch, accel: Vec) -> bool:
-        """Take the watch on the readings as they came, and the last one in m/s²."""
+    def clips(self, watch: StuckDetector, accel: Vec) -> bool:
+        """Take the detector that follows the raw readings, and the last reading in m/s²."""
         size = magnitude(watch.largest().value)
         if size > self.peak:
             self.peak, self.recurrences = size, 0

@@ -27,13 +27,13 @@ _WRONG_PACE: Final = 100  # no simulation or playback is this far from real time
 
 
 class Pace:
-    """Sees stamps that run a thousand times too slow or too fast for their arrivals."""
+    """Detects stamps that run a thousand times too slow or too fast for their arrivals."""
 
     def __init__(self) -> None:
         self.arrival_ns: i64 = 0
         self.stamp_ns: i64 = 0
         self.count: i64 = 0  # of samples since those
-        self.probation: i64 = 0  # how many more spans must be right before the stamps are believed
+        self.probation: i64 = 0  # how many more spans must be right before the stamps are trusted
 
     def wrong(self, config: Config, arrival_ns: i64, stamp_ns: i64, last_ns: i64) -> bool:
         waited, step = arrival_ns - self.arrival_ns, stamp_ns - self.stamp_ns
@@ -70,7 +70,7 @@ class Clock:
         self.regular = False  # the last stamp was about constant_dt on
 
     def resolve(self, config: Config, stamp_ns: i64) -> i64:
-        """Judge the held sample by the stamp that follows it. HOLD means no news yet."""
+        """Judge the held sample by the stamp that follows it. HOLD means still undecided."""
         held = self.last_stamp_ns
         if stamp_ns == held:
             return OUTLIER if self.repeats > 1 else HOLD
@@ -80,7 +80,7 @@ class Clock:
         return self._accept_held(config) if carries_on else self._reject_held()
 
     def release(self, config: Config) -> i64:
-        """Judge the held sample when none follows: only an ordinary step is believed."""
+        """Judge the held sample when none follows: only an ordinary step is accepted."""
         if 0 < self.last_stamp_ns - self.stamp_ns <= config.max_step_ns:
             return self._accept_held(config)
         return self._reject_held()

@@ -15,7 +15,7 @@ _MISSING: Final = 2  # gravity has been absent for longer than a fall lasts
 _PRESUMED: Final = 3  # the first reading was like gravity, in m/s² or in g
 _PRESENT: Final = 4
 
-# What a quarter second's readings look like, and how many in a row are believed.
+# Classes of a quarter second's readings, by their size; and how many in a row confirm a class.
 _EMPTY: Final = 0
 _FAINT: Final = 1
 _ABOUT_ONE: Final = 2
@@ -38,7 +38,7 @@ _GRAVITY: Final[i64] = (GRAVITY * GRAVITY) >> 20
 _HUGE_SIZE: Final[i64] = 64 * _GRAVITY
 
 
-class GravityWatch:
+class GravityMonitor:
     def __init__(self, config: Config) -> None:
         self.state: i64 = _NO_READINGS
         self.in_g = config.accel_unit == ACCEL_G
@@ -47,8 +47,8 @@ class GravityWatch:
         self.began_as_g = False  # if not, a faint interval means that the driver removes gravity
         self.been_faint = False
         self.mistaken = False  # the last reading showed that what was taken for gravity was not
-        self.look: i64 = _EMPTY
-        self.streak: i64 = 0  # of windows with that look
+        self.kind: i64 = _EMPTY
+        self.streak: i64 = 0  # of windows in that class
         self.windows_present: i64 = 0
 
         # Sums over a window.
@@ -81,8 +81,8 @@ class GravityWatch:
         if not vector.is_zero(raw):
             size = _size(self._converted(raw) if self.unit_known else raw)
             near_one = not self.unit_known and _ONE // 2 < size < 2 * _ONE
-            if self.state == _NO_READINGS or (self.state == _MISSING and self.look == _EMPTY):
-                self.in_g, self.look, self.streak = self.in_g or near_one, _BETWEEN, 0
+            if self.state == _NO_READINGS or (self.state == _MISSING and self.kind == _EMPTY):
+                self.in_g, self.kind, self.streak = self.in_g or near_one, _BETWEEN, 0
                 self.state = (
                     _PRESUMED if near_one or _GRAVITY // 4 < size < 4 * _GRAVITY else _SEARCHING
                 )
@@ -90,11 +90,11 @@ class GravityWatch:
             self.total_size += min(size, 16 * _GRAVITY)
         self.span_ns += step_ns
         if self.guessing() and (self.count == _FEWEST or self.span_ns >= _WINDOW_NS):
-            steady = self._look() == _ABOUT_ONE and self._steady_share() > 9 * _ONE // 10
+            steady = self._classify() == _ABOUT_ONE and self._steady_share() > 9 * _ONE // 10
             self.began_as_g = self.began_as_g or steady
         if self.span_ns >= _WINDOW_NS:
-            look = self._look()
-            self.look, self.streak = look, self.streak + 1 if look == self.look else 1
+            kind = self._classify()
+            self.kind, self.streak = (kind, self.streak + 1 if kind == self.kind else 1)
             self._measure_unit()
             self._change_state(config)
             self.span_ns, self.count, self.total, self.total_size = 0, 0, vector.zero(), 0
@@ -110,15 +110,15 @@ class GravityWatch:
 
     def _measure_unit(self) -> None:
         """Take a size that is steadily huge for gravity's, and refine it for some seconds."""
-        found = self.look == _HUGE and self.streak >= _TO_RECOGNISE_G
-        refining = self.per_g > 0 and self.look == _FULL and self.windows_present < _TO_TRUST_G
+        found = self.kind == _HUGE and self.streak >= _TO_RECOGNISE_G
+        refining = self.per_g > 0 and self.kind == _FULL and self.windows_present < _TO_TRUST_G
         if found or refining:
             size = vector.norm(vector.divided(self.total, self.count))
             self.windows_present = 0 if found else self.windows_present
             self.per_g += div(size - self.per_g, self.windows_present + 1)
             self.state, self.in_g, self.unit_known = _PRESENT, False, True
 
-    def _look(self) -> i64:
+    def _classify(self) -> i64:
         if self.count == 0:
             return _EMPTY
         size = div(self.total_size, self.count)
@@ -140,20 +140,20 @@ class GravityWatch:
         return div(min(mean, 16 * _GRAVITY) * _ONE, div(self.total_size, self.count) + 1)
 
     def _change_state(self, config: Config) -> None:
-        look, streak = self.look, self.streak
-        self.windows_present += 1 if look == _FULL else 0
-        if self.guessing() and look not in (_ABOUT_ONE, _EMPTY):
+        kind, streak = self.kind, self.streak
+        self.windows_present += 1 if kind == _FULL else 0
+        if self.guessing() and kind not in (_ABOUT_ONE, _EMPTY):
             self.state, self.in_g, self.mistaken = _SEARCHING, False, True
-        elif look == _ABOUT_ONE and streak >= (_TO_RECOGNISE_G if self.began_as_g else _TO_MISS):
+        elif kind == _ABOUT_ONE and streak >= (_TO_RECOGNISE_G if self.began_as_g else _TO_MISS):
             self.state, self.in_g, self.unit_known = _PRESENT, True, True
-        elif look == _FULL and streak >= (_TO_MISS if self.state == _MISSING else _TO_FIND):
+        elif kind == _FULL and streak >= (_TO_MISS if self.state == _MISSING else _TO_FIND):
             self.state, self.unit_known = _PRESENT, True
-        elif streak >= _TO_MISS and look <= _FAINT or streak >= _TO_GIVE_UP and not self.unit_known:
+        elif streak >= _TO_MISS and kind <= _FAINT or streak >= _TO_GIVE_UP and not self.unit_known:
             # What passed for gravity only briefly was a knock, or a vehicle pulling away at 1 m/s².
             brief = (
                 self.in_g and config.accel_unit == ACCEL_AUTO and self.windows_present < _TO_TRUST_G
             )
-            if self.present() and look != _EMPTY and (brief or not self.unit_known):
+            if self.present() and kind != _EMPTY and (brief or not self.unit_known):
                 self.in_g, self.unit_known, self.mistaken = False, False, True
             self.state = _MISSING
 

@@ -1,4 +1,4 @@
-"""Whether the rates can be believed, by how they compare with gravity."""
+"""Checks the gyro's rates against the rotation of gravity in the sensor."""
 
 from typing import Final
 
@@ -15,7 +15,7 @@ from quat_attitude.core.vector import Vec
 from quat_attitude.core.word import i64
 from quat_attitude.engine.estimation.estimator import Estimator
 from quat_attitude.engine.estimation.watchdog import Watchdog
-from quat_attitude.engine.intake.stuck import StuckWatch
+from quat_attitude.engine.intake.stuck import StuckDetector
 from quat_attitude.engine.intake.wiring import PERIOD_NS, UNIT, GyroFit, Means, Regression, Wiring
 
 UNTESTED: Final = 0
@@ -37,7 +37,7 @@ _SMALL_TILT_RESIDUAL: Final[i64] = q24.UNIT // 20
 _PROOF_TURN: Final[i64] = 3 * UNIT  # radians
 
 
-class GyroWatch:
+class GyroMonitor:
     def __init__(self) -> None:
         self.state: i64 = UNTESTED
         self.next_state: i64 = UNTESTED  # what the evidence has pointed to, and for how long
@@ -62,7 +62,7 @@ class GyroWatch:
         return best if self.fault_ns > 0 and self.fault.explains(best) else None
 
     def watch(
-        self, gyro: Vec, accel: Vec, step_ns: i64, stuck: StuckWatch, estimator: Estimator
+        self, gyro: Vec, accel: Vec, step_ns: i64, stuck: StuckDetector, estimator: Estimator
     ) -> None:
         """Take rates that are not yet saturated, and acceleration in m/s² or zero."""
         if self.state == ABSENT and not vector.is_zero(gyro):

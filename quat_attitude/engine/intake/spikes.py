@@ -9,7 +9,7 @@ from quat_attitude.core.word import i64
 
 _LEAST_GYRO_JUMP: Final[i64] = RATE_ONE
 _LEAST_ACCEL_JUMP: Final[i64] = 15 * ACCEL_ONE
-_HARDEST_TAP: Final[i64] = 40 * ACCEL_ONE  # that is over within one sample, without ringing
+_HARDEST_TAP: Final[i64] = 40 * ACCEL_ONE  # the largest real shock that lasts only one sample
 _LEARNING: Final = 8  # samples
 
 
@@ -23,7 +23,7 @@ class JumpHold:
         self.usual: i64 = 0  # the largest recent change
         self.jump: Vec = (0, 0, 0)  # left out of that value
 
-    def came_back(self, value: Vec) -> bool:
+    def has_returned(self, value: Vec) -> bool:
         change = vector.largest(vector.sub(value, self.value))
         return change < 3 * self.usual + vector.largest(self.jump) // 16
 
@@ -51,7 +51,7 @@ class Spikes:
         """Take a sample, and tell whether the one before it was a spike."""
         rate, force = self.gyro.jump, self.accel.jump
         pending = not (vector.is_zero(rate) and vector.is_zero(force))
-        spike = pending and self.gyro.came_back(gyro) and self.accel.came_back(accel)
+        spike = pending and self.gyro.has_returned(gyro) and self.accel.has_returned(accel)
         if spike and not (vector.is_zero(rate) or vector.is_zero(force)):
             spike = vector.largest(force) > _HARDEST_TAP
         self.late_rate, self.late_accel = (vector.zero(), vector.zero()) if spike else (rate, force)

@@ -1,6 +1,6 @@
-"""The one detector of a value that stands still, for the IMU and for every aid.
+"""Detects a stuck value, in the IMU or in an aid.
 
-A sound sensor may repeat a value too: a simulator has no noise, and a quiet sensor's noise may be
+A healthy sensor may repeat a value too: a simulator has no noise, and a quiet sensor's noise may be
 smaller than its last digit. So a value is stuck only if noise or motion should have moved it.
 """
 
@@ -27,7 +27,7 @@ class Channel:
         self.least_noise = least_noise
         self.value: i64 = 0
         self.change: i64 = 0
-        self.bend: i64 = 0  # the second difference
+        self.diff2: i64 = 0  # the second difference
         self.resolution: i64 = ONE  # the smallest change so far
         self.noise: i64 = 0  # the recent mean size of the second difference
         self.roughness: i64 = 0  # the Q2.30 share of recent changes that were plainly noise
@@ -44,21 +44,21 @@ class Channel:
             self.repeats += 1
             return
         change = value - self.value
-        bend, self.resolution = change - self.change, min(self.resolution, magnitude(change))
-        plain = magnitude(bend) > self.least_noise + 2 * self.resolution
-        rough = plain and (bend < 0) != (self.bend < 0)
-        self.noise += magnitude(bend) >> 4
+        diff2, self.resolution = change - self.change, min(self.resolution, magnitude(change))
+        plain = magnitude(diff2) > self.least_noise + 2 * self.resolution
+        rough = plain and (diff2 < 0) != (self.diff2 < 0)
+        self.noise += magnitude(diff2) >> 4
         self.roughness += ((ONE if rough else 0) - self.roughness) >> 6
         if self.smooth < _CONCLUSIVE:
             self.smooth = self.smooth + 1 if magnitude(change) < self.least_noise else 0
         self.usual_ns += (min(self.still_ns, _STUCK_NS) - self.usual_ns) >> 5
-        self.value, self.change, self.bend = value, change, bend
+        self.value, self.change, self.diff2 = value, change, diff2
         self.still_ns, self.repeats, self.stuck = 0, 0, False
 
     def has_moved(self) -> bool:
         return self.change != 0
 
-    def stands(self, least_ns: i64) -> bool:
+    def is_constant(self, least_ns: i64) -> bool:
         return self.still_ns > max(least_ns, 4 * self.usual_ns)
 
     def was_noisy(self) -> bool:
@@ -69,7 +69,7 @@ class Channel:
         return self.was_noisy() and self.noise > self.least_noise + 3 * self.resolution
 
 
-class StuckWatch:
+class StuckDetector:
     """The three axes of a sensor."""
 
     def __init__(self, least_noise: i64) -> None:
@@ -108,12 +108,12 @@ class StuckWatch:
         return self.x.is_noisy() or self.y.is_noisy() or self.z.is_noisy()
 
 
-class ImuWatch:
-    """Judges the IMU's six axes by each other."""
+class StuckImuDetector:
+    """Checks each of the IMU's six axes against the others."""
 
     def __init__(self) -> None:
-        self.gyro = StuckWatch(RATE_ONE // 10_000)
-        self.accel = StuckWatch(ACCEL_ONE // 5000)
+        self.gyro = StuckDetector(RATE_ONE // 10_000)
+        self.accel = StuckDetector(ACCEL_ONE // 5000)
         self.frozen = False  # the whole sample
         self.channel: i64 = -1  # else a stuck one: the gyro's x, y, z, then the accelerometer's
 
@@ -132,14 +132,14 @@ class ImuWatch:
         for index in range(6):
             sensor = self.gyro if index < 3 else self.accel
             channel = sensor.axis(index % 3)
-            if not channel.stands(_FROZEN_NS):
+            if not channel.is_constant(_FROZEN_NS):
                 continue
             turning = index < 3 and magnitude(channel.value) > _LARGEST_BIAS
             quiet = _QUIET_GYRO if index < 3 else vector.largest(accel) // _QUIET_ACCEL
             dead = channel.was_noisy() and (turning or channel.resolution < quiet)
             self.frozen = self.frozen or (dead and self.still_ns() > _FROZEN_NS)
             # A dead band, and a missing part, read zero.
-            if channel.value != 0 and channel.stands(_STUCK_NS):
+            if channel.value != 0 and channel.is_constant(_STUCK_NS):
                 shaken = sensor.is_noisy() or (turning and self.accel.is_noisy())
                 channel.stuck = channel.stuck or dead or (shaken and channel.repeats > _CONCLUSIVE)
                 self.channel = index if channel.stuck else self.channel

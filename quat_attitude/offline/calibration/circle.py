@@ -1,4 +1,4 @@
-"""What a robot that stays level shows: its iron in the plane, and its gyro's scale about up."""
+"""Calibration from level circles: hard and soft iron in the plane, and the gyro's yaw scale."""
 
 from __future__ import annotations
 
@@ -45,22 +45,22 @@ class Circle:
             shape = np.eye(2) + [[p[2], p[3]], [p[3], -p[2]]]
             return Ellipse(p[:2], shape / np.sqrt(abs(np.linalg.det(shape))), p[4])
 
-        def misfits(p: Array) -> Array:
+        def residuals(p: Array) -> Array:
             e = ellipse(p)
             return np.asarray(np.linalg.norm((points - e.centre) @ e.shape, axis=1) - e.radius)
 
         start = [x, y, 0, 0, np.sqrt(max(rest + x * x + y * y, 0))]
-        found = ellipse(least_squares(misfits, start, loss="soft_l1", f_scale=0.05).x)
+        found = ellipse(least_squares(residuals, start, loss="soft_l1", f_scale=0.05).x)
         return Ellipse(origin + size * found.centre, found.shape, size * found.radius)
 
-    def goes_round(self, ellipse: Ellipse) -> bool:
+    def covers_full_turn(self, ellipse: Ellipse) -> bool:
         """Tell whether the readings lie on a ring, and on all sides of it."""
         corrected = self._corrected(ellipse)
         sectors = np.unique((self._angles(corrected) / (2 * np.pi) * _SECTORS // 1) % _SECTORS)
         return len(sectors) == _SECTORS and self.error(ellipse, np.ones(len(corrected), bool)) < 12
 
     def error(self, ellipse: Ellipse | None, used: Mask) -> float:
-        """Give the field's scatter in strength, as the angle that as much sideways would make."""
+        """Give the relative σ of the field's strength, as an angle in degrees."""
         radii = np.linalg.norm((self._corrected(ellipse) if ellipse else self.points)[used], axis=1)
         return float(np.degrees(np.std(radii) / np.mean(radii)))
 

@@ -1,4 +1,4 @@
-"""What a calibration does to one sensor, and what a fit has to say."""
+"""One sensor's correction, and the outcome of a calibration."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from quat_attitude.settings import Settings
 
 Mask = NDArray[np.bool_]
 
-# A fit that leaves more of the error has found the quirks of one room or one hand.
-WORTHWHILE = 0.7
+# A fit that leaves more of the error is probably overfitted to one room or one hand.
+MAX_ERROR_RATIO = 0.7
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Correction:
 
 @dataclass(frozen=True)
 class Score:
-    """An RMS error on data that the fit did not see."""
+    """An RMS error on held-out data."""
 
     name: str
     unit: str
@@ -63,7 +63,7 @@ class Score:
     least: float  # the filter learns a smaller gain by itself
 
     def better(self) -> bool:
-        return self.after < min(WORTHWHILE * self.before, self.before - self.least)
+        return self.after < min(MAX_ERROR_RATIO * self.before, self.before - self.least)
 
 
 @dataclass

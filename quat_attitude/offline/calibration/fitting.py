@@ -1,4 +1,4 @@
-"""Decides what a recording shows, fits that, and keeps what does better on data left out."""
+"""Fits what a recording makes observable, and keeps what does better on held-out data."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from quat_attitude.floats import GRAVITY, Array
 from quat_attitude.offline.calibration import inertial, magnetic, pauses
 from quat_attitude.offline.calibration.circle import Circle
 from quat_attitude.offline.calibration.correction import (
-    WORTHWHILE,
+    MAX_ERROR_RATIO,
     Correction,
     Mask,
     Outcome,
@@ -21,8 +21,8 @@ from quat_attitude.offline.calibration.correction import (
 from quat_attitude.offline.calibration.samples import Samples
 from quat_attitude.offline.errors import InputError
 
-_LEVEL_DEG = 25.0  # if gravity strays no further in the sensor, turning can pass for an offset
-_HOPELESS_DEG = 10.0
+_LEVEL_DEG = 25.0  # with less tilt than this, centripetal force looks like accelerometer bias
+_MAX_RESIDUAL_DEG = 10.0
 _FEWEST_READINGS = 100
 _BY_HAND = "Turn the sensor by hand so that each of its six sides faces up, with a pause on each."
 _LEAST_IRON_STDDEV = 0.01  # as a share of the field: currents and temperature move it
@@ -30,7 +30,7 @@ _LEAST_IRON_STDDEV = 0.01  # as a share of the field: currents and temperature m
 
 def calibrate(samples: Samples) -> Outcome:
     outcome = Outcome(pauses=pauses.find(samples))
-    rests = pauses.stillest(samples, outcome.pauses)
+    rests = pauses.quietest(samples, outcome.pauses)
     bias = pauses.bias(samples, rests) if rests else None
     has_mag = len(samples.mag) >= _FEWEST_READINGS
     if _was_tilted(samples):
@@ -69,27 +69,27 @@ def _was_tilted(samples: Samples) -> bool:
 
 def _fit_inertial(samples: Samples, bias: Array | None, outcome: Outcome) -> Correction:
     """Give the best correction of the gyro, whether or not it is worth writing."""
-    stations = inertial.Stations(samples, outcome.pauses)
-    # Two eighths of the time, in whole stretches so that the gyro has something to carry.
-    left_out = (stations.time - samples.time[0]) / np.ptp(samples.time) * 8 % 4 // 1 == 2
-    pairs = left_out[stations.first] | left_out[stations.second]
+    intervals = inertial.Intervals(samples, outcome.pauses)
+    # Two eighths of the time, in stretches long enough to integrate the gyro over.
+    held_out = (intervals.time - samples.time[0]) / np.ptp(samples.time) * 8 % 4 // 1 == 2
+    pairs = held_out[intervals.first] | held_out[intervals.second]
     if not (pairs.any() and (~pairs).any()):
         raise InputError(f"it is too short to fit and to check. {_BY_HAND}")
-    guess = inertial.first_guess(samples, stations, bias)
-    problem = inertial.Problem(stations, guess, with_bias=bias is None)
-    trial, found = problem.fit(~left_out), problem.fit(np.ones(len(left_out), bool))
+    guess = inertial.first_guess(samples, intervals, bias)
+    problem = inertial.Problem(intervals, guess, with_bias=bias is None)
+    trial, found = problem.fit(~held_out), problem.fit(np.ones(len(held_out), bool))
     plain = Correction(bias=guess.bias)
 
     def errors(gyro: Correction, accel: Correction) -> tuple[float, float]:
-        excess, moved = stations.misfits(gyro, accel)
+        excess, moved = intervals.residuals(gyro, accel)
         tilts = np.degrees(np.linalg.norm(moved, axis=1) / GRAVITY)
         return (
-            rms(_calmest(excess, left_out, stations.moving)),
-            rms(_calmest(tilts, pairs, stations.moving[stations.first])),
+            rms(_at_rest_if_enough(excess, held_out, intervals.moving)),
+            rms(_at_rest_if_enough(tilts, pairs, intervals.moving[intervals.first])),
         )
 
     excess, tilt = errors(trial.gyro, trial.accel)
-    if tilt > _HOPELESS_DEG:
+    if tilt > _MAX_RESIDUAL_DEG:
         raise InputError(
             f"no correction of the gyro agrees with gravity ({tilt:.0f}° are left). The motion "
             f"may be too violent, or the gyro clips. {_BY_HAND}"
@@ -116,7 +116,7 @@ def _fit_inertial(samples: Samples, bias: Array | None, outcome: Outcome) -> Cor
     return found.gyro
 
 
-def _calmest(values: Array, chosen: Mask, moving: Mask) -> Array:
+def _at_rest_if_enough(values: Array, chosen: Mask, moving: Mask) -> Array:
     """Give the chosen values of pauses if there are a few, else those of the motion too."""
     return values[chosen & ~moving if np.sum(chosen & ~moving) >= 3 else chosen]
 
@@ -137,27 +137,27 @@ def _list_undetermined(fitted: Mask, outcome: Outcome) -> None:
 
 
 def _fit_magnetic(samples: Samples, gyro: Correction, outcome: Outcome) -> None:
-    carried = magnetic.Carried(samples, inertial.integrate(samples, gyro))
-    left_out = carried.stretch % 4 == 2
+    readings = magnetic.Readings(samples, inertial.integrate(samples, gyro))
+    held_out = readings.stretch % 4 == 2
     unclear = "The magnetometer's iron and axes are not determined."
-    least, _, most = carried.spread() if left_out.any() else (0, 0, 0)
+    least, _, most = readings.spread() if held_out.any() else (0, 0, 0)
     if least <= 0.15 * most:
         outcome.missing.append(f"{unclear} {_BY_HAND}")
         return
-    hard, soft = (magnetic.fit(carried, ~left_out, each) for each in (False, True))
-    if magnetic.ambiguity(carried, soft.delay) > 0.6:
+    hard, soft = (magnetic.fit(readings, ~held_out, each) for each in (False, True))
+    if magnetic.ambiguity(readings, soft.delay) > 0.6:
         outcome.missing.append(
             f"{unclear} Turn it about all three axes, away from steel and motors."
         )
         return
-    # Each model must earn its place over the simpler one.
+    # Each model must do clearly better than the simpler one.
     chosen, late = (
         magnetic.MagneticFit(Correction(), 0.0),
         magnetic.MagneticFit(Correction(), hard.delay),
     )
-    before = after = rms(carried.errors(chosen)[left_out])
+    before = after = rms(readings.errors(chosen)[held_out])
     for model in (late, hard, soft):
-        if (error := rms(carried.errors(model)[left_out])) < WORTHWHILE * after:
+        if (error := rms(readings.errors(model)[held_out])) < MAX_ERROR_RATIO * after:
             chosen, after = model, error
     outcome.scores.append(Score("Field's direction", "°", before, after, 0.1))
     if not outcome.scores[-1].better():
@@ -165,9 +165,9 @@ def _fit_magnetic(samples: Samples, gyro: Correction, outcome: Outcome) -> None:
     if chosen is late:
         outcome.mag_delay = late.delay
         return
-    found = magnetic.fit(carried, np.ones(len(left_out), bool), chosen is soft)
+    found = magnetic.fit(readings, np.ones(len(held_out), bool), chosen is soft)
     outcome.mag, outcome.mag_delay = found.correction, found.delay
-    strength = float(np.median(np.linalg.norm(found.correction(carried.mag), axis=1)))
+    strength = float(np.median(np.linalg.norm(found.correction(readings.mag), axis=1)))
     moved = np.linalg.norm(found.correction.bias - chosen.correction.bias)
     outcome.stddevs["mag_bias_stddev"] = [
         float(np.hypot(2 * moved, _LEAST_IRON_STDDEV * strength))
@@ -186,9 +186,9 @@ def _fit_magnetic(samples: Samples, gyro: Correction, outcome: Outcome) -> None:
 def _fit_circle(samples: Samples, gyro: Correction, outcome: Outcome) -> Correction:
     """Give the gyro's correction, with its scale about the vertical if that shows."""
     circle = Circle(samples, _vertical(samples, gyro, outcome.pauses))
-    left_out = circle.time // 0.5 % 4 == 2
-    ellipse = circle.fit(np.ones(len(left_out), bool))
-    if not (left_out.any() and circle.goes_round(ellipse)):
+    held_out = circle.time // 0.5 % 4 == 2
+    ellipse = circle.fit(np.ones(len(held_out), bool))
+    if not (held_out.any() and circle.covers_full_turn(ellipse)):
         outcome.missing.append(
             "The magnetometer's iron is not determined. Drive a whole circle or two on level "
             "ground, away from steel."
@@ -201,7 +201,7 @@ def _fit_circle(samples: Samples, gyro: Correction, outcome: Outcome) -> Correct
             f"which has the wrong axes. {_BY_HAND}"
         )
         return gyro
-    before, after = (circle.error(each, left_out) for each in (None, circle.fit(~left_out)))
+    before, after = (circle.error(each, held_out) for each in (None, circle.fit(~held_out)))
     outcome.scores.append(Score("Level field", "°", before, after, 0.1))
     if outcome.scores[-1].better():
         outcome.mag = circle.correction(ellipse)
@@ -220,16 +220,16 @@ def _scale_about_up(
     def scale(rows: Mask) -> float:
         return float(by_gyro[rows] @ by_field[rows] / (by_gyro[rows] @ by_gyro[rows] + 1e-12))
 
-    left_out = np.arange(len(by_field)) % 3 == 1
+    held_out = np.arange(len(by_field)) % 3 == 1
     before, after = (
-        float(np.degrees(rms((each * by_gyro - by_field)[left_out])))
-        for each in (1, scale(~left_out))
+        float(np.degrees(rms((each * by_gyro - by_field)[held_out])))
+        for each in (1, scale(~held_out))
     )
     outcome.scores.append(Score("Turn in 3 s", "°", before, after, 0.2))
     if not outcome.scores[-1].better():
         return gyro
     found = scale(np.ones(len(by_field), bool))
-    # A gross factor is a unit or a range, which all axes share.
+    # A large factor is a wrong unit or range, which all axes share.
     shape = np.outer(up, up) if abs(found - 1) < 0.2 else np.eye(3)
     outcome.gyro = Correction(np.eye(3) + (found - 1) * shape, gyro.bias)
     return outcome.gyro

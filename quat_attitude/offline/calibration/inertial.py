@@ -1,8 +1,8 @@
 """The gyro's matrix and the accelerometer's offset and scale, from a sensor that was turned about.
 
-Carried along by the true rates, the mean specific force is the same at all times, and its size is
+Rotated into a fixed frame by the true rates, the mean specific force is constant, and its size is
 g. It is taken over each pause, and over windows of the motion, in which a hand's acceleration
-averages out. Each of the two kinds is weighted by its own scatter.
+averages out. Each of the two kinds is weighted by its own σ.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from quat_attitude.offline.calibration.correction import Correction, Mask, neare
 from quat_attitude.offline.calibration.samples import Samples
 
 _WINDOW_S = 4.0
-_LONGEST_CARRY_S = 12.0
+_LONGEST_INTEGRATION_S = 12.0
 _LEAST_SCATTER = (0.003, 0.01)  # m/s², of pauses and of windows
 _WRONG_AXES = 1.0  # m/s²
 _ROUNDS = 3
@@ -49,7 +49,7 @@ def integrate(samples: Samples, gyro: Correction) -> Array:
     return q
 
 
-class Stations:
+class Intervals:
     """The stretches over which the force is averaged, and the pairs that the gyro joins."""
 
     def __init__(self, samples: Samples, pauses: list[slice]) -> None:
@@ -76,13 +76,13 @@ class Stations:
             for j in [i + 1 + self.moving[i]]
             if j < len(spans)
             and self.moving[i] == self.moving[j]
-            and time[spans[j].start] - time[spans[i].stop - 1] < _LONGEST_CARRY_S
+            and time[spans[j].start] - time[spans[i].stop - 1] < _LONGEST_INTEGRATION_S
             and breaks[spans[j].stop - 1] == breaks[spans[i].start]
         ]
         self.first, self.second = np.array(joined, int).reshape(-1, 2).T
 
-    def misfits(self, gyro: Correction, accel: Correction) -> tuple[Array, Array]:
-        """Give each station's excess over g, and by how much gravity moves in each pair."""
+    def residuals(self, gyro: Correction, accel: Correction) -> tuple[Array, Array]:
+        """Give each interval's excess over g, and by how much gravity moves in each pair."""
         samples = self._samples
         ends = integrate(samples, gyro)
         back = turn(gyro(samples.gyro) * samples.step[:, None] / -2)
@@ -93,7 +93,7 @@ class Stations:
         return excess, in_body(ends[self._middles[self.first]], moved)
 
 
-def first_guess(samples: Samples, stations: Stations, bias: Array | None) -> Correction:
+def first_guess(samples: Samples, intervals: Intervals, bias: Array | None) -> Correction:
     """Find the axes and the scale, by regressing gravity's turn on the rates: f' = f × (M ω)."""
     rate, force = samples.gyro - (0 if bias is None else bias), samples.accel
     terms = np.cross(force[:, None, :], np.eye(3)).transpose(0, 2, 1)  # f × each axis
@@ -117,7 +117,9 @@ def first_guess(samples: Samples, stations: Stations, bias: Array | None) -> Cor
     ]
 
     def cost(guess: Array) -> float:
-        return rms(np.minimum(abs(stations.misfits(Correction(guess, offset), Correction())[1]), 5))
+        return rms(
+            np.minimum(abs(intervals.residuals(Correction(guess, offset), Correction())[1]), 5)
+        )
 
     costs = np.array([cost(guess) for guess in guesses]) * 1.1 ** np.arange(len(guesses))
     if costs.min() < _WRONG_AXES:
@@ -131,12 +133,12 @@ def first_guess(samples: Samples, stations: Stations, bias: Array | None) -> Cor
 class Problem:
     """Robust least squares by Gauss-Newton. Once built, it is linearised about its solution."""
 
-    def __init__(self, stations: Stations, guess: Correction, with_bias: bool) -> None:
-        self._stations, self._guess = stations, guess
+    def __init__(self, intervals: Intervals, guess: Correction, with_bias: bool) -> None:
+        self._intervals, self._guess = intervals, guess
         self._free = np.ones(len(_UNITS), bool)
         self._free[GYRO_BIAS] = with_bias
-        moving, everything = stations.moving, np.ones(len(stations.moving), bool)
-        kinds = np.concatenate([moving, np.repeat(moving[stations.first], 3)])
+        moving, everything = intervals.moving, np.ones(len(intervals.moving), bool)
+        kinds = np.concatenate([moving, np.repeat(moving[intervals.first], 3)])
         self._scatter, x = np.where(kinds, 0.3, 0.1), np.zeros(len(_UNITS))
         for _ in range(_ROUNDS):
             self._linearise(x)
@@ -148,7 +150,7 @@ class Problem:
         self._linearise(self._determined(everything)[0])
 
     def fit(self, used: Mask) -> InertialFit:
-        """Fit on the stations that are `used`. What they do not determine stays at the guess."""
+        """Fit on the intervals that are `used`. What they do not determine stays at the guess."""
         x, fitted, stddevs = self._determined(used)
         return InertialFit(*self._corrections(x), fitted, stddevs * _UNITS)
 
@@ -164,19 +166,19 @@ class Problem:
         return Correction(matrix, bias), Correction(np.diag(1 + x[ACCEL_SCALE]), x[ACCEL_BIAS])
 
     def _linearise(self, x: Array) -> None:
-        def misfits(x: Array) -> Array:
-            excess, moved = self._stations.misfits(*self._corrections(x))
+        def residuals(x: Array) -> Array:
+            excess, moved = self._intervals.residuals(*self._corrections(x))
             return np.concatenate([excess, moved.ravel()])
 
-        here, nudges = misfits(x), 0.01 * np.eye(len(x))
+        here, nudges = residuals(x), 0.01 * np.eye(len(x))
         self._jacobian = np.zeros((len(here), len(x)))
         for i in np.flatnonzero(self._free):
-            self._jacobian[:, i] = (misfits(x + nudges[i]) - here) / nudges[i, i]
+            self._jacobian[:, i] = (residuals(x + nudges[i]) - here) / nudges[i, i]
         self._offset = here - self._jacobian @ x
 
     def _solve(self, used: Mask, free: Mask) -> tuple[Array, Array]:
         """Give the unknowns and their σ, with Huber's weights on outliers."""
-        pairs = used[self._stations.first] & used[self._stations.second]
+        pairs = used[self._intervals.first] & used[self._intervals.second]
         rows = np.concatenate([used, np.repeat(pairs, 3)])
         a = (self._jacobian * free / self._scatter[:, None])[rows]
         b, weights = (self._offset / self._scatter)[rows], np.ones(rows.sum())

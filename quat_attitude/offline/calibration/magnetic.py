@@ -1,6 +1,6 @@
 """The magnetometer's iron, axes and delay, from a sensor that was turned about.
 
-Carried along by the gyro, the corrected field stands still over each stretch of a few seconds:
+Rotated into a fixed frame by the gyro, the corrected field is constant over a short stretch:
 
     R (W m − c) = the stretch's own mean
 
@@ -32,7 +32,7 @@ class MagneticFit:
     delay: float
 
 
-class Carried:
+class Readings:
     """The readings, with the attitudes by the gyro that go with them."""
 
     def __init__(self, samples: Samples, wxyz: Array) -> None:
@@ -56,7 +56,7 @@ class Carried:
             np.einsum("nij,nj->ni", self.rotations(fit.delay), fit.correction(self.mag))
         )
 
-    def less_means(self, values: Array, weights: Array) -> Array:
+    def demeaned(self, values: Array, weights: Array) -> Array:
         """Take each stretch's weighted mean from its rows."""
         starts = np.flatnonzero(np.diff(self.stretch, prepend=-1))
         shape = (-1,) + (1,) * (values.ndim - 1)
@@ -67,7 +67,7 @@ class Carried:
     def errors(self, fit: MagneticFit) -> Array:
         """Give the angle in degrees by which each reading misses its stretch's mean."""
         fields = self.fields(fit)
-        means = fields - self.less_means(fields, np.ones(len(fields)))
+        means = fields - self.demeaned(fields, np.ones(len(fields)))
         across = np.linalg.norm(np.cross(fields, means), axis=1)
         return np.asarray(np.degrees(np.arctan2(across, np.sum(fields * means, axis=1))))
 
@@ -76,57 +76,57 @@ class Carried:
         return np.asarray(np.sqrt(np.linalg.eigvalsh(np.cov(self.mag.T)).clip(0)))
 
 
-def fit(carried: Carried, used: Mask, soft: bool) -> MagneticFit:
+def fit(readings: Readings, used: Mask, soft: bool) -> MagneticFit:
     """Fit hard iron, axes and delay to the readings that are `used`, and soft iron if asked."""
     weights, delay = used.astype(float), 0.0
     for round_ in range(4):
         if round_ % 2 == 0:
-            delay = _best_delay(carried, weights)
-        correction, _ = _solve(carried, delay, weights)
+            delay = _best_delay(readings, weights)
+        correction, _ = _solve(readings, delay, weights)
         if not soft:
-            correction = _hard_iron(carried, delay, weights, nearest_axes(correction.matrix))
-        # A passing disturbance counts for little.
-        fields = carried.fields(MagneticFit(correction, delay))
-        misfit = np.linalg.norm(carried.less_means(fields, weights), axis=1)
-        weights = used / (1 + (misfit / (2 * np.median(misfit[used]) + 1e-30)) ** 2)
+            correction = _hard_iron(readings, delay, weights, nearest_axes(correction.matrix))
+        # Cauchy weights, against a passing disturbance.
+        fields = readings.fields(MagneticFit(correction, delay))
+        residual = np.linalg.norm(readings.demeaned(fields, weights), axis=1)
+        weights = used / (1 + (residual / (2 * np.median(residual[used]) + 1e-30)) ** 2)
     return MagneticFit(correction, delay)
 
 
-def ambiguity(carried: Carried, delay: float) -> float:
-    """Give the best solution's misfit over the second best's. Near 1, the data cannot choose."""
-    misfits = _solve(carried, delay, np.ones(len(carried.mag)))[1]
-    return float(np.sqrt(max(misfits[0], 1e-8) / max(misfits[1], 1e-8)))
+def ambiguity(readings: Readings, delay: float) -> float:
+    """Give the best solution's residual over the second best's. Near 1, it is ambiguous."""
+    residuals = _solve(readings, delay, np.ones(len(readings.mag)))[1]
+    return float(np.sqrt(max(residuals[0], 1e-8) / max(residuals[1], 1e-8)))
 
 
-def _best_delay(carried: Carried, weights: Array) -> float:
-    def misfit(delay: float) -> float:
-        return float(_solve(carried, delay, weights)[1][0])
+def _best_delay(readings: Readings, weights: Array) -> float:
+    def residual(delay: float) -> float:
+        return float(_solve(readings, delay, weights)[1][0])
 
-    best = minimize_scalar(misfit, bounds=_DELAYS_S, method="bounded", options={"xatol": 2e-4})
-    return float(best.x) if best.fun < 0.98 * misfit(0.0) else 0.0
+    best = minimize_scalar(residual, bounds=_DELAYS_S, method="bounded", options={"xatol": 2e-4})
+    return float(best.x) if best.fun < 0.98 * residual(0.0) else 0.0
 
 
-def _solve(carried: Carried, delay: float, weights: Array) -> tuple[Correction, Array]:
-    centre = carried.mag.mean(axis=0)
-    size = rms(carried.mag - centre)
-    m = np.column_stack([(carried.mag - centre) / size, -np.ones(len(weights))])
-    x = carried.less_means((carried.rotations(delay)[..., None] * m[:, None, None, :]), weights)
+def _solve(readings: Readings, delay: float, weights: Array) -> tuple[Correction, Array]:
+    centre = readings.mag.mean(axis=0)
+    size = rms(readings.mag - centre)
+    m = np.column_stack([(readings.mag - centre) / size, -np.ones(len(weights))])
+    x = readings.demeaned((readings.rotations(delay)[..., None] * m[:, None, None, :]), weights)
     x = (x * np.sqrt(weights)[:, None, None, None]).reshape(-1, 3, 4)
     x = np.concatenate([x[:, :, :3].reshape(-1, 9), x[:, :, 3]], axis=1)
     normal = x.T @ x / weights.sum()
     to_offset = -np.linalg.lstsq(normal[9:, 9:], normal[9:, :9], rcond=1e-9)[0]
     covariance = np.cov(m[:, :3].T) + 1e-9 * np.eye(3)
-    misfits, solutions = eigh(
+    residuals, solutions = eigh(
         normal[:9, :9] + normal[:9, 9:] @ to_offset, np.kron(np.eye(3), covariance)
     )
     matrix = solutions[:, 0].reshape(3, 3)
     bias = centre + size * np.linalg.lstsq(matrix, to_offset @ solutions[:, 0], rcond=None)[0]
-    return Correction(matrix / (np.cbrt(np.linalg.det(matrix)) or 1.0), bias), misfits
+    return Correction(matrix / (np.cbrt(np.linalg.det(matrix)) or 1.0), bias), residuals
 
 
-def _hard_iron(carried: Carried, delay: float, weights: Array, axes: Array) -> Correction:
-    turned, root = carried.rotations(delay) @ axes, np.sqrt(weights)
-    x = carried.less_means(turned, weights) * root[:, None, None]
-    y = carried.less_means(np.einsum("nij,nj->ni", turned, carried.mag), weights) * root[:, None]
+def _hard_iron(readings: Readings, delay: float, weights: Array, axes: Array) -> Correction:
+    turned, root = readings.rotations(delay) @ axes, np.sqrt(weights)
+    x = readings.demeaned(turned, weights) * root[:, None, None]
+    y = readings.demeaned(np.einsum("nij,nj->ni", turned, readings.mag), weights) * root[:, None]
     bias = np.linalg.lstsq(x.reshape(-1, 3), y.ravel(), rcond=None)[0]
     return Correction(axes, np.asarray(bias, float))

@@ -30,24 +30,22 @@ def find(samples: Samples) -> list[slice]:
         np.linalg.norm(sliding_window_view(x, _BLOCKS, axis=0).std(axis=2), axis=1)
         for x in (gyro, accel)
     )
-    briskest = np.percentile(np.linalg.norm(gyro - np.median(gyro, axis=0), axis=1), 95)
+    peak_rate = np.percentile(np.linalg.norm(gyro - np.median(gyro, axis=0), axis=1), 95)
     jitter = np.add.reduceat(
         np.square(np.diff(samples.gyro, axis=0, prepend=0)).sum(axis=1), starts
     )
-    white = np.percentile(
-        np.sqrt(jitter / 2) / counts[:, 0], 20
-    )  # what noise alone makes of a block
-    steady = of_gyro <= max(3 * white, briskest / 50, _CALM)
+    white = np.percentile(np.sqrt(jitter / 2) / counts[:, 0], 20)  # σ of a block's mean at rest
+    steady = of_gyro <= max(3 * white, peak_rate / 50, _CALM)
     steady &= of_accel <= np.clip(3 * np.percentile(of_accel, 5), _TREMOR, 4 * _TREMOR)
     steady &= sliding_window_view(whole, _BLOCKS).all(axis=1)
     # A window's outer blocks may already be moving.
     blocks = maximum_filter1d(np.pad(steady, _BLOCKS // 2), _BLOCKS - 2)
     ends = np.append(starts, len(samples.time))
     intervals = [slice(ends[s.start], ends[s.stop]) for (s,) in find_objects(label(blocks)[0])]
-    return _without_steady_turns(samples, intervals, float(briskest))
+    return _without_steady_turns(samples, intervals, float(peak_rate))
 
 
-def stillest(samples: Samples, pauses: list[slice]) -> list[slice]:
+def quietest(samples: Samples, pauses: list[slice]) -> list[slice]:
     """Leave out the pauses in which a hand trembles, if there are calmer ones."""
     scatter = [rms(samples.gyro[p] - samples.gyro[p].mean(axis=0)) for p in pauses]
     return [p for p, each in zip(pauses, scatter, strict=True) if each <= 1.5 * min(scatter)]
@@ -86,14 +84,16 @@ def _joined(values: Array, pauses: list[slice]) -> Array:
     return np.concatenate([values[pause] for pause in pauses])
 
 
-def _without_steady_turns(samples: Samples, intervals: list[slice], briskest: float) -> list[slice]:
+def _without_steady_turns(
+    samples: Samples, intervals: list[slice], peak_rate: float
+) -> list[slice]:
     """A steady turn about the vertical is as calm as a pause, but its rate is no bias."""
     intervals = [interval for interval in intervals if not _turns(samples, interval)]
     if not intervals:
         return []
     means = np.array([samples.gyro[interval].mean(axis=0) for interval in intervals])
     least = means[np.linalg.norm(means, axis=1).argmin()]
-    tolerance = max(briskest / 30, 4 * rms(np.diff(samples.gyro[intervals[0]], axis=0)) / 5)
+    tolerance = max(peak_rate / 30, 4 * rms(np.diff(samples.gyro[intervals[0]], axis=0)) / 5)
     return [
         s
         for s, mean in zip(intervals, means, strict=True)
@@ -102,7 +102,7 @@ def _without_steady_turns(samples: Samples, intervals: list[slice], briskest: fl
 
 
 def _turns(samples: Samples, interval: slice) -> bool:
-    """Ask the magnetometer. Without one, a rate about the vertical alone is taken for a turn."""
+    """Tell by the magnetometer. Without one, a rate about the vertical alone is a turn."""
     first, last = np.searchsorted(
         samples.mag_time, samples.time[[interval.start, interval.stop - 1]]
     )

@@ -1,1 +1,1 @@
-"""What `check` and `verify` hold a recording to."""
+"""The tests that `check` and `verify` apply to a recording."""

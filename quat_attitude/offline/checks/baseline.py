@@ -89,10 +89,10 @@ class Seconds(Sink):
         results, control = self._results, None
         if not results:
             return []
-        if aimed := [(i, each) for i, each in enumerate(results) if each.has_setpoint]:
-            last = aimed[-1][1]
+        if controlled := [(i, each) for i, each in enumerate(results) if each.has_setpoint]:
+            last = controlled[-1][1]
             control = Control(
-                _digest([_pack_control(i, *each.error, *each.command) for i, each in aimed]),
+                _digest([_pack_control(i, *each.error, *each.command) for i, each in controlled]),
                 _rounded(edge.from_quat(last.error)),
                 _rounded(edge.from_vec(last.command, edge.PER_RAD_S)),
             )
@@ -221,22 +221,22 @@ def describe_movement(moved: dict[str, float]) -> str:
 
 def causes(stored: Baseline, found: Baseline) -> list[str]:
     """Say what has changed since a baseline was written, besides perhaps the recording."""
-    said = [
+    sentences = [
         f"{name} was {json.dumps(old)} and is {json.dumps(found.settings[name])}"
         for name, old in known(stored.settings).items()
         if old != found.settings[name]
     ]
     old, new = stored.options.aids, found.options.aids
     moved = [name for name in AIDS.values() if old and old.get(name) != new.get(name)]
-    said += [
+    sentences += [
         f"{name} was {old.get(name, 'unset')} and is {new.get(name, 'unset')}" for name in moved
     ]
     if stored.algorithm != found.algorithm:
-        said.append(
+        sentences.append(
             f"the baseline is from version {stored.algorithm} of the algorithm and this is "
             f"{found.algorithm}, so write it again with --update, or give --tolerance-deg"
         )
-    return said
+    return sentences
 
 
 def _attitude_difference(old: Second, new: Second, tolerance_deg: float | None) -> str:

@@ -15,7 +15,7 @@ from quat_attitude.offline.checks import baseline
 from quat_attitude.offline.checks.baseline import Baseline
 from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.checks.verdict import Verdict
-from quat_attitude.offline.checks.workers import Death, in_processes
+from quat_attitude.offline.checks.workers import WorkerDied, in_processes
 from quat_attitude.offline.errors import InputError, describe_os_error
 from quat_attitude.offline.options import Options
 from quat_attitude.offline.replay import Replay, Summary, reading
@@ -23,7 +23,7 @@ from quat_attitude.offline.writers.panels import panels
 from quat_attitude.offline.writers.svg import svg
 from quat_attitude.offline.writers.traces import Traces
 from quat_attitude.settings import SettingError
-from quat_attitude.timeline import distrusted, lacking
+from quat_attitude.timeline import distrusted, missing_aids
 
 DEFAULT_MAX_TILT_DEG = 2.0
 
@@ -84,7 +84,7 @@ def check_all(
         with closing(in_processes(check, recordings, workers)) as outcomes:
             for number, outcome in outcomes:
                 path = recordings[number]
-                if isinstance(outcome, Death):
+                if isinstance(outcome, WorkerDied):
                     outcome = Verdict(path, error=f"{path}: {outcome}")
                 verdicts[number] = outcome
                 show(0)
@@ -144,7 +144,7 @@ def _stored(path: Path, updating: bool) -> Baseline | None:
 def _check_limits(verdict: Verdict, summary: Summary, criteria: Criteria) -> None:
     for episode in distrusted(summary.episodes):
         verdict.add(False, f"distrusted {episode.when()}: {episode.finding.text}")
-    for episode in lacking(summary.episodes):
+    for episode in missing_aids(summary.episodes):
         verdict.add(False, f"{episode.when()}: {episode.finding.text}")
     if criteria.fail_on:
         level = LEVELS.index(criteria.fail_on)
@@ -185,7 +185,7 @@ def _update(verdict: Verdict, found: Baseline, criteria: Criteria) -> None:
     if len(text) > baseline.LARGEST:
         raise InputError(f"its baseline would be over {baseline.LARGEST >> 20} MiB; split it")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with files.whole(path) as draft:
+    with files.atomic_write(path) as draft:
         draft.write_text(text, encoding="ascii")
     verdict.add(True, f"wrote {path}")
     if verdict.baseline:

@@ -74,7 +74,7 @@ def _section(number: int, verdict: Verdict) -> str:
     compared = [describe_movement(verdict.baseline)] if verdict.baseline else []
     compared += [describe_scores(verdict.truth)] if verdict.truth else []
     parts.append(_list("Compared", compared))
-    parts.append(_list("Findings", summary.said() if summary else ()))
+    parts.append(_list("Findings", summary.sentences() if summary else ()))
     return f'{"".join(parts)}{verdict.plot}<p><a href="#top">To the table</a></p>'
 
 

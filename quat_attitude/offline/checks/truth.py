@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quat_attitude.core.scalar import SECOND
-from quat_attitude.engine import tape
+from quat_attitude.engine import packing
 from quat_attitude.engine.result import Result
 from quat_attitude.floats import Array, inverse, product, turn, wrapped
 from quat_attitude.offline.errors import InputError
@@ -38,7 +38,7 @@ class Comparison:
 
 @dataclass
 class _Interval:
-    """Some rows in which yaw keeps to one frame."""
+    """Consecutive rows whose yaw is in one frame."""
 
     frame: int
     first: float = np.nan  # the error of the first that counts
@@ -49,22 +49,22 @@ class _Interval:
 
 
 class _Drift:
-    """How yaw's error changes: since its start by the gyro, and about its mean with a source.
+    """The drift of yaw's error: from its start or, with a heading source, from its mean.
 
-    Taking up a source is no drift, so the slew to its frame is left out.
+    Switching to a source is no drift, so the slew to its frame is left out.
     """
 
     def __init__(self) -> None:
         self._intervals: list[_Interval] = []
 
     def add(self, errors: Array, flags: NDArray[np.int64]) -> None:
-        frames = flags & (tape.FROM_NORTH | tape.FROM_REFERENCE)
+        frames = flags & (packing.FROM_NORTH | packing.FROM_REFERENCE)
         for rows in np.split(np.arange(len(flags)), np.flatnonzero(np.diff(frames)) + 1):
             if not self._intervals or self._intervals[-1].frame != frames[rows[0]]:
                 self._intervals.append(_Interval(frames[rows[0]]))
             interval = self._intervals[-1]
             if interval.count == 0:
-                rows = rows[np.logical_or.accumulate(flags[rows] & tape.SLEWING == 0)]
+                rows = rows[np.logical_or.accumulate(flags[rows] & packing.SLEWING == 0)]
                 interval.first = interval.last = errors[rows[0]] if len(rows) else np.nan
             if len(rows):
                 unwrapped = np.unwrap(np.append(interval.last, errors[rows]))[1:]
@@ -138,14 +138,14 @@ class TruthScore(Sink):
     def scores(self) -> Scores:
         if not self.compared:
             raise InputError(f"no valid orientation of {self._wanted} is stamped within the run")
-        tilt, yaw, misleading = self._sums / self.compared
+        tilt, yaw, overconfident = self._sums / self.compared
         return {
             "compared": self.compared,
             "compared_percent": 100 * self._covered / self._scored,
             "tilt_rms_deg": float(np.degrees(np.sqrt(tilt))),
             "yaw_drift_rms_deg": float(np.degrees(self._drift.rms())),
             "yaw_rms_deg": float(np.degrees(np.sqrt(yaw))),
-            "misleading_percent": float(100 * misleading),
+            "misleading_percent": float(100 * overconfident),
         }
 
     def _score(self, columns: Columns, rows: NDArray[np.intp], ours: Array, truth: Array) -> None:
@@ -159,10 +159,10 @@ class TruthScore(Sink):
         tilt = 2 * np.arctan2(np.hypot(x, y), np.hypot(w, z))
         start = np.where(north, 0.0, self._first_yaw)
         off = wrapped(yaw - start)
-        misleading = (tilt > np.maximum(np.radians(2), 3.5 * columns.tilt_stddev[rows])) | (
+        overconfident = (tilt > np.maximum(np.radians(2), 3.5 * columns.tilt_stddev[rows])) | (
             abs(off) > np.maximum(np.radians(5), 3 * columns.yaw_stddev[rows])
         )
-        self._sums += np.sum([tilt**2, wrapped(yaw) ** 2, misleading], 1)
+        self._sums += np.sum([tilt**2, wrapped(yaw) ** 2, overconfident], 1)
         self.compared += len(rows)
 
         level = product(error, turn(np.outer(-yaw, [0, 0, 1])))
@@ -172,7 +172,7 @@ class TruthScore(Sink):
 
     def _read_topic(self, bag: Bag | None, wanted: str) -> tuple[NDArray[np.int64], Array]:
         usable = {t: kind for t, kind in bag.types.items() if kind in ORIENTED} if bag else {}
-        topic = topics.same(usable, wanted)
+        topic = topics.find(usable, wanted)
         if bag is None or topic is None:
             choices = ", ".join(sorted(usable)) or "none"
             raise InputError(f"it has no topic {wanted} with an orientation (it has: {choices})")
@@ -190,7 +190,7 @@ def describe_scores(scores: Scores) -> str:
     return (
         "Against the truth, at {compared:,} stamps over {compared_percent:.0f}% of the run, RMS: "
         "tilt {tilt_rms_deg:.3g}°, yaw {yaw_rms_deg:.3g}°, yaw drift {yaw_drift_rms_deg:.3g}°. "
-        "Misleading: {misleading_percent:.1f}%."
+        "Overconfident: {misleading_percent:.1f}%."
     ).format_map(scores)
 
 

@@ -44,7 +44,10 @@ class Verdict:
             return [f"ERROR {self.error}"]
         checks = "; ".join(text.removesuffix(".") for text in self.failed or self.passed)
         head = f"{RESULTS[self.status()]} {self.recording}: {checks}"
-        return [head, *(f"  - {text}" for text in (self.summary.said() if self.summary else ()))]
+        return [
+            head,
+            *(f"  - {text}" for text in (self.summary.sentences() if self.summary else ())),
+        ]
 
     def __str__(self) -> str:
         return "\n".join(map(printable, self.lines()))
@@ -69,9 +72,9 @@ def write_junit(verdicts: Sequence[Verdict], path: Path) -> None:
     for verdict in verdicts:
         name = printable(str(verdict.recording))
         case = ElementTree.SubElement(suite, "testcase", classname="check", name=name)
-        head, *said = map(printable, verdict.lines())
+        head, *sentences = map(printable, verdict.lines())
         if verdict.status():
             ElementTree.SubElement(case, "error" if verdict.error else "failure", message=head)
-        if said:
-            ElementTree.SubElement(case, "system-out").text = "\n".join(said)
+        if sentences:
+            ElementTree.SubElement(case, "system-out").text = "\n".join(sentences)
     ElementTree.ElementTree(suite).write(path, encoding="utf-8", xml_declaration=True)

@@ -1,4 +1,4 @@
-"""Recomputes a journal, block by block, and compares it with what the node said it published."""
+"""Recomputes a journal, block by block, and compares it with the node's digest of its outputs."""
 
 from __future__ import annotations
 

@@ -23,11 +23,11 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Work = Callable[[Item], Outcome]
 
-_GRACE_S = 1.0  # for a worker to clear its drafts away
+_GRACE_S = 1.0  # for a worker to delete its temporary files
 
 
 @dataclass(frozen=True)
-class Death:
+class WorkerDied:
     status: int
 
     def __str__(self) -> str:
@@ -39,7 +39,7 @@ class Death:
 
 def in_processes(
     work: Work[Item, Outcome], items: Sequence[Item], workers: int
-) -> Generator[tuple[int, Outcome | Death], None, None]:
+) -> Generator[tuple[int, Outcome | WorkerDied], None, None]:
     """Give each item's index and outcome as it is done. Closing this ends the workers."""
     waiting = enumerate(items)
     running: dict[Any, tuple[int, multiprocessing.Process]] = {}  # by the end of its pipe
@@ -76,7 +76,7 @@ def _collect(pipe: Any, process: multiprocessing.Process) -> Any:
             return pipe.recv()
         except (EOFError, OSError):
             process.join()
-            return Death(process.exitcode or 0)
+            return WorkerDied(process.exitcode or 0)
         finally:
             process.join(_GRACE_S)
 

@@ -14,14 +14,14 @@ from quat_attitude.settings import Settings
 from quat_attitude.wire import inputs, topics
 from quat_attitude.wire.cdr import CDR_DECODERS, IMU_TYPE, ROS1_DECODER, Decoder
 from quat_attitude.wire.inputs import LATEST_NS, Event
-from quat_attitude.wire.messages import MessageReader, lacks
+from quat_attitude.wire.messages import MessageReader, is_missing
 
 _RATES, _ACCELERATION = slice(3), slice(3, 6)  # among an IMU's values
 
 
 def _rates_first(bag: Bag, wanted: Sequence[str]) -> list[str]:
     """Order the topics of an IMU that sends rates and acceleration apart."""
-    imus = [topics.insist(bag.types, topics.RAW, each) for each in wanted]
+    imus = [topics.require(bag.types, topics.RAW, each) for each in wanted]
     gyros = [topic for topic in imus if not _sends(bag, topic, _ACCELERATION)]
     accelerometers = [t for t in imus if t not in gyros and not _sends(bag, t, _RATES)]
     if (len(imus), len(gyros), len(accelerometers)) != (2, 1, 1):
@@ -36,7 +36,8 @@ def _sends(bag: Bag, topic: str, quantity: slice) -> bool:
     """Tell whether any of a topic's first messages has these of an IMU's values."""
     decode = inputs.IMU.decoders[IMU_TYPE]
     return not all(
-        lacks(values[quantity]) for _, values in itertools.islice(bag.decoded(topic, decode), 100)
+        is_missing(values[quantity])
+        for _, values in itertools.islice(bag.decoded(topic, decode), 100)
     )
 
 
@@ -87,7 +88,7 @@ class BagRecording(Recording):
                 yield from events
         except (struct.error, IndexError):
             raise InputError(f"message {self._done} is damaged or cut short") from None
-        self.cut_off(*bag.say_if_cut_off(first_ns, time_ns))
+        self.cut_off(*bag.describe_cut_off(first_ns, time_ns))
 
     def _unmounted(self, body: str) -> InputError:
         frames = f"{body!r} to the IMU's frame {self.sensor_frame!r}"

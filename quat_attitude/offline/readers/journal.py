@@ -47,7 +47,7 @@ _IN_THE_STATE = {
 def find_journal(bag: Bag, wanted: str | None) -> str | None:
     """Give the journal topic that is asked for, or the only one if none is."""
     if wanted:
-        topic = topics.same(bag.types, wanted)
+        topic = topics.find(bag.types, wanted)
         return topic if topic and bag.types[topic] == JOURNAL_TYPE else None
     found = topics.named(bag.types, topics.JOURNAL)
     if len(found) > 1:
@@ -85,14 +85,14 @@ class JournalRecording(Recording):
                 if (block.run, block.number) != expected:
                     if expected:
                         self._note(f"The journal does not run on into block {block.number}.")
-                    settings = self._take_up(pipeline, block)
+                    settings = self._resume(pipeline, block)
                 settings = self._play(pipeline, settings, block, emit)
             except (JournalError, SettingError, ArithmeticError) as error:
                 raise InputError(f"journal block {block.number} is unusable: {error}") from None
             expected = block.run, block.number + 1
             first_ns = first_ns or block.start.checkpoint.stamp_ns
             yield self.progress()
-        self.cut_off(*self._bag.say_if_cut_off(first_ns or 0, pipeline.status().latest.stamp_ns))
+        self.cut_off(*self._bag.describe_cut_off(first_ns or 0, pipeline.status().latest.stamp_ns))
 
     def events(self, settings: Settings) -> Iterator[Event]:
         """Give the inputs alone, without the state that they began from."""
@@ -105,8 +105,8 @@ class JournalRecording(Recording):
     def progress(self) -> float:
         return self._done / self._bag.counts[self._topic]
 
-    def _take_up(self, pipeline: Pipeline, block: Block) -> Settings:
-        """Take up a run at its first block, or after blocks that the recorder lost."""
+    def _resume(self, pipeline: Pipeline, block: Block) -> Settings:
+        """Resume a run at its first block, or after blocks that the recorder lost."""
         theirs = recorded(block.start.settings)
         settings = theirs.updated(self._overrides)
         changed = differences(theirs, settings).keys()

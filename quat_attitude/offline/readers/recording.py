@@ -23,9 +23,7 @@ class Recording:
         self.last_imu: tuple[Decoder, bytes] | None = None  # for its covariances
         self.sensor_frame = ""
         self.namespace = ""  # of the input, without a slash at the end
-        self.watch: Callable[[Event | Change], None] | None = (
-            None  # sees each input, before it is fed
-        )
+        self.watch: Callable[[Event | Change], None] | None = None  # sees each input first
 
     def play(self, pipeline: Pipeline, settings: Settings, emit: Emit) -> Iterator[float]:
         """Feed the pipeline, pausing now and then to give the share that is done."""
@@ -33,7 +31,7 @@ class Recording:
         stream = map(self._watched, stream) if self.watch else stream
         while inputs.feed_all(pipeline, itertools.islice(stream, _CHUNK), emit):
             yield self.progress()
-        pipeline.fall_silent(emit)
+        pipeline.note_silence(emit)
 
     def events(self, settings: Settings) -> Iterator[Event]:
         raise NotImplementedError
@@ -42,7 +40,7 @@ class Recording:
         raise NotImplementedError
 
     def cut_off(self, *texts: str) -> None:
-        """Note what there is to say of a recording that ends too early, if anything."""
+        """Add notes about a truncated recording, if there are any."""
         self.notes += texts
         self.was_cut_off = self.was_cut_off or bool(texts)
 

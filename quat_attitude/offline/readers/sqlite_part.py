@@ -16,7 +16,7 @@ class SqlitePart(Part):
         super().__init__(path)
         self._uri = path.resolve().as_uri() + ("?mode=ro" if with_log else "?immutable=1")
         self._topics: dict[int, Topic] = {}
-        self._sound_rows = 0
+        self._readable_rows = 0
         path.open("rb").close()  # so that a lack of permission is reported as that
         try:
             with self._connect() as database:
@@ -32,7 +32,7 @@ class SqlitePart(Part):
         names = {number: each.name for number, each in self._topics.items() if each.name in topics}
         query = "SELECT topic_id, timestamp, data FROM messages"
         if self.cut_short:  # its index of times may be lost
-            query += f" ORDER BY id LIMIT {self._sound_rows}"
+            query += f" ORDER BY id LIMIT {self._readable_rows}"
         else:
             query += f" WHERE topic_id IN ({','.join(map(str, names))}) ORDER BY timestamp"
         with self._connect() as database:
@@ -48,7 +48,7 @@ class SqlitePart(Part):
                     "SELECT topic_id, data FROM messages ORDER BY id"
                 ):
                     self._count(self._topics[number], 1)
-                    self._sound_rows += 1
+                    self._readable_rows += 1
         except (sqlite3.Error, KeyError, UnicodeError):
             pass  # the broken end
 

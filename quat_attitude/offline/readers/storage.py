@@ -85,7 +85,7 @@ class Bag:
             except (struct.error, IndexError):
                 raise InputError(f"a message on {topic} is damaged") from None
 
-    def say_if_cut_off(self, first_ns: int, last_ns: int) -> list[str]:
+    def describe_cut_off(self, first_ns: int, last_ns: int) -> list[str]:
         """Take the times of the first and the last message that was read."""
         text = (
             f"{', '.join(self.cut_short)} was cut off. What could be read ends "

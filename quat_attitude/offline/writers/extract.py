@@ -32,4 +32,4 @@ def extract(bag: Bag, path: Path, stack: ExitStack, progress: Callable[[float], 
         first_ns = first_ns or time_ns
         copy.write("/" + topic.lstrip("/"), bag.types[topic], time_ns, data)
         progress(done / total)
-    return " ".join([f"Copied {', '.join(kept)}.", *bag.say_if_cut_off(first_ns, time_ns)])
+    return " ".join([f"Copied {', '.join(kept)}.", *bag.describe_cut_off(first_ns, time_ns)])

@@ -130,7 +130,7 @@ def _quantities(traces: Traces) -> Iterator[Panel]:
         ("Command\n(°/s)", "command", "xyz", _DEGREES),
         ("Magnetometer\n(driver's unit)", "mag", "xyz", 1),
         ("Odometry\n(m/s)", "odometry", "xyz", 1),
-        ("Receiver\n(m/s)", "velocity", ("east", "north", "up"), 1),
+        ("GNSS\n(m/s)", "velocity", ("east", "north", "up"), 1),
     ):
         if lines := _lines(traces, name, names, factor):
             yield Panel(label, 1.3, lines)

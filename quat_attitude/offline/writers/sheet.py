@@ -1,4 +1,4 @@
-"""Panels as a picture file."""
+"""Draws panels with matplotlib."""
 
 from __future__ import annotations
 

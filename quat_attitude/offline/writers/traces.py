@@ -1,4 +1,4 @@
-"""What the plot of a replay shows, thinned to a bounded size as it comes."""
+"""What the plot of a replay shows, decimated to a bounded size as it comes."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from quat_attitude.core.scalar import SECOND
 from quat_attitude.engine.checkpoint import ABSENT
+from quat_attitude.engine.packing import euler_angles
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.status import Status
-from quat_attitude.engine.tape import euler_angles
 from quat_attitude.floats import Array, inverse, product
 from quat_attitude.offline.checks.truth import TruthScore
 from quat_attitude.offline.readers.recording import Recording
@@ -65,7 +65,7 @@ class Traces(Sink):
     def __init__(self, recording: Recording, truth: TruthScore | None, spans: int) -> None:
         recording.watch = self._watch
         self._truth = truth
-        self._times_ns, self._heard = [0], defaultdict[str, list[tuple[float, ...]]](list)
+        self._times_ns, self._readings = [0], defaultdict[str, list[tuple[float, ...]]](list)
         self.envelopes = defaultdict[str, Envelope](lambda: Envelope(spans))
         self.changes: dict[str, list[float]] = {}  # of settings, and by services
         self.states: dict[str, list[tuple[float, int]]] = {}  # each aid's, from when they hold
@@ -92,18 +92,20 @@ class Traces(Sink):
             "stddevs": np.column_stack([columns.tilt_stddev, columns.yaw_stddev]),
         }.items():
             self.envelopes[name].add(time, np.asarray(values, float))
-        if len(aimed := np.flatnonzero(~np.isnan(columns.error[:, 0]))):
-            error = columns.error[aimed]
-            setpoint = _angles(latest, product(columns.wxyz[aimed], inverse(error)))
-            self.envelopes["setpoint"].add(time[aimed], setpoint)
-            self.envelopes["control error"].add(time[aimed], 2 * np.arccos(error[:, 0].clip(-1, 1)))
-            self.envelopes["command"].add(time[aimed], columns.command[aimed])
+        if len(controlled := np.flatnonzero(~np.isnan(columns.error[:, 0]))):
+            error = columns.error[controlled]
+            setpoint = _angles(latest, product(columns.wxyz[controlled], inverse(error)))
+            self.envelopes["setpoint"].add(time[controlled], setpoint)
+            self.envelopes["control error"].add(
+                time[controlled], 2 * np.arccos(error[:, 0].clip(-1, 1))
+            )
+            self.envelopes["command"].add(time[controlled], columns.command[controlled])
         if self._truth and (compared := self._truth.latest):
             self.envelopes["true angles"].add(time[compared.rows], _angles(latest, compared.wxyz))
             self.envelopes["errors"].add(time[compared.rows], compared.errors)
-        while self._heard:
-            name, heard = self._heard.popitem()
-            rows = np.array(heard)
+        while self._readings:
+            name, readings = self._readings.popitem()
+            rows = np.array(readings)
             self.envelopes[name].add(rows[:, 0] / SECOND, rows[:, 1:])
 
     def _watch(self, entry: Event | Change) -> None:
@@ -111,7 +113,7 @@ class Traces(Sink):
             self._note(", ".join(f"{name}: {to_ros(value)}" for name, value in entry.items()))
         elif (kind := entry[0]) is not inputs.IMU:
             if kind in _INPUTS:
-                self._heard[kind.option].append((self._times_ns[-1], *entry[3][:3]))
+                self._readings[kind.option].append((self._times_ns[-1], *entry[3][:3]))
             self._note(_SERVICES.get(kind, ""))
 
     def _note(self, change: str) -> None:

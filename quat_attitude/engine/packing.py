@@ -23,34 +23,34 @@ FROM_NORTH: Final = 4
 FROM_REFERENCE: Final = 8
 SLEWING: Final = 16
 
-_LOOK_NS: Final[i64] = 200 * MILLISECOND
+_STATUS_PERIOD_NS: Final[i64] = 200 * MILLISECOND
 
 
-class Take:
-    """A tape's contents, little-endian. Rows count from its first."""
+class PackedResults:
+    """A chunk of results, little-endian. Rows count from its first."""
 
     def __init__(self) -> None:
         self.stamps = b""  # int64
         self.attitudes = b""  # int32: w, x, y, z
         self.rates = b""  # int32: x, y, z in the body, and 0
-        self.slow = b""  # int64, at each change: row, flags, variances of tilt and yaw, bias
+        self.changes = b""  # int64, at each change: row, flags, variances of tilt and yaw, bias
         self.control = b""  # int32, while there is a set-point: row, command, error
         self.sequences: list[tuple[int, str]] = []  # by name, with the row from which each holds
 
 
-class Tape:
-    """Collects results, and tells of each new status."""
+class ResultPacker:
+    """Collects results, and reports each change of status."""
 
-    def __init__(self, pipeline: Pipeline, tell: Callable[[Status], None]) -> None:
-        self._pipeline, self._tell = pipeline, tell
+    def __init__(self, pipeline: Pipeline, on_status: Callable[[Status], None]) -> None:
+        self._pipeline, self._on_status = pipeline, on_status
         self._signature: list[int] = []
         self._due_ns: i64 = 0
         self._trusted = False
-        self._last: Result | None = None  # that was noted among the slow
+        self._last: Result | None = None  # that was added to the changes
         self._stamps: list[int] = []
         self._attitudes: list[int] = []
         self._rates: list[int] = []
-        self._slow: list[int] = []
+        self._changes: list[int] = []
         self._control: list[int] = []
         self._sequences: list[tuple[int, str]] = []
 
@@ -71,23 +71,23 @@ class Tape:
             self._sequences.append((row, result.config.sequence.name))
         if last is None or last.config is not result.config or _differs(last, result):
             self._last = result
-            self._slow += [row, _flags(result), result.tilt_variance, result.yaw_variance]
-            self._slow += result.gyro_bias
+            self._changes += [row, _flags(result), result.tilt_variance, result.yaw_variance]
+            self._changes += result.gyro_bias
         if result.elapsed_ns >= self._due_ns or result.trusted != self._trusted:
-            self._due_ns, self._trusted = result.elapsed_ns + _LOOK_NS, result.trusted
+            self._due_ns, self._trusted = result.elapsed_ns + _STATUS_PERIOD_NS, result.trusted
             status = self._pipeline.status()
             if (signature := status.signature()) != self._signature:
                 self._signature = signature
-                self._tell(status)
+                self._on_status(status)
 
-    def take(self) -> Take:
-        """Empty the tape."""
-        take = Take()
-        take.stamps, take.attitudes = packed(self._stamps), packed(self._attitudes)
-        take.rates, take.slow = packed(self._rates), packed(self._slow)
-        take.control = packed(self._control)
-        take.sequences, self._sequences, self._last = self._sequences, [], None
-        return take
+    def drain(self) -> PackedResults:
+        """Give the results so far, and forget them."""
+        chunk = PackedResults()
+        chunk.stamps, chunk.attitudes = packed(self._stamps), packed(self._attitudes)
+        chunk.rates, chunk.changes = packed(self._rates), packed(self._changes)
+        chunk.control = packed(self._control)
+        chunk.sequences, self._sequences, self._last = self._sequences, [], None
+        return chunk
 
 
 def euler_angles(sequence: Sequence, attitudes: bytes) -> bytes:

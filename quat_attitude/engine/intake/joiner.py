@@ -10,7 +10,7 @@ _MOST_APART: Final = 50  # messages of one kind in a row, before the other is ta
 _ALTERNATIONS: Final = 3  # fewer may be a fall, with a gyro that reads zero
 
 
-class Parts:
+class SampleJoiner:
     """A part that is missing is zero. The rates' message stands for the whole sample."""
 
     def __init__(self) -> None:

@@ -1,7 +1,7 @@
 """Faults put into trials with ground truth, and false alarms on the trials as they are.
 
 DATA is as for accuracy.py. A fault does harm if tilt goes 5° wrong. It is caught if an error is
-reported, and at most 10% of the rows from five seconds later on are misleading.
+reported, and at most 10% of the rows from five seconds later on are overconfident.
 """
 
 import argparse
@@ -53,7 +53,7 @@ def alarm(trial):
 
 
 def outcome(trial):
-    """Give the misleading share in % and whether it was found, or None if it did no harm."""
+    """Give the overconfident share in % and whether it was found, or None if it did no harm."""
     try:
         found = FILTERS["quat_attitude"](trial, None)
     except ValueError as refusal:
@@ -69,11 +69,13 @@ def outcome(trial):
 def examine(path):
     """Give a trial's false alarms, whole and from later starts, and the outcome of each fault."""
     trial = load(path)
-    sound = {path.stem: trial} | {f"{path.stem} from {k}/8": cut for k, cut in cuts(trial)}
+    healthy = {path.stem: trial} | {f"{path.stem} from {k}/8": cut for k, cut in cuts(trial)}
     first = max(0, np.argmax(trial["scored"]) - round(10 / period(trial)))
     short = part(trial, slice(first, first + round(SECONDS / period(trial))))
-    outcomes = {fault: outcome(short | {"gyro": spoil(short)}) for fault, spoil in FAULTS.items()}
-    return {name: alarm(run) for name, run in sound.items()}, outcomes
+    outcomes = {
+        fault: outcome(short | {"gyro": corrupt(short)}) for fault, corrupt in FAULTS.items()
+    }
+    return {name: alarm(run) for name, run in healthy.items()}, outcomes
 
 
 def main():
@@ -93,7 +95,7 @@ def main():
     false = [f"{name}: {text}" for name, text in alarms.items() if text]
     print(f"False alarms: {len(false)} in {len(alarms)} runs", *false, sep="\n")
 
-    print("\n| Caught, of those that did harm | " + " | ".join(FAULTS) + " | Misleading |")
+    print("\n| Caught, of those that did harm | " + " | ".join(FAULTS) + " | Overconfident |")
     print("|---" * (len(FAULTS) + 2) + "|")
     for label, results in sets.items():
         caught = [

@@ -1,4 +1,4 @@
-"""Keeps what the node has learned in `state_file`. Nothing here ever stops the node."""
+"""Saves and loads the filter's state in `state_file`. No failure here stops the node."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from quat_attitude.wire import topics
 _EVERY_NS = 10 * SECOND
 
 
-class Memory:
+class StateStore:
     def __init__(self, name: str, node: Any, pipeline: Pipeline, graph: Graph) -> None:
         shared, self._logger = Path(os.path.realpath(os.path.expanduser(name))), node.get_logger()
         self._path = own_path(shared, node.get_fully_qualified_name(), node.context.get_domain_id())
@@ -64,7 +64,7 @@ class Memory:
         self._logger.info(f"Starting from what was learned in {self._path}.")
         return recall
 
-    def tend(self, status: Status, settings: Settings, frame: str, last: bool = False) -> None:
+    def update(self, status: Status, settings: Settings, frame: str, last: bool = False) -> None:
         """Save now and then; and at once on moving off, so that a crash leaves no stale yaw."""
         if status.counts.accepted != self._accepted:
             self._accepted, self._times = status.counts.accepted, _clocks()
