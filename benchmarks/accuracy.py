@@ -162,7 +162,7 @@ def print_aided(trials, alone):
 
     for aid, title, last, measure in (
         ("speed", "With odometry", "With wheelspin and a silence", spun),
-        ("world_velocity", "With a receiver", "Heading after 90 s", heading),
+        ("world_velocity", "With GNSS", "Heading after 90 s", heading),
     ):
         rows = []
         for label, group in by_set([name for name in trials if aid in trials[name]]).items():

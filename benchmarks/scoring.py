@@ -71,7 +71,7 @@ def tilt_errors(trial, found):
 
 
 def is_overconfident(tilt, yaw, stddev):
-    """Tell which rows do, given errors in degrees, and the σ of each in radians."""
+    """Tell which rows are, given errors in degrees, and the σ of each in radians."""
     of_tilt, of_yaw = np.degrees(stddev).T
     wrong_yaw = abs((yaw + 180) % 360 - 180) > np.maximum(5, 3 * of_yaw)
     return (tilt > np.maximum(2, 3.5 * of_tilt)) | wrong_yaw

@@ -108,7 +108,7 @@ class Settings:
     base_frame: str = _setting(
         "", "The body's frame. Without mounting_rpy, the mounting is looked up in /tf_static."
     )
-    initial_rpy: Triple | None = _angles("The body's attitude at the start. Unset: level, yaw 0.")
+    initial_rpy: Triple | None = _angles("Initial body attitude. Unset: tilt from gravity, yaw 0.")
 
     constant_dt: float = _setting(
         0.0, "If positive, the time step, whatever the stamps say.", "s", 0.0, 1.0
@@ -225,7 +225,7 @@ class Settings:
     )
 
     world_frame: str = _setting("enu", "The world's axes.", choices=("enu", "ned", "nwu"))
-    yaw_offset: float = _setting(0.0, "Added to yaw, unless a reference sets it.", "rad", -6.3, 6.3)
+    yaw_offset: float = _setting(0.0, "Added to yaw, except in a map's frame.", "rad", -6.3, 6.3)
     declination: float = _setting(
         0.0,
         "Magnetic declination. Subtracted from yaw, unless a reference or GNSS sets it.",
@@ -291,7 +291,7 @@ class Settings:
     )
     max_yaw_stddev: float = _setting(
         0.5236,
-        "No turn about the vertical is commanded while yaw's σ is larger. 2 means no limit.",
+        "No turn about the vertical is commanded while yaw's σ is larger. 2 rad means no limit.",
         "rad",
         0.001,
         3.2,

@@ -19,8 +19,8 @@ _ENTRY = np.dtype([(name, "u1") for name in ("kind", "block", "noise", "row")] +
 class Windows:
     """The first axis of each array is the window. States are those of the blocks in `blocks`.
 
-    A window's measurements are taken one at a time, each over its innovation's σ. In those units
-    its update is x += Uᵀ ν and P -= Uᵀ U, and the innovations ν fall by W for an error in x.
+    A window's measurements are fused in turn, each normalised by its innovation's σ. Then
+    its update is x += Uᵀ ν and P -= Uᵀ U, and W is the Jacobian -∂ν/∂x of the innovations ν.
     """
 
     def __init__(self, data: bytes) -> None:

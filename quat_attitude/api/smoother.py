@@ -76,7 +76,7 @@ class _Backward:
         share = shares[:, :2].mean(axis=1)
         tilt = tilt * share + np.minimum(tilt, 2 * _LEAST) * (1 - share)
 
-        # Each window's frame, from the start's: its own, or a later one of far lower variance.
+        # Choose each window's yaw zero: its own, or a later window's of far lower variance.
         yaw = steps["yaw"][:, 0] / edge.PER_RADIAN + errors[:, FROM_START + 1]
         sources, own = steps["source"][:, 0], (np.arange(len(steps)), steps["source"][:, 0] + 1)
         heading = steps["heading"][:, 0] / edge.PER_RADIAN + errors[own]
@@ -99,7 +99,7 @@ class _Backward:
         return np.asarray(knots[steps["trusted"][:, 0] != 0])
 
     def _smooth(self, windows: Windows, joined: NDArray[np.bool_]) -> tuple[Array, Array, Array]:
-        """Give each report's error and variance, and the share of its variance that is left."""
+        """Give each published quantity's error, variance, and smoothed/filtered variance ratio."""
         states = (3 * windows.blocks[:, None] + np.arange(3)).ravel()
         adjoint, information = self._adjoint[states], self._information[np.ix_(states, states)]
         adjoints, informations = (

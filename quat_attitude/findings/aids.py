@@ -49,7 +49,7 @@ _CONTRADICTED = {
         "orientation in a frame whose z is up.",
     ),
     MAGNETOMETER_AID: (
-        "unfit_mag",
+        "mag_contradicted",
         "The magnetometer does not turn as the gyro does. If it has other axes than the IMU, "
         "quat-attitude calibrate will find them. If it is near motors or steel, move it, or set "
         "use_mag to false.",
@@ -102,7 +102,7 @@ def fault_of(status: Status, aid: int) -> Finding | None:
         return Finding("tilted reference", WARNING, text)
     if record.frozen:
         text = f"The {name} repeats one value while the robot moves"
-        other = " Or is it the command, and not the motion?" * (aid == ODOMETRY_AID)
+        other = " Or is it cmd_vel, not a measurement?" * (aid == ODOMETRY_AID)
         return Finding(f"frozen {name}", WARNING, f"{text}: is it stuck?{other}")
     if record.contradicted:
         key, text = _CONTRADICTED[aid]
@@ -110,8 +110,8 @@ def fault_of(status: Status, aid: int) -> Finding | None:
         return Finding(key, WARNING, text + fault)
     if record.losses:
         times = "once" if record.losses == 1 else f"{record.losses:,} times"
-        text = f"The {name} was rejected {times}, for jumping or drifting from the estimate."
-        return Finding(f"lost {name}", NOTE, text, record.losses)
+        text = f"The {name} was rejected {times}: most of its readings were outliers for a while."
+        return Finding(f"rejected {name}", NOTE, text, record.losses)
     return None
 
 
@@ -121,9 +121,9 @@ def _missing(status: Status, aid: int) -> tuple[int, str] | None:
     if record.state == ABSENT:
         return NOTE if status.age_ns < STARTING_NS else ERROR, "no message has come from it"
     faulty = record.state == SILENT or record.frozen or record.contradicted
-    lost = record.state == REJECTED and record.lasting
-    if faulty or lost:
-        return ERROR, "is at fault" if record.state == FUSING else "is not in use"
+    rejected = record.state == REJECTED and record.lasting
+    if faulty or rejected:
+        return ERROR, "is silent" if record.state == SILENT else "is at fault"
     return None
 
 
@@ -143,7 +143,7 @@ def _odometry_fault(status: Status) -> str:
         return f"It runs backwards, so check its sign. {frames}"
     if abs(degrees) > 15:
         side = "left" if degrees > 0 else "right"
-        turned = f"By it, the robot's front lies about {abs(degrees)}° to the {side} of the IMU's."
+        turned = f"Its forward axis points about {abs(degrees)}° to the {side} of the IMU's."
         return f"{turned} Its twist must be in the body's axes, not the world's. {frames}"
     if not 0.8 < size < 1.25:
         scaled = f"It reads {1 / size:.1f} times the speed: is it in m/s, and do the wheels grip?"
@@ -158,12 +158,12 @@ def _north(status: Status) -> Iterator[Finding]:
     if gnss.state == WAITING and not (status.north_known or gnss.contradicted):
         how = "moved" if status.aids[ODOMETRY_AID].state == FUSING else "accelerated or turned"
         text = f"The GNSS receiver will give north once the vehicle has {how}."
-        yield Finding("unaligned", NOTE, text)
+        yield Finding("waiting_for_north", NOTE, text)
     if status.climb_reversed:
         text = "The GNSS receiver's climb rate has the wrong sign. Up must be positive."
         yield Finding("climb_reversed", WARNING, text)
     if status.conflict:
-        yield Finding("two_norths", WARNING, _conflict(status))
+        yield Finding("heading_conflict", WARNING, _conflict(status))
 
 
 def _conflict(status: Status) -> str:
@@ -171,7 +171,7 @@ def _conflict(status: Status) -> str:
     if status.conflicting[1] == REFERENCE and not status.latest.config.reference_from_north:
         return (
             f"The reference has turned by {degrees} against GNSS north, and yaw has "
-            "followed it. If it is from north, as two antennas are, set reference_frame to north."
+            "followed it. If it is a dual-antenna heading, set reference_frame to north."
         )
     (one, checks), (other, more) = (_SOURCES[source] for source in status.conflicting)
     return (

@@ -35,7 +35,7 @@ _SHORT_NAMES = {
 }
 _MEANINGS = (
     "Absent: no message has come.",
-    "Waiting: it is publishing, and will be used once the robot's motion allows.",
+    "Waiting: it is publishing, but the robot must move before it gives a heading.",
     "Fusing: it is in use.",
     "Rejected: it is given little weight until it agrees with the IMU again.",
     "Silent: nothing usable is coming.",

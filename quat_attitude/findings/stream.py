@@ -24,7 +24,7 @@ from quat_attitude.wire import edge
 UNMOUNTED = "/tf_static does not join base_frame to the IMU's frame. Fix it, or set mounting_rpy."
 
 _SHORTEST_STEP_NS = 80_000  # no IMU is this fast
-_FEW = 5  # jolts that clip, or gaps barely over max_dt: any robot has so many
+_FEW = 5  # fewer clipped accelerations or short gaps than this are normal, and only a note
 
 # For each counter: how serious it is while it rises, and what to say.
 _COUNTED = {
@@ -46,7 +46,7 @@ _COUNTED = {
     ),
     "new_imus": (
         WARNING,
-        "{} made on another IMU's frame, because the first had stopped.",
+        "{} made on a second IMU, because the first had stopped.",
         "fresh start",
     ),
     "spikes": (
@@ -66,7 +66,7 @@ _COUNTED = {
     ),
     "foreign_setpoints": (
         WARNING,
-        "{} in another frame than fixed_frame, and taken as if in that.",
+        "{} in a frame other than fixed_frame, and treated as being in fixed_frame.",
         "set-point",
     ),
     "backward_stamp": (
@@ -89,7 +89,7 @@ _COUNTED = {
     ),
     "dropouts": (
         WARNING,
-        "{} bridged on a single sample. To skip such steps, lower max_dt.",
+        "{} integrated with a single sample's rates. To skip such steps, lower max_dt.",
         "dropout",
     ),
     "bad_accel": (NOTE, "{} used without acceleration: NaN, absurd or marked -1.", "sample"),
@@ -105,7 +105,7 @@ _COUNTED = {
     ),
     "bad_mags": (
         NOTE,
-        "{} skipped as NaN, zero or far from the size of the others, or of mag_unit.",
+        "{} skipped as NaN, zero, or of a magnitude that fits neither the others nor mag_unit.",
         "magnetometer reading",
     ),
     "bad_odometries": (
@@ -120,7 +120,7 @@ _COUNTED = {
     ),
     "bad_setpoints": (
         WARNING,
-        "{} refused as zero, NaN or absurdly fast; the one before stayed.",
+        "{} refused for a zero or NaN quaternion, or an absurd rate. The previous one was kept.",
         "set-point",
     ),
     "bad_references": (WARNING, "{} refused for a zero quaternion or bad covariance.", "reference"),
@@ -139,7 +139,7 @@ _CONTROL = {
         "unsure_yaw",
         WARNING,
         "No turn about the vertical is commanded: yaw's σ is over max_yaw_stddev. Raise that, call "
-        "zero_yaw, or give a heading source; one that is there may need a turn to find north.",
+        "zero_yaw, or give a heading source; an existing one may need a turn to find north.",
     ),
     EXPIRED: (
         "expired_setpoint",
@@ -295,7 +295,7 @@ def _sources(status: Status) -> Iterator[Finding]:
         yield Finding("input", NOTE, text)
     if status.split_samples:
         text = "Rates and acceleration come in separate messages, and were joined."
-        yield Finding("in_parts", NOTE, text)
+        yield Finding("split_messages", NOTE, text)
     as_asked = (config.source == GYRO and status.levelled) or status.tilt_from_reference
     if status.source != INPUT and not status.gravity_present and not as_asked:
         text = (

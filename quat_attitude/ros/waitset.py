@@ -1,6 +1,6 @@
 """Takes raw messages from a few subscriptions, at a fraction of the stock executor's cost.
 
-This is the only module that uses rclpy's private API: its wait set, and its entities' handles.
+It uses rclpy's private API: its wait set, and its entities' handles.
 """
 
 from __future__ import annotations

@@ -104,13 +104,13 @@ def _calibration(s: Settings) -> Calibration:
         mag_bias_stddev=edge.to_scaled(s.mag_bias_stddev or _ZERO),
         mag_matrix=_matrix(s.mag_matrix or _IDENTITY),
         mag_shaped=s.mag_matrix not in (None, _IDENTITY),
-        mag_turned=turns_the_field(s),
+        mag_turned=mag_matrix_rotates(s),
         mag_delay=to_fixed(s.mag_delay, PER_UNIT),
         earth_field=edge.to_scaled((earth, 0.0, 0.0)),
     )
 
 
-def turns_the_field(s: Settings) -> bool:
+def mag_matrix_rotates(s: Settings) -> bool:
     """Tell whether `mag_matrix` has a turn in it. Soft iron alone is symmetric and positive."""
     a, b, c, d, e, f, g, h, i = s.mag_matrix or _IDENTITY
     symmetric = max(abs(b - d), abs(c - g), abs(f - h)) < 0.01 * (a + e + i)

@@ -190,7 +190,7 @@ def _feed_fix(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emi
 
 
 def _fix_variance(stated: float, status: float) -> float:
-    """A fix that states no error of its own is as good as is usual for its status."""
+    """Without a stated variance, use a typical one for the fix's status."""
     return min(stated, _WORST_FIX) if stated > 0.0 else _AUGMENTED.get(status, 0.0)
 
 

@@ -18,7 +18,7 @@ from quat_attitude.wire.inputs import per_gyro_unit
 Build = Callable[[Result], bytes | None]  # None when there is nothing to say
 
 _SAME_TIME_NS = SECOND // 20
-_SURE_HEADING = int(math.radians(10) ** 2 * edge.PER_VARIANCE)
+_MAX_HEADING_VARIANCE = int(math.radians(10) ** 2 * edge.PER_VARIANCE)
 _ZEROS = (0.0,) * 9
 _UNMEASURED = (-1.0, *_ZEROS[1:])
 
@@ -126,7 +126,7 @@ class Outputs:
         return encode_transform(r.stamp_ns, world, body, _xyzw(r.attitude))
 
     def _heading(self, r: Result) -> bytes | None:
-        sure = r.trusted and not r.slewing and r.yaw_variance < _SURE_HEADING
+        sure = r.trusted and not r.slewing and r.yaw_variance < _MAX_HEADING_VARIANCE
         return self._imu(r) if r.absolute_yaw and sure else None
 
     def _imu(self, r: Result) -> bytes:

@@ -89,7 +89,7 @@ def test_two_norths_are_both_covered_and_named_with_their_angle():
     out = run(aided(DRIVE, compass(), north_west_up), **VOUCHED)
     assert off(out)[T > 40].max() < 5
     assert out.sigma_deg[T > 40, 1].min() > 30
-    assert any(f"north by {angle}°" in out.said["two_norths"].text for angle in range(88, 93))
+    assert any(f"north by {angle}°" in out.said["heading_conflict"].text for angle in range(88, 93))
 
 
 def stepping(before, after):
@@ -102,23 +102,26 @@ def test_a_reference_from_north_that_steps_beside_a_receiver_is_named_and_not_fo
     out = run(aided(DRIVE, receiver(), stepping(0, 1)), reference_frame="north")
     assert off(out)[T > 2].max() < 3
     assert out.sigma_deg[T > 60, 1].min() > 57 / 3
-    assert "receiver and the reference disagree about north by 57°" in out.said["two_norths"].text
+    assert (
+        "receiver and the reference disagree about north by 57°"
+        in out.said["heading_conflict"].text
+    )
 
 
 def test_a_map_along_north_that_steps_is_followed_and_named_and_both_are_covered():
     out = run(aided(DRIVE, receiver(), stepping(0, 1)))
     assert off(out)[-1] == pytest.approx(57.3, abs=2)
     assert covered(out)
-    assert "turned by 57°" in out.said["two_norths"].text
+    assert "turned by 57°" in out.said["heading_conflict"].text
 
 
 def test_any_other_map_that_steps_is_followed_and_named_for_a_while():
     out = run(aided(DRIVE, receiver(), stepping(0.5, 1.5)))
     assert off(out)[-1] == pytest.approx(85.9, abs=2)
     assert out.sigma_deg[T > 70, 1].max() < 5
-    text = out.episodes["two_norths"].finding.text
+    text = out.episodes["heading_conflict"].finding.text
     assert any(f"turned by {angle}°" in text for angle in range(55, 60))
-    assert "two_norths" not in out.said
+    assert "heading_conflict" not in out.said
 
 
 @pytest.mark.parametrize("world", ["enu", "nwu", "ned"])

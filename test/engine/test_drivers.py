@@ -134,5 +134,5 @@ def test_the_status_line():
     stopped = line(run(aided(motion, wheels[:100]), required_inputs=["odometry"]))
     assert stopped.startswith("ERROR | ")
     assert stopped.endswith(
-        "| odometry silent | no set-point | The odometry is required, and is not in use"
+        "| odometry silent | no set-point | The odometry is required, and is silent"
     )

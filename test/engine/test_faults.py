@@ -240,7 +240,7 @@ def test_rates_and_acceleration_in_separate_messages_are_joined(missing, every):
     out = run(stream)
     assert angle_deg(out.wxyz[-4000:], run(whole).wxyz[-4000:]).max() < 0.25
     assert np.array_equal(out.stamp_ns[-4000:], whole.stamp_ns[-4000:])
-    assert "in_parts" in out.said
+    assert "split_messages" in out.said
     assert "non_finite" not in out.episodes
 
 

@@ -87,7 +87,7 @@ def test_a_field_that_dips_and_swings_does_not_tilt_the_estimate(size):
     swing = size * np.sin(np.outer(TIME[:3001], [0.3, 0.5, 0.7]))
     out = run(imu_events(replace(motion, mag=motion.mag + swing), mag=True))
     assert tilt_deg(out.wxyz, run(motion).wxyz)[200:].max() < 0.1
-    assert size > 10e-6 or "unfit_mag" not in out.episodes
+    assert size > 10e-6 or "mag_contradicted" not in out.episodes
 
 
 def test_use_mag_false_ignores_it():
@@ -166,7 +166,7 @@ def test_outliers_are_rejected_and_lasting_disagreement_realigns():
     assert abs(out.yaw_error[2050]) < 0.5
     assert out.yaw_error[2600] == pytest.approx(60, abs=0.5)
     assert np.abs(np.diff(out.yaw_error[100:])).max() < 0.35
-    assert out.said["lost reference"].count == 1
+    assert out.said["rejected reference"].count == 1
 
 
 def test_a_reference_owns_heading_over_the_magnetometer_even_after_it_stops():
@@ -209,8 +209,8 @@ ROVER = ROVER.with_noise(gyro_bias=(0.005, -0.004, 0.006))
 @pytest.mark.parametrize("axes", [np.diag([1, -1, -1]), [[0, 1, 0], [1, 0, 0], [0, 0, -1]]])
 def test_a_magnetometer_with_other_axes_is_named_and_not_called_iron(motion, axes):
     out = run(imu_events(replace(motion, mag=motion.mag @ np.transpose(axes)), mag=True))
-    assert out.episodes.keys() - {"lost magnetometer"} == {"unfit_mag"}
-    assert "calibrate" in out.said["unfit_mag"].text
+    assert out.episodes.keys() - {"rejected magnetometer"} == {"mag_contradicted"}
+    assert "calibrate" in out.said["mag_contradicted"].text
     assert out.sigma_deg[-1, 1] > 40
     assert rms(tilt_deg(out.wxyz, run(motion).wxyz)) < 0.1
 
@@ -278,7 +278,7 @@ def test_a_healthy_compass_wins_over_a_gyro_that_drifts_while_turning(fault):
 def test_switched_off_live_the_compass_is_disabled_with_its_warning(healthy):
     stream = merged(imu_events(MOTION), mags(MOTION.mag * ([1, 1, 1] if healthy else [1, -1, -1])))
     before = run(stream[:6000])
-    assert ("unfit_mag" in before.said) != healthy
+    assert ("mag_contradicted" in before.said) != healthy
     apply_change(before.pipeline, Settings(), {"use_mag": False})
     after = carry_on(before.pipeline, stream[6000:])
     assert not after.said

@@ -87,7 +87,7 @@ def test_a_parked_receiver_never_claims_north():
     parked = Vehicle(120, lambda t: 0 * t, lambda t: 1 + 0 * t)
     out = run(aided(parked.motion.with_noise(1, CHEAP), parked.receiver()))
     assert out.sigma_deg[100:, 1].min() > 90
-    assert "once the vehicle has accelerated" in out.said["unaligned"].text
+    assert "once the vehicle has accelerated" in out.said["waiting_for_north"].text
 
 
 def test_a_velocity_that_is_north_east_down_is_named():

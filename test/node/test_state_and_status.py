@@ -115,7 +115,7 @@ def test_the_status_line_and_a_required_aid():
         words["odometry"]
         == words["receiver"]
         == words["magnetometer"]
-        == "Absent: nothing has come."
+        == "Absent: no message has come."
     )
 
 

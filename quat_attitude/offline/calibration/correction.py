@@ -60,7 +60,7 @@ class Score:
     unit: str
     before: float
     after: float
-    least: float  # the filter learns a smaller gain by itself
+    least: float  # the smallest improvement worth keeping; the filter estimates less online
 
     def better(self) -> bool:
         return self.after < min(MAX_ERROR_RATIO * self.before, self.before - self.least)

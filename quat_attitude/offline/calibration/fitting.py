@@ -197,19 +197,19 @@ def _fit_circle(samples: Samples, gyro: Correction, outcome: Outcome) -> Correct
     by_gyro, by_field = circle.turns(ellipse, samples, gyro.bias)
     if by_gyro @ by_field <= 0.9 * np.linalg.norm(by_gyro) * np.linalg.norm(by_field):
         outcome.missing.append(
-            "The magnetometer and the gyro do not turn alike, and on the level it does not show "
+            "The magnetometer and the gyro do not turn alike, and level motion cannot show "
             f"which has the wrong axes. {_BY_HAND}"
         )
         return gyro
     before, after = (circle.error(each, held_out) for each in (None, circle.fit(~held_out)))
-    outcome.scores.append(Score("Level field", "°", before, after, 0.1))
+    outcome.scores.append(Score("Horizontal field", "°", before, after, 0.1))
     if outcome.scores[-1].better():
         outcome.mag = circle.correction(ellipse)
         stddevs = np.hypot(2 * _LEAST_IRON_STDDEV, 2 * circle.up) * ellipse.radius
         outcome.stddevs["mag_bias_stddev"] = stddevs.tolist()
     outcome.missing.append(
         "The magnetometer's iron along the vertical and its delay are not determined, so heading "
-        "is less sure on slopes until the filter has learned them."
+        "is less accurate on slopes until the filter has learned them."
     )
     return _scale_about_up(gyro, circle.up, by_gyro, by_field, outcome) if outcome.pauses else gyro
 

@@ -22,7 +22,7 @@ def describe(title: str, samples: Samples, outcome: Outcome) -> list[str]:
     length = f"The first {LONGEST_S} s" if samples.shortened else f"{np.ptp(samples.time):.0f} s"
     lines = [title, f"{length}. Pauses: {len(outcome.pauses)}."]
     if outcome.scores:
-        lines.append(f"{'RMS error on data left out':28}{'before':>9}{'after':>9}")
+        lines.append(f"{'RMS error on held-out data':28}{'before':>9}{'after':>9}")
     for score in outcome.scores:
         name, kept = f"{score.name} ({score.unit})", "" if score.better() else "  no better"
         lines.append(f"  {name:26}{score.before:9.3f}{score.after:9.3f}{kept}")

@@ -18,7 +18,7 @@ from quat_attitude.offline.errors import InputError
 from quat_attitude.offline.readers.recording import Recording
 from quat_attitude.settings import Settings
 from quat_attitude.wire import edge, inputs
-from quat_attitude.wire.config import start, turns_the_field
+from quat_attitude.wire.config import mag_matrix_rotates, start
 
 LONGEST_S = 900
 _SHORTEST_S = 3
@@ -35,8 +35,8 @@ class Samples:
     gyro: Array
     accel: Array
     mag_time: Array
-    mag: Array  # with the delay of the settings applied, and this:
-    mag_correction: Correction  # theirs, and any turn of its frame into the IMU's
+    mag: Array  # with `mag_delay` and `mag_correction` applied
+    mag_correction: Correction  # from the settings, and its frame's rotation into the IMU's
     accel_in_g: bool
     shortened: bool  # only the first LONGEST_S were taken
 
@@ -98,7 +98,7 @@ def collect(recording: Recording, settings: Settings, progress: Callable[[float]
             "of raw rates and acceleration; replay says what is wrong with this stream"
         )
     correction = Correction.of_mag(settings)
-    if any(collector.mag_mounting) and not turns_the_field(settings):
+    if any(collector.mag_mounting) and not mag_matrix_rotates(settings):
         turn = Rotation.from_quat(np.roll(collector.mag_mounting, -1)).as_matrix()
         correction = Correction(turn).after(correction)
     return Samples(
