@@ -107,11 +107,8 @@ class Filter:
             "fix": place,
             "reference": _given("reference", reference, 4),
         }
-        rows = (
-            (inputs.SETPOINT, target),
-            (inputs.IMU, imu),
-            *((a, aids[a.array]) for a in inputs.AIDS),
-        )
+        rows = [(inputs.SETPOINT, target), (inputs.IMU, imu)]
+        rows += [(aid, aids[aid.array]) for aid in inputs.AIDS]
         events = [(row, 0, stamp_ns, v + (0.0,) * (row.count - len(v))) for row, v in rows if v]
         inputs.feed_all(self._pipeline, events, results.append)
         return _row(results[-1]) if results and results[-1].stamp_ns == stamp_ns else None

@@ -23,7 +23,7 @@ from quat_attitude.engine.intake import clock
 from quat_attitude.engine.intake.clock import Clock
 from quat_attitude.engine.intake.joiner import SampleJoiner
 from quat_attitude.engine.intake.source import SourceChoice
-from quat_attitude.engine.intake.stuck import StuckImuDetector
+from quat_attitude.engine.intake.stuck import StuckImu
 from quat_attitude.engine.result import Result
 from quat_attitude.engine.run import Run
 from quat_attitude.engine.status import (
@@ -56,7 +56,7 @@ class Pipeline:
         self._clock = Clock()
         self._choice = SourceChoice()
         self._joiner = SampleJoiner()
-        self._stuck = StuckImuDetector()
+        self._stuck = StuckImu()
         self._last_stamp_ns: i64 = 0
         self._last_arrival_ns: i64 = 0  # when the last message first came
         self._lag_ns: i64 = 0  # how long the next sample has waited
@@ -69,12 +69,7 @@ class Pipeline:
         self.configure(config, new_setpoint=True)
 
     def imu(self, arrival_ns: i64, sample: Sample, emit: Emit) -> None:
-        config, counts, run, joiner = (
-            self.config,
-            self._counts,
-            self._run,
-            self._joiner,
-        )
+        config, counts, run, joiner = self.config, self._counts, self._run, self._joiner
         stamp_ns, has_rates, gyro, has_accel, accel, orientation = sample
         lag_ns, self._lag_ns = self._lag_ns, 0
         if run.gravity.absurd(accel):
@@ -122,12 +117,8 @@ class Pipeline:
     def change_imu(self) -> None:
         """Start afresh on another sensor, with its own clock and mounting."""
         self._counts.new_imus += 1
-        self._clock, self._joiner, self._choice = (
-            Clock(),
-            SampleJoiner(),
-            SourceChoice(),
-        )
-        self._stuck = StuckImuDetector()
+        self._clock, self._joiner, self._choice = Clock(), SampleJoiner(), SourceChoice()
+        self._stuck = StuckImu()
         self._mounted = not self.config.mounting_from_tf
         self.reset()
 

@@ -24,7 +24,7 @@ from quat_attitude.engine.intake.gyro import (
 )
 from quat_attitude.engine.intake.source import SourceChoice
 from quat_attitude.engine.intake.spikes import Spikes
-from quat_attitude.engine.intake.stuck import StuckImuDetector
+from quat_attitude.engine.intake.stuck import StuckImu
 from quat_attitude.engine.status import Status
 
 
@@ -59,7 +59,7 @@ class Run:
         config: Config,
         counts: Counts,
         choice: SourceChoice,
-        stuck: StuckImuDetector,
+        stuck: StuckImu,
         sample: Sample,
         step_ns: i64,
     ) -> bool:
@@ -152,13 +152,7 @@ class Run:
         self.fresh = False
 
     def _check(
-        self,
-        config: Config,
-        counts: Counts,
-        stuck: StuckImuDetector,
-        gyro: Vec,
-        raw: Vec,
-        step_ns: i64,
+        self, config: Config, counts: Counts, stuck: StuckImu, gyro: Vec, raw: Vec, step_ns: i64
     ) -> tuple[Vec, Vec]:
         """Check a sample, and give the rates and the acceleration in m/s² to use for it."""
         self._time_stuck(config, stuck, step_ns)
@@ -206,16 +200,14 @@ class Run:
         contradicted = self.rates.state == CONTRADICTED and self.source != INPUT
         return self.estimator.levelled and not contradicted and self.stale_ns == 0
 
-    def _time_stuck(self, config: Config, stuck: StuckImuDetector, step_ns: i64) -> None:
+    def _time_stuck(self, config: Config, stuck: StuckImu, step_ns: i64) -> None:
         if stuck.frozen or stuck.channel >= 0:
             self.stale_ns += step_ns
         elif self.stale_ns > 0:
             self.interrupt(config, self.stale_ns + SECOND // 2)
             self.stale_ns = 0
 
-    def _check_clipping(
-        self, config: Config, stuck: StuckImuDetector, gyro: Vec, step_ns: i64
-    ) -> bool:
+    def _check_clipping(self, config: Config, stuck: StuckImu, gyro: Vec, step_ns: i64) -> bool:
         if not self.clipping.clips(config, gyro, stuck.gyro):
             return False
         missed = mul(min(vector.largest(gyro), LIMIT), ns_to_q30(step_ns))
@@ -226,7 +218,7 @@ class Run:
         return channel.has_moved()  # else it is stuck, and a wider range would not help
 
     def _check_rates(
-        self, config: Config, stuck: StuckImuDetector, gyro: Vec, accel: Vec, step_ns: i64
+        self, config: Config, stuck: StuckImu, gyro: Vec, accel: Vec, step_ns: i64
     ) -> None:
         before = self.rates.state
         if self.stale_ns > 0:

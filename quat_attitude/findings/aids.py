@@ -170,8 +170,8 @@ def _conflict(status: Status) -> str:
     degrees = f"{abs(int(status.conflict) / edge.PER_DEGREE):.0f}°"
     if status.conflicting[1] == REFERENCE and not status.latest.config.reference_from_north:
         return (
-            f"The reference has turned by {degrees} against GNSS north, and yaw has "
-            "followed it. If it is a dual-antenna heading, set reference_frame to north."
+            f"The reference has turned by {degrees} against GNSS north, and yaw has followed it. "
+            "If it is a dual-antenna heading, set reference_frame to north."
         )
     (one, checks), (other, more) = (_SOURCES[source] for source in status.conflicting)
     return (

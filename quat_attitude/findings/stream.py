@@ -66,7 +66,7 @@ _COUNTED = {
     ),
     "foreign_setpoints": (
         WARNING,
-        "{} in a frame other than fixed_frame, and treated as being in fixed_frame.",
+        "{} in another frame than fixed_frame, and treated as being in fixed_frame.",
         "set-point",
     ),
     "backward_stamp": (

@@ -12,7 +12,7 @@ class Arrivals:
     """Measures a message's age from its source timestamp.
 
     The time of reception is no use: Cyclone DDS gives that of the take, and any DDS is paused along
-    with the node. The sender's clock may differ from ours by any amount, so a message's age is by
+    with the node. The sender's clock may differ from ours by any amount, so a message's age is
     how much its delay exceeds the recent minimum. That is forgotten only while the node keeps up,
     so a backlog never becomes the new normal.
     """

@@ -51,9 +51,8 @@ class AttitudeNode:
         self.node = SettingsNode()
         self._settings = self.node.at_start
         self._pipeline = start(self._settings)
-        self._subscriber_check_ns = self._housekeeping_ns = self._poll_ns = self._now_ns = (
-            monotonic_ns()
-        )
+        self._now_ns = monotonic_ns()
+        self._subscriber_check_ns = self._housekeeping_ns = self._poll_ns = self._now_ns
         self._watchdog = Watchdog(self.node, self._now_ns, self._settings.lossless)
         clock = None if self._settings.lossless else self._watchdog.ros_time
         self._outputs = Outputs(self._settings, clock)

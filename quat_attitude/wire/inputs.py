@@ -141,9 +141,8 @@ def _feed_setpoint(
         rate = edge.to_vec((v[5], v[6], v[7]), edge.PER_RAD_S)
     elif not all(map(math.isnan, v[5:])):
         setpoint = quaternion.zero()
-    pipeline.take_setpoint(
-        arrival_ns, stamp_ns, setpoint, rate, IN_THE_BODY in frame, ELSEWHERE in frame
-    )
+    in_body, elsewhere = IN_THE_BODY in frame, ELSEWHERE in frame
+    pipeline.take_setpoint(arrival_ns, stamp_ns, setpoint, rate, in_body, elsewhere)
 
 
 def _feed_reference(
@@ -213,49 +212,18 @@ def _feed_mounting(
     pipeline.mount(edge.to_direction((v[0], v[1], v[2], v[3])))
 
 
-def _feed_lag(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    pipeline.lag(stamp_ns)
-
-
-def _feed_other_imu(
-    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
-) -> None:
-    pipeline.skip_other_imu()
-
-
-def _feed_new_imu(
-    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
-) -> None:
-    pipeline.change_imu()
-
-
-def _feed_silence(
-    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
-) -> None:
-    pipeline.note_silence(emit)
-
-
-def _feed_reset(pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit) -> None:
-    pipeline.reset()
-
-
-def _feed_zero_yaw(
-    pipeline: Pipeline, arrival_ns: int, stamp_ns: int, v: Values, emit: Emit
-) -> None:
-    pipeline.zero_yaw()
-
-
 _IMU_ROLES: Final = ("gx", "gy", "gz", "ax", "ay", "az", "qw", "qx", "qy", "qz")
 
 IMU: Final = Input(1, 10, _feed_imu, "imu/data_raw", decoders.IMU, _IMU_ROLES)
 SETPOINT: Final = Input(3, 8, _feed_setpoint, "attitude/setpoint", decoders.SETPOINT)
 MOUNTING: Final = Input(5, 4, _feed_mounting)  # wxyz of the sensor in the body
-SILENCE: Final = Input(6, 0, _feed_silence)
-RESET: Final = Input(7, 0, _feed_reset)
-ZERO_YAW: Final = Input(8, 0, _feed_zero_yaw)
-LAG: Final = Input(11, 0, _feed_lag)  # its stamp is how long the next sample has waited
-OTHER_IMU: Final = Input(12, 0, _feed_other_imu)
-NEW_IMU: Final = Input(13, 0, _feed_new_imu)
+SILENCE: Final = Input(6, 0, lambda pipeline, arrival, stamp, v, emit: pipeline.note_silence(emit))
+RESET: Final = Input(7, 0, lambda pipeline, *_: pipeline.reset())
+ZERO_YAW: Final = Input(8, 0, lambda pipeline, *_: pipeline.zero_yaw())
+# Its stamp is how long the next sample has waited.
+LAG: Final = Input(11, 0, lambda pipeline, arrival, stamp, v, emit: pipeline.lag(stamp))
+OTHER_IMU: Final = Input(12, 0, lambda pipeline, *_: pipeline.skip_other_imu())
+NEW_IMU: Final = Input(13, 0, lambda pipeline, *_: pipeline.change_imu())
 
 # fmt: off
 MAG: Final = Input(2, 3, _feed_mag, "imu/mag", decoders.MAG, ("mx", "my", "mz"),

@@ -96,12 +96,8 @@ class MessageReader:
     def _read_other_frame(self, frame: str, event: Event) -> list[Event]:
         _, arrival_ns, _, values = event
         ours, before = self._last, []
-        if (
-            is_missing(ours[3:6])
-            and is_missing(values[:3])
-            and not is_missing(values[3:6])
-            and ours
-        ):
+        only_accel = is_missing(values[:3]) and not is_missing(values[3:6])
+        if ours and is_missing(ours[3:6]) and only_accel:
             return [event]  # the accelerations that go with our rates
         # Likewise the other way round; and the rates' frame is the one that counts.
         if ours and not (is_missing(ours[:3]) and is_missing(values[3:6])):

@@ -1,4 +1,4 @@
-"""Sensors that lie, and healthy ones that only look as if they did."""
+"""Faulty IMUs, and healthy ones that only look faulty."""
 
 from dataclasses import replace
 

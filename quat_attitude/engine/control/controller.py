@@ -41,12 +41,7 @@ class Controller:
         self.command: Vec = (0, 0, 0)
         self.target: Quat = (ONE, 0, 0, 0)  # on its way to the set-point
         self.pace: i64 = 0  # at which it closes in, before any limit; 0 until worked out
-        self.remaining: Quat = (
-            ONE,
-            0,
-            0,
-            0,
-        )  # from the body to the target; its sign is the way round
+        self.remaining: Quat = (ONE, 0, 0, 0)  # from body to target; its sign is the way round
         self.integral: Vec = (0, 0, 0)
 
     def drop_setpoint(self) -> None:
@@ -136,8 +131,8 @@ def _tilt_first(remaining: Quat, yaw_weight: i64) -> Vec:
     upright = hypot(remaining[0], remaining[3])
     fade = min(ONE, max(0, 2 * ONE - 4 * upright))
     weight = yaw_weight + mul(ONE - yaw_weight, fade)
-    unweighted_yaw = mul(atan2(remaining[3], remaining[0]), weight - ONE)
-    _, x, y, z = quaternion.multiply(remaining, quaternion.about((0, 0, ONE), unweighted_yaw))
+    yaw_removed = mul(atan2(remaining[3], remaining[0]), weight - ONE)
+    _, x, y, z = quaternion.multiply(remaining, quaternion.about((0, 0, ONE), yaw_removed))
     # Dividing by the weight keeps the gain on small yaw errors at kp.
     z = clamp(ratio(z, weight), 2 * ONE) if weight > ONE >> 10 else 0
     return vector.divided((x, y, z), _HALF_ANGLE_TO_RATE)

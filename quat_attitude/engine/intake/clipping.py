@@ -21,13 +21,13 @@ class GyroClipDetector:
         self.peak: i64 = 0
         self.flat = False
 
-    def clips(self, config: Config, gyro: Vec, watch: StuckDetector) -> bool:
+    def clips(self, config: Config, gyro: Vec, stuck: StuckDetector) -> bool:
         size = vector.largest(gyro)
         self.peak = max(self.peak, min(size, config.gyro_range))
         self.flat = False
         # A driver that repeats a whole sample is not clipping.
-        if size > _SMALLEST_RANGE and size >= self.peak - (self.peak >> 5) and watch.moved:
-            channel = watch.largest()
+        if size > _SMALLEST_RANGE and size >= self.peak - (self.peak >> 5) and stuck.moved:
+            channel = stuck.largest()
             self.flat = channel.repeats >= _RECURRENCES and channel.still_ns >= 10 * MILLISECOND
         return self.flat or size >= config.gyro_range
 
@@ -39,11 +39,11 @@ class AccelClipDetector:
         self.peak: i64 = 0
         self.recurrences: i64 = 0
 
-    def clips(self, watch: StuckDetector, accel: Vec) -> bool:
+    def clips(self, stuck: StuckDetector, accel: Vec) -> bool:
         """Take the detector that follows the raw readings, and the last reading in m/s²."""
-        size = magnitude(watch.largest().value)
+        size = magnitude(stuck.largest().value)
         if size > self.peak:
             self.peak, self.recurrences = size, 0
-        elif size == self.peak and watch.moved and vector.largest(accel) > _LEAST_ACCEL_RANGE:
+        elif size == self.peak and stuck.moved and vector.largest(accel) > _LEAST_ACCEL_RANGE:
             self.recurrences += 1
         return size == self.peak and self.recurrences >= _RECURRENCES

@@ -94,7 +94,7 @@ class GravityMonitor:
             self.began_as_g = self.began_as_g or steady
         if self.span_ns >= _WINDOW_NS:
             kind = self._classify()
-            self.kind, self.streak = (kind, self.streak + 1 if kind == self.kind else 1)
+            self.kind, self.streak = kind, self.streak + 1 if kind == self.kind else 1
             self._measure_unit()
             self._change_state(config)
             self.span_ns, self.count, self.total, self.total_size = 0, 0, vector.zero(), 0

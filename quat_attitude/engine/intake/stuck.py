@@ -108,7 +108,7 @@ class StuckDetector:
         return self.x.is_noisy() or self.y.is_noisy() or self.z.is_noisy()
 
 
-class StuckImuDetector:
+class StuckImu:
     """Checks each of the IMU's six axes against the others."""
 
     def __init__(self) -> None:
