@@ -107,7 +107,7 @@ class Rig:
         self.executor.add_node(self.node)
         self.publishers = {}
         self.diagnostics = []
-        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnose, 100)
+        self._diagnostics_reader = self._subscribe_to_diagnostics()
 
     def close(self):
         self.executor.shutdown()
@@ -119,6 +119,9 @@ class Rig:
 
     def __exit__(self, *_):
         self.close()
+
+    def _subscribe_to_diagnostics(self):
+        return self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnose, 100)
 
     def _diagnose(self, message):
         if message.status and self.namespace.strip("/") in message.status[0].name:
@@ -159,6 +162,9 @@ class Rig:
             name, kind = (names or {}).get(topic, topic), (kinds or {}).get(topic, "")
             self.advertise(topic, name, kind, best_effort)
         self.wait(lambda: all(p.get_subscription_count() for p in self.publishers.values()))
+        # Diagnostics that were queued before now would say nothing about discovery.
+        self.node.destroy_subscription(self._diagnostics_reader)
+        self._diagnostics_reader = self._subscribe_to_diagnostics()
         received = len(self.diagnostics)
         self.wait(lambda: len(self.diagnostics) > received + 1)
 

@@ -140,7 +140,16 @@ def test_silence_is_reported_stops_the_command_and_ends_by_itself():
             rig.status("have stopped")
             rig.wait(lambda: xyz_of(command[-1].twist.angular) == (0, 0, 0))
             assert min(m.twist.angular.y for m in command) < -0.5
-        assert any(each[0].level == b"\0" for each in rig.diagnostics)
+
+        # A slow machine delays some samples, and the warning about that lasts for seconds.
+        rig.diagnostics.clear()
+        sample = rows(REST, [0])
+
+        def send_next():
+            stamp_ns = sample.stamp_ns + len(attitude) * 20_000_000
+            rig.play(replace(sample, stamp_ns=stamp_ns), attitude)
+
+        rig.wait(lambda: any(each[0].level == b"\0" for each in rig.diagnostics), send_next)
 
 
 def test_services_live_settings_and_the_journal():
@@ -195,7 +204,8 @@ def test_a_setpoint_may_be_a_pose_or_have_a_rate_and_is_journalled(kind, rate):
 
 
 def test_simulated_time_and_a_looping_bag():
-    with running(use_sim_time=True, program=STAMPING_NODE) as rig:
+    timeouts = {"setpoint_timeout": 2.5, "input_timeout": 60.0}
+    with running(use_sim_time=True, program=STAMPING_NODE, **timeouts) as rig:
         attitude, command = rig.listen(topics.ATTITUDE), rig.listen(topics.COMMAND)
         clock = rig.node.create_publisher(Clock, "/clock", 10)
         rig.connect(topics.RAW, topics.SETPOINT)
@@ -204,12 +214,12 @@ def test_simulated_time_and_a_looping_bag():
             rig.play(lap, attitude)
 
         # The set-point ages by /clock, however long the wall clock takes.
-        for seconds, index, commanding in ((5.0, 150, True), (5.4, 151, True), (5.6, 152, False)):
+        for seconds, index, commanding in ((5.0, 150, True), (7.0, 151, True), (7.6, 152, False)):
             clock.publish(Clock(clock=stamped(topics.RAW, seconds * 1e9).header.stamp))
-            rig.idle(0.7)
+            rig.idle(1.3)
             if index == 150:
                 rig.aim(turn([1, 0, 0]))
-                rig.idle(0.7)
+                rig.idle(1.3)
             rig.play(rows(FLIGHT, [index]), attitude)
             rig.wait(lambda index=index: FLIGHT.stamp_ns[index] in map(stamp_of, command))
             made = next(m for m in command if stamp_of(m) == FLIGHT.stamp_ns[index])
