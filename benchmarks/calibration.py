@@ -11,8 +11,7 @@ from multiprocessing import Pool
 from pathlib import Path
 
 import numpy as np
-from filters import ours
-from scoring import load, score
+from scoring import load, ours, score
 
 from quat_attitude import cli
 from quat_attitude.params import read_files

@@ -97,6 +97,8 @@ def simulation(seed):
     if "long" in run.words or not (played := rollout.play(run, weights.shipped())):
         return
     scored = run.stamp_ns[played.rows] > run.stamp_ns[0] + 10**10
+    if not scored.any():
+        return
     steps, errors = played.steps[scored], np.degrees(loss.errors(run, played))[scored]
     tilt, yaw = np.hypot(*errors.T[:2]), errors[np.arange(len(steps)), steps["source"][:, 0] + 1]
     wrong = is_overconfident(tilt, yaw, np.sqrt(steps["published"] / edge.PER_VARIANCE))
